@@ -1,0 +1,151 @@
+//! The file as it is written: its keys, their types, and the JSON Schema made from them.
+
+mod syntax_error;
+mod values;
+
+pub use values::Located;
+pub(crate) use values::{Count, Scalar, Size, Words, WrittenBudget};
+
+use crate::{Counter, Problem, Returns, Runtime, Source, Threads};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+/// The hot paths that cargo-zeroalloc keeps free of allocations.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "zeroalloc.toml")]
+pub(crate) struct File {
+    /// Values for every entry. An entry's own value replaces one whole.
+    #[serde(default)]
+    #[schemars(schema_with = "defaults_schema")]
+    pub defaults: Table,
+    /// One hot path.
+    #[serde(default)]
+    #[schemars(schema_with = "entries_schema")]
+    pub entry: Vec<Located<Table>>,
+}
+
+/// Keys that only an entry can have.
+const OWN_KEYS: [&str; 3] = ["name", "call", "args"];
+
+pub(crate) type Matrix = BTreeMap<Located<String>, Vec<Located<Scalar>>>;
+pub(crate) type Budgets = BTreeMap<Located<String>, WrittenBudget>;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a table of entry keys")]
+pub(crate) struct Table {
+    /// A unique name.
+    pub name: Option<Located<String>>,
+    /// With `args`, a function path or closure. Without, one expression.
+    pub call: Option<Located<String>>,
+    /// Up to 12 expressions, evaluated before each call and not counted.
+    pub args: Option<Located<Vec<Located<Scalar>>>>,
+    /// Items that the other snippets need: `use` lines, types, functions.
+    pub prelude: Option<Located<String>>,
+    /// Statements that run once, and are not counted.
+    pub setup: Option<Located<String>>,
+    /// Statements that run before every call, and are not counted.
+    pub each: Option<Located<String>>,
+    /// A condition on `result`, checked after every call and not counted.
+    pub verify: Option<Located<String>>,
+    /// Accept a result that shows that the work did not run.
+    pub returns: Option<Returns>,
+    /// The workspace member. By default the only one, or the one beside this file.
+    pub package: Option<Located<String>>,
+    /// Compile the entry inside this module (`crate::solver`), so that private items are visible.
+    pub module: Option<Located<String>>,
+    /// The binary target that holds the code. By default the library does.
+    pub bin: Option<Located<String>>,
+    /// Cargo features to turn on.
+    pub features: Option<Words>,
+    /// Whether the package's default features are on. True by default.
+    #[serde(alias = "default_features")]
+    pub default_features: Option<bool>,
+    /// The Cargo profile. `release` by default.
+    pub profile: Option<String>,
+    /// The target triple. Cargo's configured runner starts the binary.
+    pub target: Option<String>,
+    /// Build with dev-dependencies too. Their features can change counts.
+    #[serde(alias = "dev_dependencies")]
+    pub dev_dependencies: Option<bool>,
+    /// Environment variables for the measured process.
+    #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
+    pub env: Option<BTreeMap<Located<String>, Scalar>>,
+    /// One entry per combination of values. `$key` in a snippet becomes the value.
+    #[schemars(with = "Option<BTreeMap<String, Vec<Scalar>>>")]
+    pub matrix: Option<Matrix>,
+    /// Uncounted calls before the measured ones. 16 by default.
+    pub warmup: Option<Count>,
+    /// Measured calls. 1000 by default.
+    pub iterations: Option<Located<Count>>,
+    /// Seconds that one process may take. 60 by default.
+    pub timeout: Option<Located<f64>>,
+    /// Which threads count. All by default.
+    pub threads: Option<Threads>,
+    /// What counts the allocations. By default whichever sees everything.
+    pub counter: Option<Counter>,
+    /// What drives snippets that use `.await`. By default a built-in executor.
+    pub runtime: Option<Located<Runtime>>,
+    /// Globs of function paths. Allocations under such a frame are listed, and left out of the figures.
+    pub allow: Option<Words>,
+    /// Limits, or "none" to track only. `{ allocs = 0 }` by default.
+    pub budget: Option<WrittenBudget>,
+    /// A budget for each matrix combination, such as `budgets."n=64"`.
+    #[schemars(with = "Option<BTreeMap<String, WrittenBudget>>")]
+    pub budgets: Option<Budgets>,
+}
+
+/// `allocs = 0` holds unless `allocs`, `total-allocs` or `bytes` is given.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Limits {
+    /// Allocations in the worst single call.
+    pub allocs: Option<Count>,
+    /// Bytes requested in the worst single call.
+    pub bytes: Option<Size>,
+    /// Frees in the worst single call.
+    pub frees: Option<Count>,
+    /// Allocations over all measured calls.
+    #[serde(alias = "total_allocs")]
+    pub total_allocs: Option<Count>,
+    /// Allocations in the very first call, before any warm-up.
+    #[serde(alias = "first_call_allocs")]
+    pub first_call_allocs: Option<Count>,
+    /// Growth of the live heap over the measured calls, with their results dropped.
+    #[serde(alias = "leaked_bytes")]
+    pub leaked_bytes: Option<Size>,
+}
+
+pub(crate) fn parse(source: &Source) -> Result<File, Problem> {
+    let file: File = toml::from_str(source.text()).map_err(|error| syntax_error::explain(&error, source))?;
+    let Table { name, call, args, .. } = &file.defaults;
+    let spans = [
+        name.as_ref().map(|it| &it.span),
+        call.as_ref().map(|it| &it.span),
+        args.as_ref().map(|it| &it.span),
+    ];
+    if let Some((key, span)) = OWN_KEYS.iter().zip(spans).find_map(|(key, span)| Some((key, span?))) {
+        return Err(
+            Problem::at(span, format!("`{key}` cannot have a default")).help("move it into each `[[entry]]`")
+        );
+    }
+    Ok(file)
+}
+
+/// The JSON Schema of the file, for editors.
+pub fn json_schema() -> String {
+    let schema =
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<File>();
+    format!("{:#}\n", schema.as_value())
+}
+
+fn defaults_schema(generator: &mut SchemaGenerator) -> Schema {
+    let table = generator.subschema_for::<Table>();
+    schemars::json_schema!({ "allOf": [table], "propertyNames": { "not": { "enum": OWN_KEYS } } })
+}
+
+fn entries_schema(generator: &mut SchemaGenerator) -> Schema {
+    let table = generator.subschema_for::<Table>();
+    schemars::json_schema!({ "type": "array", "items": { "allOf": [table], "required": ["name", "call"] } })
+}

@@ -1,0 +1,35 @@
+//! Reads, validates and edits `zeroalloc.toml`.
+//!
+//! This crate is internal to `cargo-zeroalloc`, which pins its exact version. It knows nothing of
+//! Cargo and starts no process.
+#![doc(hidden)]
+#![forbid(unsafe_code)]
+
+mod budget;
+mod edit;
+mod entry;
+mod file;
+mod matrix;
+mod problem;
+mod resolve;
+mod snippet;
+mod source;
+
+pub use budget::{Budget, Limit};
+pub use edit::{BudgetEdit, quoted, with_budgets};
+pub use entry::{Build, Call, Code, Counter, Entry, Returns, Runtime, Threads};
+pub use file::{Located, json_schema};
+pub use problem::{Problem, nearest};
+pub use snippet::{Edit, Snippet};
+pub use source::{Position, Source, Span};
+
+/// The name under which the file is looked for.
+pub const FILE_NAME: &str = "zeroalloc.toml";
+
+/// Stack size for a thread that reads a file: the Rust parser recurses once per operator.
+pub const STACK_BYTES: usize = 1 << 30;
+
+/// Every entry of a file, with defaults applied and matrices expanded.
+pub fn read(source: &Source) -> Result<Vec<Entry>, Problem> {
+    resolve::entries(file::parse(source)?, source)
+}

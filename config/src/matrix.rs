@@ -1,0 +1,160 @@
+//! Turns one table with a `matrix` into its combinations.
+
+use crate::file::{Budgets, Matrix};
+use crate::{Budget, Edit, Located, Problem, Snippet, Span};
+use proc_macro2::{TokenStream, TokenTree};
+
+/// The most entries in one file, after expansion.
+pub(crate) const MAX_ENTRIES: usize = 10_000;
+
+/// One value for each key, in file order. A table without a matrix has one empty combination.
+#[derive(Clone, Default)]
+pub(crate) struct Combination<'a>(Vec<(&'a str, &'a str)>);
+
+/// The last key varies fastest. `room` is how many more entries the file may have.
+pub(crate) fn combinations(matrix: &Matrix, room: usize) -> Result<Vec<Combination<'_>>, Problem> {
+    let mut all = vec![Combination::default()];
+    for (key, values) in matrix {
+        if values.is_empty() {
+            return Err(Problem::at(
+                &key.span,
+                format!("matrix key `{}` has no values, so nothing would be measured", key.value),
+            )
+            .help("give it a value, or remove the key"));
+        }
+        if all.len().saturating_mul(values.len()) > room {
+            return Err(too_many_entries(&key.span));
+        }
+        all = all
+            .iter()
+            .flat_map(|before| {
+                values.iter().map(|value| {
+                    Combination([&before.0[..], &[(key.value.as_str(), value.value.0.as_str())]].concat())
+                })
+            })
+            .collect();
+    }
+    Ok(all)
+}
+
+pub(crate) fn too_many_entries(span: &Span) -> Problem {
+    Problem::at(span, format!("the file expands to more than the limit of {MAX_ENTRIES} entries"))
+        .help("use fewer matrix values, or split the file")
+}
+
+/// A key that no snippet mentions would measure the same thing under several names.
+pub(crate) fn check_keys_used(
+    matrix: &Matrix,
+    snippets: &[&Snippet],
+    entry: &Located<String>,
+) -> Result<(), Problem> {
+    let mut mentioned = Vec::new();
+    for snippet in snippets.iter().filter(|_| !matrix.is_empty()) {
+        // An unreadable snippet is reported as that, which is the more useful message.
+        let Ok(tokens) = snippet.tokens() else { return Ok(()) };
+        find_placeholders(tokens, &mut mentioned);
+    }
+    let mentioned: std::collections::BTreeSet<_> = mentioned.into_iter().map(|(name, _)| name).collect();
+    match matrix.keys().find(|key| !mentioned.contains(&key.value)) {
+        Some(Located { value: key, span }) => {
+            Err(Problem::at(span, format!("matrix key `{key}` is unused in entry `{}`", entry.value))
+                .help(format!("write `${key}` in a snippet, outside any string literal, or remove the key")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A key of `budgets` that selects nothing would leave its limits unchecked.
+pub(crate) fn check_budgets_match(budgets: &Budgets, all: &[Combination<'_>]) -> Result<(), Problem> {
+    let labels: Vec<_> = all.iter().filter_map(Combination::label).collect();
+    let labels: Vec<_> = labels.iter().map(String::as_str).collect();
+    match budgets
+        .keys()
+        .find(|key| !all.iter().any(|combination| combination.matched_keys(&key.value).is_some()))
+    {
+        Some(key) => Err(Problem::at(&key.span, format!("`{}` is no combination of the matrix", key.value))
+            .suggest(&key.value, "combinations", &labels)),
+        None => Ok(()),
+    }
+}
+
+impl Combination<'_> {
+    /// `n=8,T=f32`
+    pub(crate) fn label(&self) -> Option<String> {
+        let pairs: Vec<_> = self.0.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        (!pairs.is_empty()).then(|| pairs.join(","))
+    }
+
+    pub(crate) fn fill(&self, snippet: &Snippet) -> Result<Snippet, Problem> {
+        if self.0.is_empty() {
+            return Ok(snippet.clone());
+        }
+        let mut found = Vec::new();
+        find_placeholders(snippet.tokens()?, &mut found);
+        let value_of = |name: &str| self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
+        let mut edits = Vec::new();
+        let mut length = 0;
+        for (range, value) in found.into_iter().filter_map(|(name, range)| Some((range, value_of(&name)?))) {
+            // Enough is built for the size check to refuse it, and no more.
+            if length <= Snippet::MAX_BYTES {
+                length += value.len();
+                edits.push(Edit { range, text: value.to_owned() });
+            }
+        }
+        Ok(snippet.edited(edits))
+    }
+
+    /// The budget whose key names the most of this combination's values.
+    pub(crate) fn budget<'b>(&self, budgets: &'b Budgets) -> Result<Option<&'b Budget>, Problem> {
+        let mut matching: Vec<_> = budgets
+            .iter()
+            .filter_map(|(key, budget)| Some((self.matched_keys(&key.value)?, key, &budget.0)))
+            .collect();
+        matching.sort_by_key(|&(named, ..)| std::cmp::Reverse(named));
+        match matching[..] {
+            [(most, first, _), (next, second, _), ..] if most == next => {
+                let label = self.label().unwrap_or_default();
+                Err(Problem::at(&second.span, format!("two budgets apply equally to `{label}`"))
+                    .label(&first.span, "this one too")
+                    .help(format!("give that combination one of its own: budgets.\"{label}\"")))
+            }
+            _ => Ok(matching.first().map(|&(.., budget)| budget)),
+        }
+    }
+
+    /// How many keys `selector` names, if it is a list of this combination's own pairs in any order.
+    fn matched_keys(&self, selector: &str) -> Option<usize> {
+        let mut rest = selector.trim();
+        let mut unused = self.0.clone();
+        while !rest.is_empty() {
+            // Values may hold commas themselves, so the selector cannot be split on them.
+            let (index, after) = unused.iter().enumerate().find_map(|(index, (key, value))| {
+                let after = rest
+                    .strip_prefix(key)?
+                    .trim_start()
+                    .strip_prefix('=')?
+                    .trim_start()
+                    .strip_prefix(value.trim())?
+                    .trim_start();
+                Some((index, if after.is_empty() { after } else { after.strip_prefix(',')? }))
+            })?;
+            unused.remove(index);
+            rest = after.trim_start();
+        }
+        Some(self.0.len() - unused.len()).filter(|&named| named > 0)
+    }
+}
+
+/// Every `$name`, with its range.
+fn find_placeholders(tokens: TokenStream, found: &mut Vec<(String, Span)>) {
+    let mut dollar = None;
+    for token in tokens {
+        let range = token.span().byte_range();
+        match (&token, dollar.take()) {
+            (TokenTree::Ident(name), Some(start)) => found.push((name.to_string(), start..range.end)),
+            (TokenTree::Punct(mark), _) if mark.as_char() == '$' => dollar = Some(range.start),
+            (TokenTree::Group(group), _) => find_placeholders(group.stream(), found),
+            _ => {}
+        }
+    }
+}
