@@ -1,0 +1,71 @@
+//! The `malloc` family. Each hook has its namesake's contract, and hands its arguments on unchanged.
+
+use crate::Libc;
+use std::ffi::c_int;
+use zeroalloc_harness::recorder::{observe, Event, Origin};
+
+#[inline(always)]
+fn allocation(size: usize) -> Event {
+    Event::Allocate { size, origin: Origin::Heap }
+}
+
+/// `realloc` also allocates and frees.
+#[inline(always)]
+fn resizing(block: *mut u8, size: usize) -> Event {
+    match (block as usize, size) {
+        (0, _) => allocation(size),
+        (address, 0) => Event::Free { address },
+        (address, _) => Event::Resize { address, size, origin: Origin::Heap },
+    }
+}
+
+macro_rules! hooks {
+    ($($name:ident($($argument:ident: $kind:ty),*) => $event:expr;)*) => {$(
+        #[no_mangle]
+        unsafe extern "C" fn $name($($argument: $kind),*) -> *mut u8 {
+            // SAFETY: the signature is the namesake's, and the caller's promises carry over.
+            observe::<Libc>($event, #[inline(always)] |_| unsafe { call_next!($name($($argument: $kind),*) -> *mut u8) })
+        }
+    )*};
+}
+
+hooks! {
+    malloc(size: usize) => allocation(size);
+    calloc(count: usize, size: usize) => allocation(count.saturating_mul(size));
+    realloc(block: *mut u8, size: usize) => resizing(block, size);
+    reallocarray(block: *mut u8, count: usize, size: usize) => resizing(block, count.saturating_mul(size));
+    aligned_alloc(alignment: usize, size: usize) => allocation(size);
+    memalign(alignment: usize, size: usize) => allocation(size);
+    valloc(size: usize) => allocation(size);
+    pvalloc(size: usize) => allocation(size);
+}
+
+#[no_mangle]
+unsafe extern "C" fn posix_memalign(block: *mut *mut u8, alignment: usize, size: usize) -> c_int {
+    let mut status = 0;
+    // SAFETY: the signature is the namesake's, which has written to `block` when it returns 0.
+    observe::<Libc>(allocation(size), |_| unsafe {
+        status = call_next!(posix_memalign(block: *mut *mut u8, alignment: usize, size: usize) -> c_int);
+        if status == 0 {
+            *block
+        } else {
+            std::ptr::null_mut()
+        }
+    });
+    status
+}
+
+#[no_mangle]
+unsafe extern "C" fn free(block: *mut u8) {
+    if !block.is_null() {
+        observe::<Libc>(
+            Event::Free { address: block as usize },
+            #[inline(always)]
+            |_| {
+                // SAFETY: the signature is the namesake's, and the caller's promises carry over.
+                unsafe { call_next!(free(block: *mut u8) -> ()) };
+                block
+            },
+        );
+    }
+}

@@ -1,0 +1,51 @@
+//! The `libc` counter: a library that is preloaded, and stands in front of glibc's allocator.
+//!
+//! The measured binary has no allocator added to it, and Rust and C are seen alike.
+#![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+
+#[macro_use]
+mod next;
+mod heap;
+mod mappings;
+
+use zeroalloc_harness::recorder::{Counter, Recorder, Recording};
+
+/// The driver looks this name up.
+#[no_mangle]
+pub static ZEROALLOC_RECORDER: &dyn Recorder = Recording::<Libc>::RECORDER;
+
+enum Libc {}
+
+impl Counter for Libc {
+    /// In a shared library `thread_local!` goes through `__tls_get_addr`, which is slow and can
+    /// itself call `malloc`. A preloaded library may use a fixed offset, but Rust cannot ask for one.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn with_thread<R>(work: impl FnOnce(&zeroalloc_harness::recorder::Thread) -> R) -> R {
+        let thread: *const zeroalloc_harness::recorder::Thread;
+        // SAFETY: adds the variable's offset to the thread pointer. The variable has a `Thread`'s
+        // size, starts as zero bytes, and belongs to this thread for as long as it runs.
+        work(unsafe {
+            std::arch::asm!(
+                "mov {0}, qword ptr fs:[0]",
+                "add {0}, qword ptr [rip + zeroalloc_thread@GOTTPOFF]",
+                out(reg) thread,
+                options(pure, nomem, nostack),
+            );
+            &*thread
+        })
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+const _: () = assert!(std::mem::size_of::<zeroalloc_harness::recorder::Thread>() <= 8);
+
+#[cfg(target_arch = "x86_64")]
+std::arch::global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".balign 8",
+    ".globl zeroalloc_thread",
+    ".hidden zeroalloc_thread",
+    "zeroalloc_thread: .zero 8",
+    ".popsection",
+);

@@ -1,0 +1,174 @@
+//! Tallies allocation events for each thread, and in a traced process their stacks and lifetimes.
+//!
+//! This code runs inside the allocator. It takes no lock while it only counts, and whatever it
+//! allocates while it traces is kept out of the counts by [`Busy`].
+
+mod ledger;
+mod modules;
+mod slots;
+mod stack;
+pub mod tracer;
+
+pub use crate::wire::Origin;
+pub use slots::{Slot, SLOTS};
+
+use crate::wire::Tally;
+use std::cell::Cell;
+use std::marker::PhantomData;
+use tracer::TraceSetup;
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    Allocate { size: usize, origin: Origin },
+    Resize { address: usize, size: usize, origin: Origin },
+    Free { address: usize },
+}
+
+/// Why a thread's events are not the program's own just now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Busy {
+    No = 0,
+    /// It is serving a request, which counts once whatever it does underneath.
+    Allocating,
+    Recording,
+}
+
+/// One thread's state. All zero bytes are its initial value.
+#[repr(C)]
+pub struct Thread {
+    /// The slot's index plus one, or 0 before the thread's first event.
+    slot: Cell<u32>,
+    busy: Cell<Busy>,
+    is_caller: Cell<bool>,
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn busy(&self) -> Busy {
+        self.busy.get()
+    }
+
+    #[inline(always)]
+    pub fn while_busy<R>(&self, busy: Busy, work: impl FnOnce() -> R) -> R {
+        let before = self.busy.replace(busy);
+        let result = work();
+        self.busy.set(before);
+        result
+    }
+
+    #[inline(always)]
+    fn slot(&self) -> Slot {
+        if self.slot.get() == 0 {
+            self.slot.set(Slot::claim().index() as u32 + 1);
+        }
+        Slot::at(self.slot.get() as usize - 1)
+    }
+}
+
+/// How one counter keeps its state. The defaults suit a counter that is linked into the binary.
+pub trait Counter: 'static {
+    #[inline(always)]
+    fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
+        // A constant with no destructor: reading it never allocates, and works while a thread ends.
+        thread_local! {
+            static THREAD: Thread = const { Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false) } };
+        }
+        // Only the address is taken inside `with`, which the compiler may decline to inline.
+        let thread = THREAD.with(|thread| thread as *const Thread);
+        // SAFETY: the thread's own storage outlives this call.
+        work(unsafe { &*thread })
+    }
+
+    #[inline(always)]
+    fn add(slot: Slot, event: Event) {
+        slot.add(event);
+    }
+
+    fn read(slot: Slot) -> Tally {
+        slot.read()
+    }
+}
+
+/// The counter of a process where only [`crate::Wrapped`] reports events.
+pub enum Plain {}
+
+impl Counter for Plain {}
+
+/// Runs `perform`, which serves the event and returns the block. It is told the slot when the event counts.
+#[inline(always)]
+pub fn observe<C: Counter>(event: Event, perform: impl FnOnce(Option<Slot>) -> *mut u8) -> *mut u8 {
+    C::with_thread(
+        #[inline(always)]
+        |thread| {
+            if thread.busy() != Busy::No {
+                return perform(None);
+            }
+            let slot = thread.slot();
+            C::add(slot, event);
+            let traced = tracer::is_on().then(|| tracer::before(thread, event));
+            thread.busy.set(Busy::Allocating);
+            let block = perform(Some(slot));
+            thread.busy.set(Busy::No);
+            if let Some(replaced) = traced {
+                tracer::after(thread, event, replaced, block as usize);
+            }
+            block
+        },
+    )
+}
+
+/// The driver's view of a recorder, which may live in a preloaded library. No owned memory crosses
+/// this interface, because the two sides may have different allocators.
+pub trait Recorder: Sync {
+    fn busy(&self) -> Busy;
+    fn observe(&self, event: Event, perform: &mut dyn FnMut() -> *mut u8) -> *mut u8;
+    /// The running tally of the thread that asks.
+    fn caller(&self) -> Tally;
+    /// The running tally of every other thread, past and present.
+    fn others(&self) -> Tally;
+    fn start_trace(&self, setup: &TraceSetup<'_>);
+    fn mark(&self, mark: tracer::Mark);
+    /// The encoded [`crate::wire::Trace`], or nothing if the calls file could not be written.
+    fn finish_trace(&self) -> Option<&'static [u8]>;
+}
+
+pub struct Recording<C>(PhantomData<fn() -> C>);
+
+impl<C: Counter> Recording<C> {
+    pub const RECORDER: &'static dyn Recorder = &Self(PhantomData);
+}
+
+impl<C: Counter> Recorder for Recording<C> {
+    fn busy(&self) -> Busy {
+        C::with_thread(Thread::busy)
+    }
+
+    fn observe(&self, event: Event, perform: &mut dyn FnMut() -> *mut u8) -> *mut u8 {
+        observe::<C>(event, |_| perform())
+    }
+
+    fn caller(&self) -> Tally {
+        C::read(C::with_thread(Thread::slot))
+    }
+
+    fn others(&self) -> Tally {
+        let own = C::with_thread(Thread::slot);
+        Slot::claimed().filter(|&slot| slot != own).map(C::read).fold(Tally::default(), Tally::wrapping_add)
+    }
+
+    fn start_trace(&self, setup: &TraceSetup<'_>) {
+        C::with_thread(|thread| {
+            thread.is_caller.set(true);
+            thread.while_busy(Busy::Recording, || tracer::start(setup));
+        });
+    }
+
+    fn mark(&self, mark: tracer::Mark) {
+        C::with_thread(|thread| thread.while_busy(Busy::Recording, || tracer::mark(mark)));
+    }
+
+    fn finish_trace(&self) -> Option<&'static [u8]> {
+        C::with_thread(|thread| thread.while_busy(Busy::Recording, tracer::finish))
+    }
+}

@@ -1,0 +1,135 @@
+//! The process's one [`Ledger`], shared between threads. Stacks are taken outside its lock, because
+//! the unwinder may take the dynamic loader's.
+
+use super::ledger::{Block, Ledger};
+use super::{modules, stack, Busy, Event, Thread};
+use crate::wire::{Tracing, Wire};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+pub struct TraceSetup<'a> {
+    pub tracing: Tracing,
+    pub warmup: u64,
+    pub all_threads: bool,
+    pub calls_file: &'a Path,
+    /// Receives the encoded trace once a sample is complete.
+    pub on_sampled: fn(&[u8]) -> !,
+}
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// The call with this number starts. It ends the one before, for other threads too.
+    Open(u64),
+    /// The call has returned.
+    Close,
+    /// Other threads have settled, and belong to no call until the next one opens.
+    Rest,
+}
+
+static ON: AtomicBool = AtomicBool::new(false);
+static STACKS_ON_CALLER: AtomicBool = AtomicBool::new(false);
+static STACKS_ON_OTHERS: AtomicBool = AtomicBool::new(false);
+static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
+
+fn with_ledger<R>(work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
+    LEDGER.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(work)
+}
+
+#[inline(always)]
+pub(super) fn is_on() -> bool {
+    ON.load(Relaxed)
+}
+
+pub(super) fn start(setup: &TraceSetup<'_>) {
+    *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Ledger::new(setup));
+    // A sample follows no block from before the first call.
+    ON.store(!matches!(setup.tracing, Tracing::Sample(_)), Relaxed);
+    #[cfg(unix)]
+    stop_in_forked_children();
+}
+
+/// A child of `fork` may inherit the lock while a thread that it does not have holds it.
+#[cfg(unix)]
+fn stop_in_forked_children() {
+    type Handler = Option<extern "C" fn()>;
+    extern "C" {
+        fn pthread_atfork(before: Handler, in_parent: Handler, in_child: Handler) -> i32;
+    }
+    extern "C" fn stop() {
+        ON.store(false, Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, which is allowed after `fork`.
+    unsafe { pthread_atfork(None, None, Some(stop)) };
+}
+
+pub(super) fn mark(mark: Mark) {
+    with_ledger(|ledger| {
+        ledger.mark(mark);
+        publish(ledger);
+    });
+}
+
+fn publish(ledger: &Ledger) {
+    ON.store(ledger.is_listening(), Relaxed);
+    STACKS_ON_CALLER.store(ledger.counts(true), Relaxed);
+    STACKS_ON_OTHERS.store(ledger.counts(false), Relaxed);
+}
+
+/// A block leaves the ledger before it is freed, while no other thread can be given its address.
+#[cold]
+#[inline(never)]
+pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
+    thread.while_busy(Busy::Recording, || match event {
+        Event::Allocate { .. } => None,
+        Event::Resize { address, .. } => with_ledger(|ledger| ledger.take(address))?,
+        Event::Free { address } => {
+            with_ledger(|ledger| ledger.freed(address, thread.is_caller.get()));
+            None
+        }
+    })
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, address: usize) {
+    if matches!(event, Event::Free { .. }) {
+        return;
+    }
+    thread.while_busy(Busy::Recording, || {
+        let on_caller = thread.is_caller.get();
+        let mut frames = stack::Frames::new();
+        let wanted = if on_caller { &STACKS_ON_CALLER } else { &STACKS_ON_OTHERS };
+        if wanted.load(Relaxed) {
+            stack::capture(&mut frames);
+        }
+        let complete = with_ledger(|ledger| {
+            ledger.allocated(event, replaced, address, on_caller, frames.as_slice());
+            if !ledger.is_listening() {
+                publish(ledger);
+            }
+            ledger.completed_sample()
+        });
+        if let Some(on_sampled) = complete.flatten() {
+            if let Some(trace) = finish() {
+                on_sampled(trace);
+            }
+        }
+    });
+}
+
+/// Makes `cut` a block of its own, ahead of the unmapping of part of the mapping at `start`.
+pub fn split(thread: &Thread, start: usize, cut: Range<usize>) {
+    if is_on() {
+        thread.while_busy(Busy::Recording, || with_ledger(|ledger| ledger.split(start, cut)));
+    }
+}
+
+pub(super) fn finish() -> Option<&'static [u8]> {
+    ON.store(false, Relaxed);
+    let ledger = LEDGER.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+    let mut trace = ledger.close().ok()?;
+    trace.modules = modules::loaded();
+    Some(trace.encode().leak())
+}

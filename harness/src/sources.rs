@@ -1,0 +1,70 @@
+//! This package's source text. The tool compiles it with each measured project's own toolchain.
+
+pub struct SourceFile {
+    /// Relative to the package's root.
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! embed {
+    ($($path:literal,)*) => {
+        &[$(SourceFile { path: $path, text: include_str!(concat!("../", $path)) },)*]
+    };
+}
+
+pub const FILES: &[SourceFile] = embed![
+    "counters/libc/heap.rs",
+    "counters/libc/lib.rs",
+    "counters/libc/mappings.rs",
+    "counters/libc/next.rs",
+    "counters/rust.rs",
+    "src/driver/exchange.rs",
+    "src/driver/executor.rs",
+    "src/driver/inspect.rs",
+    "src/driver/mod.rs",
+    "src/driver/panics.rs",
+    "src/driver/propagate.rs",
+    "src/driver/self_check.rs",
+    "src/driver/session.rs",
+    "src/driver/settle.rs",
+    "src/driver/window.rs",
+    "src/lib.rs",
+    "src/own_allocator.rs",
+    "src/recorder/ledger.rs",
+    "src/recorder/mod.rs",
+    "src/recorder/modules.rs",
+    "src/recorder/slots.rs",
+    "src/recorder/stack/cached.rs",
+    "src/recorder/stack/frame_rule.rs",
+    "src/recorder/stack/mod.rs",
+    "src/recorder/tracer.rs",
+    "src/wire/codec.rs",
+    "src/wire/figures.rs",
+    "src/wire/mod.rs",
+    "src/wire/progress.rs",
+    "src/wire/trace.rs",
+];
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    fn rust_files(folder: &Path, found: &mut Vec<String>) {
+        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                rust_files(&path, found);
+            } else {
+                found.push(path.to_string_lossy().replace('\\', "/"));
+            }
+        }
+    }
+
+    #[test]
+    fn every_source_file_is_embedded() {
+        let mut on_disk = Vec::new();
+        ["counters", "src"].iter().for_each(|folder| rust_files(Path::new(folder), &mut on_disk));
+        on_disk.retain(|path| path != "src/sources.rs");
+        on_disk.sort();
+        assert_eq!(super::FILES.iter().map(|file| file.path).collect::<Vec<_>>(), on_disk);
+    }
+}

@@ -1,0 +1,103 @@
+//! Counts for one stretch of time, and their summary over calls. Nothing here is an average.
+
+use std::ops::{Add, Sub};
+
+wire! {
+    #[derive(Copy, Default)]
+    pub struct Tally {
+        /// Reallocations are included.
+        pub allocs: u64,
+        pub reallocs: u64,
+        pub bytes: u64,
+        pub frees: u64,
+    }
+
+    /// Its size does not depend on the number of calls.
+    pub struct Figures {
+        pub warmup: u64,
+        pub iterations: u64,
+        pub total: Tally,
+        /// For each figure, its worst single call.
+        pub max: Tally,
+        pub first_call: Tally,
+        pub other_thread_allocs: u64,
+        pub allocating_calls: u64,
+        /// The earliest measured calls that allocated, counted from 1.
+        pub earliest: Vec<u64>,
+        /// Allocations in each equal stretch of the measured calls.
+        pub stretches: Vec<u64>,
+    }
+}
+
+impl Tally {
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            allocs: combine(self.allocs, other.allocs),
+            reallocs: combine(self.reallocs, other.reallocs),
+            bytes: combine(self.bytes, other.bytes),
+            frees: combine(self.frees, other.frees),
+        }
+    }
+
+    /// The sum of running counters, which wrap so that their differences stay right.
+    pub fn wrapping_add(self, other: Self) -> Self {
+        self.zip(other, u64::wrapping_add)
+    }
+}
+
+impl Add for Tally {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, u64::saturating_add)
+    }
+}
+
+impl Sub for Tally {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        self.zip(earlier, u64::wrapping_sub)
+    }
+}
+
+impl Figures {
+    const EARLIEST_KEPT: usize = 32;
+    const STRETCHES: u64 = 100;
+
+    pub fn new(warmup: u64, iterations: u64) -> Self {
+        let stretches = iterations.div_ceil(Self::calls_per_stretch(iterations));
+        Self {
+            warmup,
+            iterations,
+            total: Tally::default(),
+            max: Tally::default(),
+            first_call: Tally::default(),
+            other_thread_allocs: 0,
+            allocating_calls: 0,
+            earliest: Vec::with_capacity(Self::EARLIEST_KEPT),
+            stretches: vec![0; stretches as usize],
+        }
+    }
+
+    pub fn calls_per_stretch(iterations: u64) -> u64 {
+        iterations.div_ceil(Self::STRETCHES).max(1)
+    }
+
+    /// `call` counts from 0, warm-up included. Calls that did nothing may be left out.
+    pub fn add_call(&mut self, call: u64, tally: Tally) {
+        if call == 0 {
+            self.first_call = tally;
+        }
+        let Some(measured) = call.checked_sub(self.warmup) else { return };
+        self.total = self.total + tally;
+        self.max = self.max.zip(tally, u64::max);
+        if tally.allocs > 0 {
+            self.allocating_calls += 1;
+            self.stretches[(measured / Self::calls_per_stretch(self.iterations)) as usize] += tally.allocs;
+            if self.earliest.len() < Self::EARLIEST_KEPT {
+                self.earliest.push(measured + 1);
+            }
+        }
+    }
+}
