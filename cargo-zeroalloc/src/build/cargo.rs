@@ -1,0 +1,129 @@
+//! Runs Cargo on the untouched workspace, with this program as its rustc wrapper.
+
+use super::Scratch;
+use crate::project::{Subject, Workspace};
+use crate::terminal::Progress;
+use crate::wrapper::plan::{self, Plan, Receipt};
+use crate::{files, process};
+use anyhow::{Context, Result, bail};
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, Message};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The folder of each package in a build, and whether its code is the user's own to edit.
+#[derive(Default)]
+pub struct PackageFolders(BTreeMap<PathBuf, bool>);
+
+impl PackageFolders {
+    /// The innermost package decides: vendored crates sit inside the workspace.
+    pub fn is_own(&self, file: &Path) -> bool {
+        file.ancestors().find_map(|folder| self.0.get(folder)).copied().unwrap_or(false)
+    }
+}
+
+pub fn build(
+    workspace: &Workspace,
+    subject: &Subject,
+    plan: &Plan,
+    scratch: &Scratch,
+    progress: &Progress,
+) -> Result<(Receipt, PackageFolders)> {
+    let plan_file = scratch.temporary().join(format!("plan-{}.json", plan.stamp));
+    files::write(&plan_file, serde_json::to_vec(plan)?)?;
+    // Cargo believes its own records, so damaged output needs a stamp that they cannot match.
+    for stamp in [plan.stamp.as_str(), "rebuild"] {
+        let mut cargo = command(workspace, subject, plan, scratch)?;
+        cargo.env(plan::PLAN_VARIABLE, &plan_file).env(plan::STAMP_VARIABLE, stamp);
+        let artifacts = run(cargo, subject, progress)?;
+        let is_subject = |artifact: &&Artifact| {
+            artifact.manifest_path == subject.manifest && artifact.target.name == subject.target_name
+        };
+        let candidates = artifacts
+            .iter()
+            .filter(is_subject)
+            .filter(|artifact| artifact.profile.test || artifact.target.crate_types == ["bin".into()]);
+        let receipt = candidates
+            .flat_map(|artifact| &artifact.filenames)
+            .find_map(|file| serde_json::from_slice::<Receipt>(&std::fs::read(file).ok()?).ok());
+        let is_intact = |receipt: &Receipt| {
+            receipt
+                .programs
+                .iter()
+                .flatten()
+                .all(|binary| binary.path.metadata().is_ok_and(|file| file.len() == binary.size))
+        };
+        if let Some(receipt) = receipt.filter(|receipt| receipt.stamp == plan.stamp && is_intact(receipt)) {
+            let folder_of = |artifact: &Artifact| {
+                Some((
+                    artifact.manifest_path.parent()?.into(),
+                    artifact.package_id.repr.contains("path+file:"),
+                ))
+            };
+            let packages = artifacts.iter().filter_map(folder_of).chain([(scratch.cargo_target(), false)]);
+            return Ok((receipt, PackageFolders(packages.collect())));
+        }
+    }
+    bail!(
+        "Cargo finished without the harness for `{}`; remove {} and try again",
+        subject.package,
+        scratch.cargo_target().display()
+    )
+}
+
+fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scratch) -> Result<Command> {
+    // Only a test build has the dev-dependencies, and their features, in its graph.
+    let mut cargo = workspace.cargo(if subject.dev_dependencies { "test" } else { "rustc" });
+    cargo.arg("--manifest-path").arg(&subject.manifest).args(["--package", &subject.package]);
+    cargo.args(["--message-format=json", &format!("--profile={}", subject.profile)]);
+    cargo
+        .arg("--target-dir")
+        .arg(scratch.cargo_target())
+        .env("CARGO_BUILD_BUILD_DIR", scratch.cargo_target());
+    cargo.args(subject.features.iter().map(|feature| format!("--features={feature}")));
+    cargo.args((!subject.default_features).then_some("--no-default-features"));
+    cargo.args(subject.triple.iter().map(|triple| format!("--target={triple}")));
+    cargo.args(workspace.flags.jobs.iter().map(|jobs| format!("--jobs={jobs}")));
+    cargo.arg(if subject.is_binary { format!("--bin={}", subject.target_name) } else { "--lib".to_owned() });
+    if subject.dev_dependencies {
+        cargo.arg("--no-run");
+    } else {
+        cargo.args((!subject.is_binary).then_some("--crate-type=bin")).args(["--", "--cfg", &plan.mark()]);
+    }
+    cargo.env("RUSTC_WRAPPER", std::env::current_exe().context("could not find this program's own path")?);
+    cargo.env("CARGO_TERM_PROGRESS_WHEN", "never");
+    Ok(cargo)
+}
+
+fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Vec<Artifact>> {
+    progress.detail("Running", &format!("{cargo:?}"));
+    progress.detail("Building", &subject.package);
+    let display = progress.clone();
+    let (finished, messages) =
+        process::capture(cargo, move |line| match line.trim_start().split_once(' ') {
+            Some((verb @ ("Compiling" | "Downloading" | "Updating" | "Blocking"), what)) => {
+                display.step(verb, what)
+            }
+            _ if display.is_verbose() => display.detail("", line),
+            _ => {}
+        })?;
+    let (mut artifacts, mut errors) = (Vec::new(), String::new());
+    for message in Message::parse_stream(&messages[..]).flatten() {
+        match message {
+            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Message::CompilerMessage(said)
+                if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
+            {
+                errors += said.message.rendered.as_ref().unwrap_or(&said.message.message);
+            }
+            _ => {}
+        }
+    }
+    if !finished.succeeded() {
+        let said =
+            finished.tail.find("error").map_or(finished.tail.as_str(), |start| &finished.tail[start..]);
+        bail!("could not build package `{}`\n{errors}{}", subject.package, said.trim_end());
+    }
+    Ok(artifacts)
+}

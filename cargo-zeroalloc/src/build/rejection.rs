@@ -1,0 +1,108 @@
+//! Says why an entry did not compile, in terms of the file that the user wrote.
+
+use crate::generate::{EntrySource, program};
+use crate::wrapper::expansions;
+use crate::wrapper::plan::Rejection;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use zeroalloc_config::{Entry, Problem, Source, Span};
+
+const MOST_ERRORS: usize = 5;
+
+pub fn explain(rejection: &Rejection, entry: &Entry, generated: &EntrySource, file: &Source) -> String {
+    let (module, module_span) = entry
+        .build
+        .module
+        .as_ref()
+        .map_or(("crate", &entry.span), |module| (module.value.as_str(), &module.span));
+    match rejection {
+        Rejection::Diagnostics(errors) => {
+            let mut rendered: Vec<_> = errors
+                .iter()
+                .take(MOST_ERRORS)
+                .map(|error| translate(error, entry, generated).render(file))
+                .collect();
+            rendered.dedup();
+            rendered.join("\n\n")
+        }
+        Rejection::Unplaced(said) => {
+            format!(
+                "{}\n{}",
+                Problem::at(
+                    generated.call_span(),
+                    "the build fails with this entry, and succeeds without it"
+                )
+                .render(file),
+                program::without_generated_paths(said)
+            )
+        }
+        Rejection::UnknownModule { known } => {
+            let mut known: Vec<_> = known.iter().map(String::as_str).collect();
+            known.sort_by_key(|path| (path.matches("::").count(), *path));
+            known.dedup();
+            let wanted = format!("crate::{}", module.trim_start_matches("crate::"));
+            Problem::at(module_span, format!("the crate has no module `{module}`"))
+                .suggest(&wanted, "modules", &known)
+                .render(file)
+        }
+        Rejection::DisabledModule => {
+            Problem::at(module_span, format!("module `{module}` is not part of this build"))
+                .help("a `cfg` leaves it out: turn on the `features` that it needs (`cfg(test)` is never on)")
+                .render(file)
+        }
+    }
+}
+
+fn translate(error: &Diagnostic, entry: &Entry, generated: &EntrySource) -> Problem {
+    let origin = |span: &DiagnosticSpan| -> Option<Span> {
+        let mut in_entry = expansions(span).filter(|span| program::entry_of_file(&span.file_name).is_some());
+        in_entry.find_map(|span| generated.origin(&(span.byte_start as usize..span.byte_end as usize)))
+    };
+    let code = error.code.as_ref().map(|code| format!(" [{}]", code.code)).unwrap_or_default();
+    let mut problem = Problem::new(program::without_generated_paths(&error.message) + &code);
+    let mut spans: Vec<_> = error.spans.iter().collect();
+    spans.sort_by_key(|span| !span.is_primary);
+    for span in spans {
+        let label = program::without_generated_paths(span.label.as_deref().unwrap_or_default());
+        match origin(span) {
+            Some(place) => problem = problem.label(&place, label),
+            None if span.is_primary => problem = problem.label(generated.call_span(), label),
+            None => {}
+        }
+    }
+    for child in error
+        .children
+        .iter()
+        .filter(|child| !child.message.contains("__zeroalloc") && !child.message.contains("originates in"))
+    {
+        let suggestions: Vec<_> = child
+            .spans
+            .iter()
+            .filter_map(|span| span.suggested_replacement.as_deref())
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .take(3)
+            .collect();
+        let place = child
+            .spans
+            .iter()
+            .find(|span| span.is_primary && program::entry_of_file(&span.file_name).is_none());
+        let detail = match place {
+            _ if !suggestions.is_empty() => format!(": `{}`", suggestions.join("`, `")),
+            Some(span) => format!(" ({}:{})", span.file_name, span.line_start),
+            None => String::new(),
+        };
+        problem = problem.help(program::without_generated_paths(&format!("{}{detail}", child.message)));
+    }
+    let is_runtime = |runtime: &Span| problem.places.first().is_some_and(|(place, _)| place == runtime);
+    match error.code.as_ref().map(|code| code.code.as_str()) {
+        _ if entry.code.as_ref().is_ok_and(|code| code.runtime.as_ref().is_some_and(|runtime| is_runtime(&runtime.span))) => {
+            problem.help("the package must depend on `tokio` with its `rt` feature; for a dev-dependency, set `dev-dependencies = true`")
+        }
+        Some("E0603" | "E0616" | "E0624" | "E0451") => problem.help("set `module` to the item's module (`module = \"crate::solver\"`) to measure private code"),
+        Some("E0382") => problem.help("the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`"),
+        Some("E0432" | "E0433") if error.message.contains("crate") && !entry.build.dev_dependencies => {
+            problem.help("snippets see the package and its dependencies; `dev-dependencies = true` adds those too")
+        }
+        _ => problem,
+    }
+}

@@ -1,0 +1,196 @@
+//! Commands and flags. Their comments are the text of `--help`.
+
+use crate::project::{CargoFlags, Overrides};
+use crate::render::{Format, human::Detail};
+use crate::terminal::Verbosity;
+use clap::{Args, ColorChoice, Parser, Subcommand};
+use std::path::PathBuf;
+
+const EXIT_STATUSES: &str =
+    "Exit status: 0 every budget holds, 1 one is broken, 2 something could not be measured.";
+
+#[derive(Parser)]
+#[command(bin_name = "cargo")]
+pub enum Cargo {
+    Zeroalloc(Zeroalloc),
+}
+
+/// Keeps Rust hot paths free of allocations
+#[derive(Parser)]
+#[command(version, display_name = "cargo-zeroalloc", after_help = EXIT_STATUSES, arg_required_else_help = true)]
+pub struct Zeroalloc {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Measure entries, and judge them against their budgets
+    #[command(after_help = EXIT_STATUSES)]
+    Check(Check),
+    /// Write measured values into the budgets
+    Bless(Selection),
+    /// Write a starter zeroalloc.toml
+    Init,
+    /// List entries
+    List(Selection),
+    /// Print the JSON Schema of zeroalloc.toml, for editors
+    Schema,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args, Default)]
+pub struct Selection {
+    /// Only entries whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// A filter must be the whole name
+    #[arg(long)]
+    pub exact: bool,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Fail where a budget is higher than its figure
+    #[arg(long)]
+    pub deny_slack: bool,
+    #[command(flatten)]
+    pub inline: Inline,
+}
+
+/// An entry on the command line.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Without a file")]
+pub struct Inline {
+    /// Measure this expression
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "config_file")]
+    pub call: Option<String>,
+    /// Statements that run once
+    #[arg(long, value_name = "CODE", requires = "call")]
+    pub setup: Option<String>,
+    /// Statements that run before every call
+    #[arg(long, value_name = "CODE", requires = "call")]
+    pub each: Option<String>,
+    /// Items, such as `use` lines
+    #[arg(long, value_name = "CODE", requires = "call")]
+    pub prelude: Option<String>,
+    /// Compile the call inside this module, so that private items are visible
+    #[arg(long, value_name = "PATH", requires = "call")]
+    pub module: Option<String>,
+    /// The binary target that holds the code
+    #[arg(long, value_name = "NAME", requires = "call")]
+    pub bin: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// The entries [default: the nearest zeroalloc.toml]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Workspace")]
+    pub config_file: Option<PathBuf>,
+    /// The workspace [default: the one that contains the entries]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Workspace")]
+    pub manifest_path: Option<PathBuf>,
+    /// Only this package's entries; it also serves entries that name none
+    #[arg(short, long, global = true, value_name = "NAME", help_heading = "Workspace")]
+    pub package: Vec<String>,
+
+    /// Features to add to each entry's own, separated by commas or spaces
+    #[arg(short = 'F', long, global = true, help_heading = "Build")]
+    pub features: Vec<String>,
+    /// Build every entry with this profile
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Build")]
+    pub profile: Option<String>,
+    /// Build every entry for this target
+    #[arg(long, global = true, value_name = "TRIPLE", help_heading = "Build")]
+    pub target: Option<String>,
+    /// Cargo's target folder; builds go under `zeroalloc/` in it
+    #[arg(long, global = true, value_name = "FOLDER", help_heading = "Build")]
+    pub target_dir: Option<PathBuf>,
+    /// Require Cargo.lock to stay as it is
+    #[arg(long, global = true, help_heading = "Build")]
+    pub locked: bool,
+    /// Do not use the network
+    #[arg(long, global = true, help_heading = "Build")]
+    pub offline: bool,
+    /// Both --locked and --offline
+    #[arg(long, global = true, help_heading = "Build")]
+    pub frozen: bool,
+    /// Parallel build jobs; entries always run one at a time
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "N",
+        allow_negative_numbers = true,
+        help_heading = "Build"
+    )]
+    pub jobs: Option<String>,
+
+    /// What standard output holds
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
+    pub format: Format,
+    /// Also write the JSON report to this file
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
+    pub report: Option<PathBuf>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value_t, help_heading = "Output")]
+    pub color: ColorChoice,
+    /// No progress, and no rows for passing entries
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Output")]
+    pub quiet: bool,
+    /// Cargo's own output, and whole stacks
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
+    pub verbose: u8,
+}
+
+impl Shared {
+    pub fn verbosity(&self) -> Verbosity {
+        match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (false, 0) => Verbosity::Normal,
+            (false, _) => Verbosity::Verbose,
+        }
+    }
+
+    pub fn detail(&self) -> Detail {
+        Detail { quiet: self.quiet, verbose: self.verbose > 0, explain: false }
+    }
+
+    pub fn colour(&self) -> anstream::ColorChoice {
+        match self.color {
+            ColorChoice::Auto => anstream::ColorChoice::Auto,
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Never => anstream::ColorChoice::Never,
+        }
+    }
+
+    pub fn cargo_flags(&self) -> CargoFlags {
+        CargoFlags {
+            manifest_path: self.manifest_path.clone(),
+            target_dir: self.target_dir.clone(),
+            locked: self.locked || self.frozen,
+            offline: self.offline || self.frozen,
+            jobs: self.jobs.clone(),
+        }
+    }
+
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            packages: self.package.clone(),
+            features: self
+                .features
+                .iter()
+                .flat_map(|list| list.split([',', ' ']))
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned)
+                .collect(),
+            profile: self.profile.clone(),
+            target: self.target.clone(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! `check`, and the output that every measuring command shares.
+
+use super::args::{Check, Shared};
+use super::{Exit, load};
+use crate::files;
+use crate::measure::{Depth, measure};
+use crate::render::human::Detail;
+use crate::render::text::printable;
+use crate::render::{self, Format};
+use crate::report::{Report, Status, judge};
+use crate::terminal::{self, BAD, Progress};
+use anyhow::Result;
+use std::io::IsTerminal;
+
+pub fn run(args: &Check, shared: &Shared, progress: &Progress) -> Result<Exit> {
+    let project = load::project(shared, &args.inline)?;
+    let mut report =
+        measure(&project, &load::selected(&project, &args.selection)?, Depth::default(), progress)?;
+    if args.deny_slack {
+        report.entries.iter_mut().for_each(judge::deny_slack);
+    }
+    progress.clear();
+    publish(&report, shared, shared.detail())?;
+    Ok(Exit::of(&report))
+}
+
+/// Prints the report and saves it. A failure of either does not cost the other.
+pub fn publish(report: &Report, shared: &Shared, detail: Detail) -> Result<()> {
+    let saved = save(report, shared);
+    terminal::print(&render::render(report, shared.format, detail)?)?;
+    if shared.format != Format::Human || !std::io::stdout().is_terminal() {
+        list_errors(report);
+    }
+    saved
+}
+
+pub fn save(report: &Report, shared: &Shared) -> Result<()> {
+    shared.report.as_ref().map_or(Ok(()), |path| files::replace(path, render::json(report)?))
+}
+
+/// One line for each, for someone who has sent the report elsewhere.
+fn list_errors(report: &Report) {
+    for entry in report.entries.iter().filter(|entry| entry.status == Status::Error) {
+        let mut lines = entry.message.as_deref().unwrap_or_default().lines();
+        let first = lines.next().unwrap_or_default();
+        let place = lines
+            .clone()
+            .find_map(|line| line.trim().strip_prefix("--> "))
+            .map(|place| format!(" ({place})"))
+            .unwrap_or_default();
+        let guess = lines
+            .find_map(|line| line.find("did you mean").map(|start| format!("; {}", &line[start..])))
+            .unwrap_or_default();
+        terminal::say(&format!(
+            "{BAD}error{BAD:#}: {}",
+            printable(&format!("`{}` was not measured: {first}{place}{guess}", entry.name))
+        ));
+    }
+}

@@ -1,0 +1,34 @@
+//! `init`: writes a starter file, and never overwrites one.
+
+use super::Exit;
+use super::args::Shared;
+use crate::project::{Workspace, starter};
+use crate::render::text::printable;
+use crate::terminal::{self, GOOD};
+use anyhow::{Context, Result};
+use std::io::Write;
+use std::path::Path;
+use zeroalloc_config::FILE_NAME;
+
+pub fn run(shared: &Shared) -> Result<Exit> {
+    let here = std::env::current_dir()?;
+    let workspace = Workspace::load(&here, &shared.cargo_flags())?;
+    let path = shared.config_file.clone().unwrap_or_else(|| workspace.root().join(FILE_NAME));
+    create(&path, &starter::text(&workspace, shared.package.first().map(String::as_str))?)?;
+    let shown = printable(&crate::files::relative(&here.join(path), &here));
+    terminal::say(&format!(
+        "{GOOD}Created{GOOD:#} {shown}; put your own call in it, and run `cargo zeroalloc check`"
+    ));
+    Ok(Exit::Success)
+}
+
+fn create(path: &Path, text: &str) -> Result<()> {
+    let created = std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    match created {
+        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => anyhow::bail!(
+            "{} already exists, and is unchanged; edit it, or remove it to start again",
+            path.display()
+        ),
+        other => other.with_context(|| format!("could not write {}", path.display())),
+    }
+}

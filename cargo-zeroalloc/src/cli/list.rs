@@ -1,0 +1,49 @@
+//! `list`: the entries, without building anything.
+
+use super::args::{Inline, Selection, Shared};
+use super::{Exit, load};
+use crate::render::text::{inert, printable};
+use crate::render::{self, Format};
+use crate::terminal;
+use anyhow::{Result, bail};
+use serde::Serialize;
+use zeroalloc_config::Budget;
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    schema: u32,
+    entries: Vec<Listed<'a>>,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: &'a str,
+    package: Option<String>,
+    line: u32,
+    budget: &'a Budget,
+}
+
+pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
+    let project = load::project(shared, &Inline::default())?;
+    let entries = load::selected(&project, selection)?;
+    let source = &project.file.source;
+    let listed = entries.iter().map(|entry| Listed {
+        name: &entry.name,
+        package: project.package_of(entry).ok().map(|package| package.name.to_string()),
+        line: source.position(entry.span.start).line,
+        budget: &entry.budget,
+    });
+    terminal::print(&match shared.format {
+        Format::Json => render::json(&Listing { schema: crate::report::SCHEMA, entries: listed.collect() })?,
+        _ => listed.map(|entry| inert(printable(entry.name)) + "\n").collect(),
+    })?;
+    let problems = entries
+        .iter()
+        .filter_map(|entry| entry.code.as_ref().err().cloned().or_else(|| project.subject_of(entry).err()));
+    let mut problems: Vec<_> = problems.map(|problem| problem.render(source)).collect();
+    problems.dedup();
+    if !problems.is_empty() {
+        bail!(problems.join("\n\nerror: "));
+    }
+    Ok(Exit::Success)
+}

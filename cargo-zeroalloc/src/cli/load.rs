@@ -1,0 +1,63 @@
+//! From flags to a project, and to the entries that a command works on.
+
+use super::args::{Inline, Selection, Shared};
+use crate::project::{EntryFile, Project, Workspace};
+use anyhow::{Context, Result, anyhow, ensure};
+use zeroalloc_config::{Entry, FILE_NAME, Source};
+
+pub fn file(shared: &Shared) -> Result<EntryFile> {
+    let here = std::env::current_dir()?;
+    let beside_manifest =
+        || EntryFile::find(std::path::absolute(shared.manifest_path.as_ref()?).ok()?.parent()?);
+    let path = shared.config_file.clone().or_else(|| EntryFile::find(&here)).or_else(beside_manifest);
+    EntryFile::read(&path.with_context(|| {
+        format!(
+            "found no {FILE_NAME} in {} or above\nhelp: `cargo zeroalloc init` writes one, `--config-file` names one, and `check --call 'EXPR'` needs none",
+            here.display()
+        )
+    })?)
+}
+
+pub fn project(shared: &Shared, inline: &Inline) -> Result<Project> {
+    let file = inline_file(inline)?.map_or_else(|| file(shared), Ok)?;
+    let workspace = Workspace::load(file.folder(), &shared.cargo_flags())?;
+    Ok(Project { file, workspace, overrides: shared.overrides() })
+}
+
+/// Never empty: measuring nothing is not a pass.
+pub fn selected<'a>(project: &'a Project, selection: &Selection) -> Result<Vec<&'a Entry>> {
+    let mut entries = project.file.select(&selection.filters, selection.exact)?;
+    let packages = &project.overrides.packages;
+    // An entry whose package is in doubt stays, to be reported.
+    entries.retain(|entry| {
+        packages.is_empty()
+            || project.package_of(entry).map_or(true, |package| packages.contains(&package.name))
+    });
+    project.check_overrides(&entries).map_err(|problem| anyhow!(problem.render(&project.file.source)))?;
+    ensure!(
+        !entries.is_empty(),
+        "no entry measures `{}`; `cargo zeroalloc list` shows the entries",
+        packages.join("` or `")
+    );
+    Ok(entries)
+}
+
+/// The flags as the file that would say the same, so that one reader checks both.
+fn inline_file(Inline { call, setup, each, prelude, module, bin }: &Inline) -> Result<Option<EntryFile>> {
+    if call.is_none() {
+        return Ok(None);
+    }
+    let mut text = "[[entry]]\nname = \"call\"\n".to_owned();
+    for (key, value) in [
+        ("module", module),
+        ("bin", bin),
+        ("prelude", prelude),
+        ("setup", setup),
+        ("each", each),
+        ("call", call),
+    ] {
+        text.extend(value.iter().map(|value| format!("{key} = {}\n", zeroalloc_config::quoted(value))));
+    }
+    const NAME: &str = "<command line>";
+    EntryFile::new(std::env::current_dir()?.join(NAME), Source::from_text(NAME, &text)).map(Some)
+}

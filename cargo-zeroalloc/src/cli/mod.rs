@@ -1,0 +1,78 @@
+//! The command line: parses it, runs one command, and turns the result into an exit status.
+
+mod args;
+mod bless;
+mod check;
+mod init;
+mod list;
+mod load;
+
+use crate::process::{self, Interrupted};
+use crate::render::text::printable_lines;
+use crate::report::{Report, Status};
+use crate::terminal::{self, BAD, Progress};
+use anyhow::Result;
+use args::{Cargo, Command, Zeroalloc};
+use clap::{CommandFactory, Parser};
+use std::process::ExitCode;
+
+/// The larger status wins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Success = 0,
+    Broken = 1,
+    NotMeasured = 2,
+    Interrupted = 130,
+}
+
+impl Exit {
+    fn of(report: &Report) -> Self {
+        if report.count(Status::Error) > 0 || report.count(Status::Pass) + report.count(Status::Fail) == 0 {
+            Self::NotMeasured
+        } else if report.count(Status::Fail) > 0 {
+            Self::Broken
+        } else {
+            Self::Success
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+pub fn main() -> ExitCode {
+    // Cargo passes the subcommand's name first. Someone who starts the binary directly may not.
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.get(1).is_none_or(|first| first != "zeroalloc") {
+        words.insert(words.len().min(1), "zeroalloc".into());
+    }
+    let Cargo::Zeroalloc(Zeroalloc { command, shared }) = Cargo::parse_from(words);
+    shared.colour().write_global();
+    let progress = Progress::new(shared.verbosity());
+    let result = process::catch_interrupts().and_then(|()| dispatch(command, &shared, &progress));
+    progress.clear();
+    result
+        .unwrap_or_else(|error| {
+            terminal::say(&format!("{BAD}error{BAD:#}: {}", printable_lines(&format!("{error:#}"))));
+            if error.is::<Interrupted>() { Exit::Interrupted } else { Exit::NotMeasured }
+        })
+        .into()
+}
+
+fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Result<Exit> {
+    match command {
+        Command::Check(args) => check::run(&args, shared, progress),
+        Command::Bless(selection) => bless::run(&selection, shared, progress),
+        Command::Init => init::run(shared),
+        Command::List(selection) => list::run(&selection, shared),
+        Command::Schema => terminal::print(&zeroalloc_config::json_schema()).map(|()| Exit::Success),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Zeroalloc::command(), "cargo-zeroalloc", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Success)
+        }
+    }
+}

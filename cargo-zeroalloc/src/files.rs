@@ -1,0 +1,71 @@
+//! File chores that several stages share.
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+use std::fs;
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+
+/// A short name for some content.
+pub fn digest(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content)[..10].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Creates the folders above the file too.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(path, content)
+    };
+    write().with_context(|| format!("could not write {}", path.display()))
+}
+
+/// Replaces a user's file in one step, keeping its permissions and any link to it.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A new file has nothing to lose, and a device or pipe cannot be renamed over.
+    let Some(existing) = existing.filter(fs::Metadata::is_file) else { return write(path, content) };
+    let swap = || -> Result<()> {
+        anyhow::ensure!(!existing.permissions().readonly(), "it is read-only");
+        let real = fs::canonicalize(path)?;
+        let mut staged = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+        staged.write_all(content.as_ref())?;
+        staged.as_file().set_permissions(existing.permissions())?;
+        staged.as_file().sync_all()?;
+        staged.persist(&real)?;
+        Ok(())
+    };
+    swap().with_context(|| format!("could not write {}; it is unchanged", path.display()))
+}
+
+pub fn remove_folder(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("could not remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Resolves `.` and `..` without asking the file system.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// The way from `base` to `path`, with forward slashes.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let (path, base) = (normalise(path), normalise(base));
+    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    let up = base.components().skip(shared).map(|_| "..".into());
+    up.chain(path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy()))
+        .collect::<Vec<_>>()
+        .join("/")
+}

@@ -1,0 +1,33 @@
+//! Keeps Rust hot paths free of allocations. The command line is the supported interface.
+//!
+//! Data flows one way, with a module for each stage:
+//! `project` → `generate` → `build` (and `wrapper`) → `run` → `sites` → `report` → `render`.
+#![forbid(unsafe_code)]
+
+mod bless;
+mod build;
+mod cli;
+mod files;
+mod generate;
+mod measure;
+mod process;
+mod project;
+mod render;
+mod report;
+mod run;
+mod sites;
+mod terminal;
+mod wrapper;
+
+use std::process::ExitCode;
+
+/// Runs the command line, or acts as Cargo's rustc wrapper when a build calls this program back.
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    let work = || if wrapper::is_requested() { wrapper::main() } else { cli::main() };
+    // Where address space is rationed, an ordinary stack still serves ordinary files.
+    match std::thread::Builder::new().stack_size(zeroalloc_config::STACK_BYTES).spawn(work) {
+        Ok(thread) => thread.join().unwrap_or(cli::Exit::NotMeasured.into()),
+        Err(_) => work(),
+    }
+}

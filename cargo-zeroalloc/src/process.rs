@@ -1,0 +1,206 @@
+//! Child processes that never outlive the tool, and never read its standard input.
+
+use anyhow::{Context, Result, bail};
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(20);
+/// How long a process has to end by itself, and a pipe to close after it.
+const GRACE: Duration = Duration::from_millis(500);
+const TAIL_BYTES: usize = 16 << 10;
+const LONGEST_LINE: u64 = 16 << 10;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// The error that unwinds the tool after Ctrl-C.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+/// Children have process groups of their own, so the terminal's Ctrl-C reaches only the tool.
+pub fn catch_interrupts() -> Result<()> {
+    ctrlc::set_handler(|| INTERRUPTED.store(true, Relaxed)).context("could not handle Ctrl-C")
+}
+
+pub fn stop_if_interrupted() -> Result<()> {
+    if INTERRUPTED.load(Relaxed) { Err(Interrupted.into()) } else { Ok(()) }
+}
+
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    /// The end of what the process printed.
+    pub tail: String,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(status) if status.success())
+    }
+}
+
+/// Runs a program whose standard output is data. Each line of its standard error goes to `watch`.
+pub fn capture(mut command: Command, watch: impl Fn(&str) + Send + 'static) -> Result<(Finished, Vec<u8>)> {
+    let mut data = tempfile::tempfile().context("could not create a temporary file")?;
+    command.stdout(data.try_clone()?);
+    let finished = supervise(command, None, false, Some(Box::new(watch)))?;
+    let mut bytes = Vec::new();
+    std::io::Seek::rewind(&mut data)?;
+    data.read_to_end(&mut bytes)?;
+    Ok((finished, bytes))
+}
+
+/// The standard output of a program that must succeed.
+pub fn output(command: Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let (finished, bytes) = capture(command, |_| {})?;
+    if !finished.succeeded() {
+        let said = finished.tail.trim();
+        bail!("`{program}` failed:\n{said}");
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Runs a program that may print anything, for at most `timeout`.
+pub fn run(command: Command, timeout: Duration) -> Result<Finished> {
+    supervise(command, Some(timeout), true, None)
+}
+
+type Watcher = Box<dyn Fn(&str) + Send>;
+
+fn supervise(
+    mut command: Command,
+    timeout: Option<Duration>,
+    merge_stdout: bool,
+    watch: Option<Watcher>,
+) -> Result<Finished> {
+    stop_if_interrupted()?;
+    let (reader, writer) = std::io::pipe()?;
+    if merge_stdout {
+        command.stdout(writer.try_clone()?);
+    }
+    group::lead(command.stdin(Stdio::null()).stderr(writer));
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))?;
+    drop(command);
+
+    let tail = Arc::new(Mutex::new(Vec::new()));
+    let (still_reading, reading_ended) = mpsc::channel::<()>();
+    std::thread::spawn({
+        let tail = Arc::clone(&tail);
+        move || {
+            keep_tail(reader, &tail, watch);
+            drop(still_reading);
+        }
+    });
+    let id = child.id();
+    let (report_exit, exit) = mpsc::channel();
+    std::thread::spawn(move || report_exit.send(child.wait()));
+
+    let start = Instant::now();
+    let ending = loop {
+        match exit.recv_timeout(POLL) {
+            Ok(status) => break Ending::Exited(status?),
+            Err(RecvTimeoutError::Disconnected) => bail!("lost track of process {id}"),
+            Err(RecvTimeoutError::Timeout)
+                if INTERRUPTED.load(Relaxed) || timeout.is_some_and(|limit| start.elapsed() > limit) =>
+            {
+                group::ask_to_stop(id);
+                if exit.recv_timeout(GRACE).is_err() {
+                    group::kill(id);
+                    let _ = exit.recv();
+                }
+                break Ending::TimedOut;
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    };
+    // A finished build may leave a compiler cache's server running on purpose.
+    if merge_stdout || matches!(ending, Ending::TimedOut) {
+        group::kill(id);
+    }
+    stop_if_interrupted()?;
+    // A grandchild that left the group may hold the pipe open for ever.
+    let _ = reading_ended.recv_timeout(GRACE);
+    let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(Finished {
+        ending,
+        tail: String::from_utf8_lossy(&tail[tail.len().saturating_sub(TAIL_BYTES)..]).into_owned(),
+    })
+}
+
+fn keep_tail(pipe: impl Read, tail: &Mutex<Vec<u8>>, watch: Option<Watcher>) {
+    let mut pipe = BufReader::with_capacity(64 << 10, pipe);
+    let mut piece = Vec::new();
+    loop {
+        piece.clear();
+        let read = match &watch {
+            Some(_) => pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut piece),
+            None => pipe
+                .fill_buf()
+                .map(|bytes| piece.extend_from_slice(bytes))
+                .map(|()| piece.len())
+                .inspect(|&length| pipe.consume(length)),
+        };
+        if !matches!(read, Ok(1..)) {
+            return;
+        }
+        if let Some(watch) = &watch {
+            watch(String::from_utf8_lossy(&piece).trim_end());
+        }
+        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.extend_from_slice(&piece);
+        if tail.len() > 2 * TAIL_BYTES {
+            let excess = tail.len() - TAIL_BYTES;
+            tail.drain(..excess);
+        }
+    }
+}
+
+#[cfg(unix)]
+mod group {
+    use nix::sys::signal::{Signal, killpg};
+    use nix::unistd::Pid;
+    use std::os::unix::process::CommandExt;
+
+    pub fn lead(command: &mut std::process::Command) {
+        command.process_group(0);
+    }
+
+    pub fn ask_to_stop(leader: u32) {
+        let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGTERM);
+    }
+
+    pub fn kill(leader: u32) {
+        let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
+    }
+}
+
+/// Children share the console, and so get its Ctrl-C themselves.
+#[cfg(windows)]
+mod group {
+    pub fn lead(_: &mut std::process::Command) {}
+
+    pub fn ask_to_stop(leader: u32) {
+        let _ =
+            std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
+    }
+
+    pub fn kill(_: u32) {}
+}

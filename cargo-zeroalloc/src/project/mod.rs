@@ -1,0 +1,80 @@
+//! What to measure: the file's entries, and the workspace that holds their code.
+
+pub mod starter;
+mod subject;
+mod workspace;
+
+pub use subject::{Overrides, Subject};
+pub use workspace::{CargoFlags, Workspace};
+
+use anyhow::{Context, Result, anyhow, bail};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
+
+/// A file of entries, read and checked.
+pub struct EntryFile {
+    /// Absolute. For entries from the command line, where such a file would be.
+    pub path: PathBuf,
+    pub source: Source,
+    pub entries: Vec<Entry>,
+}
+
+impl EntryFile {
+    /// The nearest file in `start` or a folder above it.
+    pub fn find(start: &Path) -> Option<PathBuf> {
+        start.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.symlink_metadata().is_ok())
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(Source::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .with_context(|| format!("could not read {}", path.display()))?;
+        let absolute = std::path::absolute(path)?;
+        // Cargo reports real paths. The file itself may be a link, and still belongs to its own folder.
+        let folder = std::fs::canonicalize(absolute.parent().unwrap_or(&absolute))?;
+        let path = folder.join(absolute.file_name().unwrap_or_default());
+        let name = crate::files::relative(&path, &std::env::current_dir()?);
+        let source = Source::decode(&name, &bytes)
+            .map_err(|problem| anyhow!(problem.render(&Source::from_text(&name, ""))))?;
+        Self::new(path, source)
+    }
+
+    pub fn new(path: PathBuf, source: Source) -> Result<Self> {
+        let entries = zeroalloc_config::read(&source).map_err(|problem| anyhow!(problem.render(&source)))?;
+        Ok(Self { path, source, entries })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// The entries that any filter matches. A filter that matches nothing is a mistake, not a pass.
+    pub fn select(&self, filters: &[String], exact: bool) -> Result<Vec<&Entry>> {
+        let matches = |filter: &String, entry: &Entry| {
+            if exact { entry.name == *filter } else { entry.name.contains(filter.as_str()) }
+        };
+        if let Some(unmatched) =
+            filters.iter().find(|filter| !self.entries.iter().any(|entry| matches(filter, entry)))
+        {
+            let names: Vec<_> = self.entries.iter().map(|entry| entry.name.as_str()).collect();
+            bail!(
+                Problem::new(format!("no entry matches `{unmatched}`"))
+                    .suggest(unmatched, "entries", &names)
+                    .render(&self.source)
+            );
+        }
+        Ok(self
+            .entries
+            .iter()
+            .filter(|entry| filters.is_empty() || filters.iter().any(|filter| matches(filter, entry)))
+            .collect())
+    }
+}
+
+pub struct Project {
+    pub file: EntryFile,
+    pub workspace: Workspace,
+    pub overrides: Overrides,
+}

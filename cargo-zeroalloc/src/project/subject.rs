@@ -1,0 +1,201 @@
+//! Which crate an entry measures, and with which Cargo settings.
+
+use super::Project;
+use cargo_metadata::{Package, Target, TargetKind};
+use serde::Serialize;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use zeroalloc_config::{Counter, Entry, Located, Problem};
+
+/// Command-line settings. Features add to each entry's own, and the rest replace them.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    /// Only entries of these packages are measured. A single one is also the default package.
+    pub packages: Vec<String>,
+    pub features: Vec<String>,
+    pub profile: Option<String>,
+    pub target: Option<String>,
+}
+
+/// One Cargo build. Entries with equal subjects share it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Subject {
+    pub package: String,
+    pub manifest: PathBuf,
+    /// The library's or binary's name, as Cargo spells it.
+    pub target_name: String,
+    pub is_binary: bool,
+    pub features: BTreeSet<String>,
+    pub default_features: bool,
+    pub profile: String,
+    /// Unset when Cargo builds for the host without being told to.
+    pub triple: Option<String>,
+    pub dev_dependencies: bool,
+}
+
+impl Subject {
+    pub fn folder(&self) -> &std::path::Path {
+        self.manifest.parent().unwrap_or(&self.manifest)
+    }
+}
+
+impl Project {
+    pub fn package_of(&self, entry: &Entry) -> Result<&Package, Problem> {
+        let members = self.workspace.members();
+        let names: Vec<_> = members.iter().map(|package| package.name.as_str()).collect();
+        if let Some(Located { value, span }) = &entry.build.package {
+            return self.member(value).ok_or_else(|| {
+                Problem::at(span, format!("the workspace has no package `{value}`"))
+                    .suggest(value, "packages", &names)
+            });
+        }
+        let chosen = if let [name] = &self.overrides.packages[..] { self.member(name) } else { None };
+        let only = if let [only] = members { Some(only) } else { None };
+        let holds = |package: &&Package| {
+            package.manifest_path.parent().is_some_and(|folder| self.workspace.folder.starts_with(folder))
+        };
+        let beside = members.iter().filter(holds).max_by_key(|package| package.manifest_path.as_str().len());
+        chosen.or(only).or(beside).ok_or_else(|| {
+            Problem::at(&entry.span, "this entry does not say which package it measures")
+                .help("set `package`, here or under `[defaults]`, or pass `-p`")
+                .suggest("", "packages", &names)
+        })
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Package> {
+        self.workspace.members().iter().find(|package| package.name == name)
+    }
+
+    pub fn subject_of(&self, entry: &Entry) -> Result<Subject, Problem> {
+        let package = self.package_of(entry)?;
+        let target = target_of(entry, package)?;
+        let known: Vec<_> = package.features.keys().map(String::as_str).collect();
+        if let Some(Located { value, span }) =
+            entry.build.features.iter().find(|feature| !has_feature(package, &feature.value))
+        {
+            return Err(Problem::at(span, format!("package `{}` has no feature `{value}`", package.name))
+                .suggest(value, "features", &known));
+        }
+        let added = self.overrides.features.iter().filter(|feature| has_feature(package, feature)).cloned();
+        Ok(Subject {
+            package: package.name.to_string(),
+            manifest: package.manifest_path.clone().into(),
+            target_name: target.name.clone(),
+            is_binary: target.is_bin(),
+            features: entry.build.features.iter().map(|feature| feature.value.clone()).chain(added).collect(),
+            default_features: entry.build.default_features,
+            profile: self.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
+            triple: self.triple_of(entry)?,
+            dev_dependencies: entry.build.dev_dependencies,
+        })
+    }
+
+    /// Refuses names on the command line that the workspace does not have.
+    pub fn check_overrides(&self, entries: &[&Entry]) -> Result<(), Problem> {
+        let members: Vec<_> = self.workspace.members().iter().map(|package| package.name.as_str()).collect();
+        if let Some(name) = self.overrides.packages.iter().find(|name| self.member(name).is_none()) {
+            return Err(Problem::new(format!("the workspace has no package `{name}`"))
+                .suggest(name, "packages", &members));
+        }
+        let packages: Vec<_> = entries.iter().filter_map(|entry| self.package_of(entry).ok()).collect();
+        let known: BTreeSet<_> =
+            packages.iter().flat_map(|package| package.features.keys().map(String::as_str)).collect();
+        match self.overrides.features.iter().find(|feature| {
+            !packages.is_empty() && !packages.iter().any(|package| has_feature(package, feature))
+        }) {
+            Some(name) => Err(Problem::new(format!("no measured package has a feature `{name}`")).suggest(
+                name,
+                "features",
+                &Vec::from_iter(known),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The counter that sees the most on the subject's target, unless the entry names one.
+    pub fn counter_of(&self, entry: &Entry, subject: &Subject) -> Result<Counter, Problem> {
+        let host = self.workspace.host();
+        let triple = subject.triple.as_deref().unwrap_or(host);
+        let flags = self
+            .workspace
+            .config
+            .rustflags(triple)
+            .ok()
+            .flatten()
+            .map(|flags| flags.flags)
+            .unwrap_or_default();
+        let is_static = flags
+            .iter()
+            .rfind(|flag| flag.contains("crt-static"))
+            .is_some_and(|flag| flag.contains("+crt-static"));
+        let can_preload = triple == host
+            && triple.ends_with("-linux-gnu")
+            && cfg!(target_pointer_width = "64")
+            && !is_static;
+        match entry.build.counter {
+            Some(Counter::Libc) if !can_preload => {
+                Err(Problem::at(&entry.span, "the `libc` counter cannot serve this build")
+                    .help("it needs a dynamically linked binary for this machine, on 64-bit Linux with glibc")
+                    .help("remove `counter`, or set it to \"rust\""))
+            }
+            Some(counter) => Ok(counter),
+            None => Ok(if can_preload { Counter::Libc } else { Counter::Rust }),
+        }
+    }
+
+    fn triple_of(&self, entry: &Entry) -> Result<Option<String>, Problem> {
+        let configured = self.workspace.config.build.target.as_deref().unwrap_or_default();
+        let triple = match (self.overrides.target.as_ref().or(entry.build.target.as_ref()), configured) {
+            (Some(named), _) => named.as_str(),
+            (None, []) => return Ok(None),
+            (None, [only]) => only.triple(),
+            (None, _) => {
+                return Err(Problem::at(&entry.span, "Cargo is configured to build for several targets")
+                    .help("choose one with `target` or `--target`"));
+            }
+        };
+        Ok(Some(if triple == "host-tuple" { self.workspace.host() } else { triple }.to_owned()))
+    }
+}
+
+/// `dependency/feature` is left for Cargo to judge.
+fn has_feature(package: &Package, feature: &str) -> bool {
+    match feature.split_once('/') {
+        Some((owner, _)) => {
+            package.name == owner
+                || package.dependencies.iter().any(|dependency| {
+                    dependency.rename.as_ref().unwrap_or(&dependency.name) == owner.trim_end_matches('?')
+                })
+        }
+        None => package.features.contains_key(feature),
+    }
+}
+
+pub fn library_of(package: &Package) -> Option<&Target> {
+    use TargetKind::{CDyLib, DyLib, Lib, RLib, StaticLib};
+    package
+        .targets
+        .iter()
+        .find(|target| target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib)))
+}
+
+fn target_of<'a>(entry: &Entry, package: &'a Package) -> Result<&'a Target, Problem> {
+    let binaries: Vec<_> = package.targets.iter().filter(|target| target.is_bin()).collect();
+    let names: Vec<_> = binaries.iter().map(|target| target.name.as_str()).collect();
+    match (&entry.build.bin, library_of(package), &binaries[..]) {
+        (Some(Located { value, span }), ..) => {
+            binaries.iter().copied().find(|target| target.name == *value).ok_or_else(|| {
+                Problem::at(span, format!("package `{}` has no binary `{value}`", package.name))
+                    .suggest(value, "binaries", &names)
+            })
+        }
+        (None, Some(library), _) => Ok(library),
+        (None, None, [only]) => Ok(only),
+        (None, None, _) => Err(Problem::at(
+            &entry.span,
+            format!("package `{}` has no library that a program can link", package.name),
+        )
+        .help("name a binary with `bin`")
+        .suggest("", "binaries", &names)),
+    }
+}

@@ -1,0 +1,104 @@
+//! The Cargo workspace, and the configuration that Cargo would use in it.
+
+use crate::process;
+use anyhow::{Context, Result};
+use cargo_metadata::{Metadata, MetadataCommand, Package};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Command-line flags that go to Cargo as they are.
+#[derive(Clone, Default)]
+pub struct CargoFlags {
+    pub manifest_path: Option<PathBuf>,
+    pub target_dir: Option<PathBuf>,
+    pub locked: bool,
+    pub offline: bool,
+    pub jobs: Option<String>,
+}
+
+pub struct Workspace {
+    pub metadata: Metadata,
+    pub config: cargo_config2::Config,
+    pub flags: CargoFlags,
+    /// Where Cargo runs. It looks from here for its configuration, and rustup for the toolchain.
+    pub folder: PathBuf,
+    pub rustc: PathBuf,
+    /// The output of `rustc -vV`.
+    pub rustc_version: String,
+}
+
+impl Workspace {
+    /// The workspace that holds `folder`, unless the flags name a manifest.
+    pub fn load(folder: &Path, flags: &CargoFlags) -> Result<Self> {
+        let manifest = flags
+            .manifest_path
+            .as_ref()
+            .map(|path| path.canonicalize().with_context(|| format!("could not find {}", path.display())))
+            .transpose()?;
+        let folder = manifest.as_ref().and_then(|manifest| manifest.parent()).unwrap_or(folder).to_owned();
+        let config =
+            cargo_config2::Config::load_with_cwd(&folder).context("could not read Cargo's configuration")?;
+        let rustc = config.build.rustc.clone().unwrap_or("rustc".into());
+
+        let mut ask_cargo = Command::new(cargo());
+        ask_cargo.args(["metadata", "--no-deps", "--format-version=1", "--color=never"]).current_dir(&folder);
+        if let Some(manifest) = &manifest {
+            ask_cargo.arg("--manifest-path").arg(manifest);
+        }
+        let mut ask_rustc = Command::new(&rustc);
+        ask_rustc.arg("-vV").current_dir(&folder);
+        let (metadata, rustc_version) = std::thread::scope(|scope| {
+            let version = scope.spawn(|| process::output(ask_rustc));
+            (
+                process::output(ask_cargo),
+                version.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        });
+        let metadata =
+            metadata.context("could not read the Cargo workspace (`--manifest-path` names one elsewhere)")?;
+        Ok(Self {
+            metadata: MetadataCommand::parse(metadata)?,
+            config,
+            flags: flags.clone(),
+            folder,
+            rustc,
+            rustc_version: rustc_version?,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.metadata.workspace_root.as_std_path()
+    }
+
+    pub fn members(&self) -> &[Package] {
+        &self.metadata.packages
+    }
+
+    pub fn host(&self) -> &str {
+        self.rustc_version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
+    }
+
+    /// The tool's own folder, beside the ordinary build cache.
+    pub fn scratch(&self) -> Result<PathBuf> {
+        let target = self.flags.target_dir.as_deref().unwrap_or(self.metadata.target_directory.as_std_path());
+        Ok(std::path::absolute(target)?.join("zeroalloc"))
+    }
+
+    /// Cargo with a subcommand, and the flags that every build shares.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(cargo());
+        command.arg(subcommand).arg("--color=never").current_dir(&self.folder);
+        command.args(self.flags.locked.then_some("--locked")).args(self.flags.offline.then_some("--offline"));
+        command
+    }
+
+    pub fn rustc(&self) -> Command {
+        let mut command = Command::new(&self.rustc);
+        command.current_dir(&self.folder);
+        command
+    }
+}
+
+fn cargo() -> std::ffi::OsString {
+    std::env::var_os("CARGO").unwrap_or("cargo".into())
+}

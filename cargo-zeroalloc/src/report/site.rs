@@ -1,0 +1,93 @@
+//! A place that allocates, and the stack that leads to it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Site {
+    /// Relative to the workspace root for the user's own code.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    pub function: String,
+    pub allocs: u64,
+    pub bytes: u64,
+    pub cause: String,
+    /// Innermost first.
+    pub stack: Vec<Frame>,
+    /// Which frame of the stack the site is.
+    pub frame: usize,
+    /// The text of the line.
+    pub source: Option<String>,
+    pub thread: Thread,
+    pub kind: Kind,
+    pub smallest: u64,
+    pub largest: u64,
+    /// Allocations that were freed before their call returned.
+    pub temporary: u64,
+    /// Allocations that outlived the last call, and by how much they grew the heap. Unknown in a sample.
+    pub live_allocs: Option<u64>,
+    pub leaked_bytes: Option<u64>,
+    /// What the optimiser hid of the way here.
+    pub caveat: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    pub code: Code,
+}
+
+/// Whose code a frame is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Code {
+    /// A snippet.
+    Entry,
+    /// A workspace member or path dependency.
+    Own,
+    Dependency,
+    Std,
+    /// C, C++, or anything else without Rust's debug information.
+    #[default]
+    Native,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Thread {
+    #[default]
+    Caller,
+    Other,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Rust,
+    C,
+    Mapping,
+}
+
+/// `src/lib.rs:12`, or as much of it as is known.
+fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {
+    file.map(|file| line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+}
+
+impl Site {
+    /// The function that the site's line called.
+    pub fn library_call(&self) -> Option<&Frame> {
+        self.stack.get(self.frame.checked_sub(1)?)
+    }
+}
+
+impl Frame {
+    pub fn place(&self) -> Option<String> {
+        place(self.file.as_ref(), self.line)
+    }
+}

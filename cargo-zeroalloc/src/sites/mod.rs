@@ -1,0 +1,189 @@
+//! Turns a trace's raw addresses into sites in the user's code.
+
+pub mod causes;
+mod hidden;
+mod names;
+mod stack;
+mod symbols;
+
+pub use symbols::Symbols;
+
+use crate::report::{Code, Frame, Site, Thread};
+use crate::run::Runner;
+use anyhow::{Context, Result};
+use stack::{Reader, Stack};
+use std::collections::HashMap;
+use wildmatch::WildMatch;
+use zeroalloc_harness::wire::{CallRecord, Figures, Tally, Trace, TracedSite, Wire};
+
+/// Beyond this many, the smallest sites become one, so that a report stays readable and small.
+const MOST_SITES: usize = 500;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Period {
+    Measured,
+    FirstCall,
+}
+
+/// A trace with names.
+pub struct Traced<'a> {
+    trace: &'a Trace,
+    /// For each of the trace's sites, its stack and whether `allow` covers it.
+    stacks: Vec<(Stack, bool)>,
+    reader: Reader<'a>,
+}
+
+impl<'a> Traced<'a> {
+    pub fn new(trace: &'a Trace, runner: &'a Runner<'a>, symbols: &mut Symbols) -> Self {
+        let mut reader = Reader::new(runner, &trace.modules);
+        let globs: Vec<_> = runner.entry.allow.iter().map(|glob| WildMatch::new(glob)).collect();
+        let is_allowed = |frame: &Frame| {
+            !globs.is_empty()
+                && names::spellings(&frame.function)
+                    .iter()
+                    .any(|name| globs.iter().any(|glob| glob.matches(name)))
+        };
+        let read = |site| {
+            let stack = reader.read(site, symbols);
+            let allowed = stack.certain_frames().any(is_allowed);
+            (stack, allowed)
+        };
+        let stacks = trace.sites.iter().map(read).collect();
+        Self { trace, stacks, reader }
+    }
+
+    /// Largest first. `whole` says whether the trace followed every block to the end.
+    pub fn sites(&self, period: Period, whole: bool) -> Vec<Site> {
+        self.collect(period, whole, false)
+    }
+
+    pub fn allowed_sites(&self) -> Vec<Site> {
+        self.collect(Period::Measured, true, true)
+    }
+
+    pub fn leaked_bytes(&self) -> u64 {
+        let sum =
+            |bytes: fn(&TracedSite) -> u64| self.with_stacks(false).map(|(site, _)| bytes(site)).sum::<u64>();
+        sum(|site| site.live_bytes)
+            .saturating_sub(sum(|site| site.released_bytes) + self.trace.released_bytes)
+    }
+
+    /// Replays the calls file without the allowed sites. `counted` is the same run's own tally.
+    pub fn figures_without_allowed(&self, mut calls: &[u8], counted: &Figures) -> Result<Figures> {
+        let mut figures = Figures::new(counted.warmup, counted.iterations);
+        while !calls.is_empty() {
+            let CallRecord { call, shares } =
+                CallRecord::take(&mut calls).context("the trace is cut short")?;
+            let is_allowed = |site: Option<u64>| {
+                site.and_then(|index| self.stacks.get(index as usize)).is_some_and(|(_, allowed)| *allowed)
+            };
+            figures.add_call(
+                call,
+                shares
+                    .iter()
+                    .filter(|share| !is_allowed(share.site))
+                    .fold(Tally::default(), |sum, share| sum + share.tally),
+            );
+        }
+        let on_others = self
+            .with_stacks(false)
+            .filter(|(site, _)| !site.on_caller)
+            .map(|(site, _)| site.measured.allocs)
+            .sum();
+        let others_were_traced = self.reader.runner.entry.threads == zeroalloc_config::Threads::All;
+        figures.other_thread_allocs =
+            if others_were_traced { on_others } else { counted.other_thread_allocs };
+        Ok(figures)
+    }
+
+    fn with_stacks(&self, allowed: bool) -> impl Iterator<Item = (&TracedSite, &Stack)> {
+        self.trace
+            .sites
+            .iter()
+            .zip(&self.stacks)
+            .filter(move |(_, stack)| stack.1 == allowed)
+            .map(|(site, stack)| (site, &stack.0))
+    }
+
+    fn collect(&self, period: Period, whole: bool, allowed: bool) -> Vec<Site> {
+        let tally =
+            |site: &TracedSite| if period == Period::Measured { site.measured } else { site.first_call };
+        let mut traced: Vec<_> =
+            self.with_stacks(allowed).filter(|(site, _)| tally(site).allocs > 0).collect();
+        traced.sort_by_key(|(site, _)| std::cmp::Reverse((tally(site).allocs, tally(site).bytes)));
+
+        let mut sites: Vec<Site> = Vec::new();
+        let mut index_of = HashMap::new();
+        for (raw, stack) in traced {
+            let frame = site_frame(&stack.frames);
+            let thread = if raw.on_caller { Thread::Caller } else { Thread::Other };
+            let cause = causes::classify(stack, frame, &self.reader).id;
+            // Below the library call, one `push` has a stack for its first block and another for its growth.
+            let key = (&stack.frames[frame.saturating_sub(1)..], cause, thread, stack.kind);
+            let next = sites.len().min(MOST_SITES);
+            let index = if next < MOST_SITES {
+                *index_of.entry(key).or_insert(next)
+            } else {
+                index_of.get(&key).copied().unwrap_or(next)
+            };
+            if index == sites.len() {
+                let site = if index < MOST_SITES {
+                    self.site_at(stack, frame)
+                } else {
+                    Site { function: "<all smaller sites>".to_owned(), ..Site::default() }
+                };
+                let cause = if index < MOST_SITES { cause } else { causes::OTHER.id };
+                sites.push(Site {
+                    cause: cause.to_owned(),
+                    thread,
+                    kind: stack.kind,
+                    smallest: u64::MAX,
+                    ..site
+                });
+            }
+            add(&mut sites[index], raw, tally(raw), period, whole);
+        }
+        sites.sort_by_key(|site| std::cmp::Reverse((site.allocs, site.bytes)));
+        sites
+    }
+
+    fn site_at(&self, stack: &Stack, index: usize) -> Site {
+        let unknown = Frame { function: "<unknown>".to_owned(), ..Frame::default() };
+        let frame = stack.frames.get(index).map_or(&unknown, |frame| frame);
+        Site {
+            file: frame.file.clone(),
+            line: frame.line,
+            column: frame.column,
+            function: frame.function.clone(),
+            stack: stack.frames.iter().map(|frame| Frame::clone(frame)).collect(),
+            frame: index,
+            source: self.reader.source_line(frame, 0),
+            caveat: stack.caveat.clone(),
+            ..Site::default()
+        }
+    }
+}
+
+/// The deepest frame in the user's own code. Without one, the deepest in a crate that a snippet called, or the snippet.
+fn site_frame(frames: &[std::rc::Rc<Frame>]) -> usize {
+    let deepest = |wanted: &[Code]| frames.iter().position(|frame| wanted.contains(&frame.code));
+    let written = deepest(&[Code::Own, Code::Entry]);
+    match written {
+        Some(index) if frames[index].code == Code::Own => index,
+        _ => deepest(&[Code::Dependency, Code::Entry]).unwrap_or(frames.len().saturating_sub(1).min(1)),
+    }
+}
+
+fn add(site: &mut Site, raw: &TracedSite, tally: Tally, period: Period, whole: bool) {
+    site.allocs += tally.allocs;
+    site.bytes = site.bytes.saturating_add(tally.bytes);
+    site.smallest = site.smallest.min(raw.smallest);
+    site.largest = site.largest.max(raw.largest);
+    if period == Period::Measured {
+        site.temporary += raw.temporary;
+        if whole {
+            *site.live_allocs.get_or_insert(0) += raw.live_blocks;
+            *site.leaked_bytes.get_or_insert(0) += raw.live_bytes.saturating_sub(raw.released_bytes);
+        }
+    }
+}

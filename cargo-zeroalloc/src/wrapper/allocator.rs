@@ -1,0 +1,124 @@
+//! Moves each `#[global_allocator]` attribute onto a wrapper that counts, in a copy of its file.
+//!
+//! This works on tokens, so that it also reaches declarations inside macros such as `cfg_if!`, and
+//! it keeps their conditions, so that a declaration that is configured out stays out.
+
+use super::mirror::{Patches, read_source};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::ops::Range;
+use std::path::Path;
+
+const ATTRIBUTE: &str = "global_allocator";
+
+/// Looks at every source file beside and below the crate's root. One that is missed is caught when
+/// the harness starts.
+pub fn wrap_declarations(root: &Path, patches: &mut Patches) {
+    let is_own = |entry: &walkdir::DirEntry| {
+        let is_foreign = ["Cargo.toml", "CACHEDIR.TAG"]
+            .iter()
+            .any(|sign| entry.file_type().is_dir() && entry.path().join(sign).exists());
+        entry.depth() == 0 || !is_foreign && !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    for entry in
+        walkdir::WalkDir::new(root.parent().unwrap_or(root)).into_iter().filter_entry(is_own).flatten()
+    {
+        let is_rust = entry.path().extension().is_some_and(|extension| extension == "rs");
+        let text =
+            is_rust.then(|| read_source(entry.path()).ok()).flatten().filter(|text| text.contains(ATTRIBUTE));
+        if let Some(tokens) = text.and_then(|text| text.parse().ok()) {
+            search(tokens, &mut |range, text| patches.replace(entry.path(), range, text));
+        }
+    }
+}
+
+fn search(tokens: TokenStream, patch: &mut dyn FnMut(Range<usize>, String)) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let mut attributes = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Group(group)
+                if group.delimiter() == Delimiter::Bracket
+                    && index > 0
+                    && is_mark(&tokens[index - 1], '#') =>
+            {
+                attributes.push(group.stream())
+            }
+            TokenTree::Ident(word) if word == "static" => {
+                wrap(&std::mem::take(&mut attributes), &tokens[index + 1..], patch);
+            }
+            TokenTree::Group(group) if group.delimiter() != Delimiter::Brace => search(group.stream(), patch),
+            TokenTree::Group(group) => {
+                attributes.clear();
+                search(group.stream(), patch);
+            }
+            _ if is_mark(token, ';') => attributes.clear(),
+            _ => {}
+        }
+    }
+}
+
+/// `item` starts after the word `static`.
+fn wrap(
+    attributes: &[TokenStream],
+    item: &[TokenTree],
+    patch: &mut dyn FnMut(Range<usize>, String),
+) -> Option<()> {
+    let position = |mark| item.iter().position(|token| is_mark(token, mark));
+    let (colon, equals, end) = (position(':')?, position('=')?, position(';')?);
+    let (name, kind) = (text(&item[..colon]), text(item.get(colon + 1..equals)?));
+    let (mut conditions, mut alternatives) = (Vec::new(), Vec::new());
+    for attribute in attributes {
+        let attribute: Vec<_> = attribute.clone().into_iter().collect();
+        match &attribute[..] {
+            [TokenTree::Ident(word), TokenTree::Group(condition)] if word == "cfg" => {
+                conditions.push(condition.stream().to_string().trim_end_matches([',', ' ']).to_owned())
+            }
+            _ => disarm(&attribute, "all()", &mut alternatives, patch),
+        }
+    }
+    if !alternatives.is_empty() {
+        conditions.push(format!("any({})", alternatives.join(", ")));
+        let after = item[end].span().byte_range().end;
+        let wrapper = format!(
+            "extern crate zeroalloc_harness as harness; #[{ATTRIBUTE}] static ZEROALLOC_WRAPPED: harness::Wrapped<{kind}> = harness::Wrapped::new(&{name});"
+        );
+        patch(
+            after..after,
+            format!(" #[cfg(all({}))] const _: () = {{ {wrapper} }};", conditions.join(", ")),
+        );
+    }
+    Some(())
+}
+
+/// Replaces the attribute with a harmless one, and notes the condition under which it applied.
+fn disarm(
+    attribute: &[TokenTree],
+    condition: &str,
+    found: &mut Vec<String>,
+    patch: &mut dyn FnMut(Range<usize>, String),
+) {
+    match attribute {
+        [TokenTree::Ident(word), TokenTree::Group(list)] if word == "cfg_attr" => {
+            let list: Vec<_> = list.stream().into_iter().collect();
+            let mut parts = list.split(|token| is_mark(token, ','));
+            let condition = format!("all({condition}, {})", text(parts.next().unwrap_or_default()));
+            parts.for_each(|inner| disarm(inner, &condition, found, patch));
+        }
+        [.., TokenTree::Ident(word)] if word == ATTRIBUTE => {
+            patch(
+                attribute[0].span().byte_range().start..word.span().byte_range().end,
+                "allow(unused)".to_owned(),
+            );
+            found.push(condition.to_owned());
+        }
+        _ => {}
+    }
+}
+
+fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+}
+
+fn text(tokens: &[TokenTree]) -> String {
+    tokens.iter().cloned().collect::<TokenStream>().to_string()
+}

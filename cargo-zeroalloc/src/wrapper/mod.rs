@@ -1,0 +1,86 @@
+//! Cargo's `RUSTC_WRAPPER` during a harness build.
+//!
+//! Cargo builds the user's untouched workspace, so lockfile, profile, features and flags are theirs.
+//! Every crate passes through here and gains debug information. The measured crate alone is compiled
+//! as a library, with the harness binaries on top.
+
+mod allocator;
+mod dep_info;
+mod invocation;
+mod mirror;
+mod modules;
+pub mod plan;
+mod programs;
+mod subject;
+
+use anyhow::{Context, Result};
+pub use programs::expansions;
+
+use invocation::Invocation;
+use mirror::{Mirror, Patches};
+use plan::Plan;
+use std::process::{Command, ExitCode};
+
+/// A build script may itself run `cargo zeroalloc`, and inherits the variable.
+pub fn is_requested() -> bool {
+    std::env::var_os(plan::PLAN_VARIABLE).is_some()
+        && std::env::args_os().nth(1).is_some_and(|first| first != "zeroalloc")
+}
+
+pub fn main() -> ExitCode {
+    wrap().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn wrap() -> Result<ExitCode> {
+    let path = std::env::var_os(plan::PLAN_VARIABLE).unwrap_or_default();
+    let plan: Plan =
+        serde_json::from_slice(&std::fs::read(&path)?).context("could not read the build plan")?;
+    let words: Vec<_> = plan.own_wrapper.iter().map(Into::into).chain(std::env::args_os().skip(1)).collect();
+    let Some(mut rustc) = Invocation::of_crate(&words)? else {
+        let mut question = Command::new(&words[0]);
+        question.args(&words[1..]);
+        return hand_over(question);
+    };
+    if plan.has_triple && rustc.value("--target").is_none() {
+        return hand_over(rustc.command());
+    }
+    // Any crate may depend on one whose allocator is wrapped, and so on the harness.
+    rustc.add("-L", format!("dependency={}", plan.harness.display()));
+
+    let is_primary = std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
+    let is_test = rustc.has_switch("--test") || rustc.has("--cfg", "test");
+    if is_primary && if plan.as_test { is_test } else { rustc.has("--cfg", &plan.mark()) } {
+        rustc.add_debug_information();
+        return subject::compile(&plan, &rustc).map(|()| ExitCode::SUCCESS);
+    }
+    if rustc.has("--crate-type", "bin") || rustc.has("--crate-type", "proc-macro") {
+        return hand_over(rustc.command());
+    }
+    rustc.add_debug_information();
+    let mut patches = Patches::default();
+    allocator::wrap_declarations(&rustc.source_path()?, &mut patches);
+    if patches.is_empty() {
+        return hand_over(rustc.command());
+    }
+    rustc.add_harness(&plan.harness);
+    let mirror = Mirror::new(&plan.mirrors, &patches)?;
+    let status = mirror.command(rustc.clone())?.status()?;
+    if status.success() {
+        dep_info::unmirror(&rustc.output_path(".d")?, mirror.root())?;
+    }
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+#[cfg(unix)]
+fn hand_over(mut command: Command) -> Result<ExitCode> {
+    let error = std::os::unix::process::CommandExt::exec(&mut command);
+    Err(error).with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))
+}
+
+#[cfg(not(unix))]
+fn hand_over(mut command: Command) -> Result<ExitCode> {
+    Ok(if command.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,1 @@
+//! `init`, `--call`, `bless`, and the file as people save and type it.

@@ -1,0 +1,3 @@
+//! Exact counts, and the errors that stand in for a false pass.
+
+mod demo;

@@ -1,0 +1,1 @@
+//! Sites, causes, pictures, timings and output formats.

@@ -1,0 +1,8 @@
+//! Runs the real binary on real workspaces. Every expected figure comes from reasoning about the
+//! fixture, or from an independent counter.
+
+mod adoption;
+mod counting;
+mod explaining;
+mod reach;
+mod support;

@@ -1,0 +1,1 @@
+//! Private code, own allocators, async, and workspaces of every shape.

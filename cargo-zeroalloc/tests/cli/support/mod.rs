@@ -1,0 +1,8 @@
+//! Throwaway workspaces, and the tool's output as the contract describes it.
+#![allow(dead_code, reason = "each test uses a few of these")]
+
+mod project;
+mod report;
+
+pub use project::*;
+pub use report::*;

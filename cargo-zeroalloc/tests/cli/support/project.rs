@@ -1,0 +1,182 @@
+use super::Report;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");
+
+/// A folder outside any repository or workspace, removed when the test ends.
+pub struct Project {
+    root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Project {
+    pub fn empty() -> Self {
+        Self::named("project")
+    }
+
+    pub fn named(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join(name);
+        std::fs::create_dir_all(&root).unwrap();
+        Self { root, _folder: folder }
+    }
+
+    /// One package, `sim`, with this library.
+    pub fn library(source: &str) -> Self {
+        let project = Self::empty();
+        project.write("Cargo.toml", manifest("sim")).write("src/lib.rs", source);
+        project
+    }
+
+    /// A copy of a folder under `tests/fixtures`.
+    pub fn fixture(name: &str) -> Self {
+        let project = Self::empty();
+        project.copy_from(&repository().join("cargo-zeroalloc/tests/fixtures").join(name));
+        project
+    }
+
+    /// A copy of a folder under `examples`.
+    pub fn example(name: &str) -> Self {
+        let project = Self::empty();
+        project.copy_from(&repository().join("examples").join(name));
+        project
+    }
+
+    pub fn copy_from(&self, folder: &Path) -> &Self {
+        for file in
+            walkdir::WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != "target")
+        {
+            let file = file.unwrap();
+            if file.file_type().is_file() {
+                let copy = self.root.join(file.path().strip_prefix(folder).unwrap());
+                std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+                std::fs::copy(file.path(), copy).unwrap();
+            }
+        }
+        self
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.root.join(file)
+    }
+
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) -> &Self {
+        std::fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
+        std::fs::write(self.path(file), content).unwrap();
+        self
+    }
+
+    pub fn entries(&self, text: &str) -> &Self {
+        self.write("zeroalloc.toml", text)
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        std::fs::read_to_string(self.path(file)).unwrap()
+    }
+
+    /// `file:line` of the one line that holds `text`.
+    #[track_caller]
+    pub fn place_of(&self, file: &str, text: &str) -> String {
+        let content = self.read(file);
+        let lines: Vec<_> = content.lines().zip(1..).filter(|(line, _)| line.contains(text)).collect();
+        assert_eq!(lines.len(), 1, "lines of {file} with `{text}`");
+        format!("{file}:{}", lines[0].1)
+    }
+
+    /// Any program, in the project's folder and free of the settings that this test run has.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).stdin(Stdio::null());
+        let inherited = [
+            "CARGO_TARGET_DIR",
+            "CARGO_BUILD_TARGET",
+            "CARGO_ENCODED_RUSTFLAGS",
+            "RUSTFLAGS",
+            "RUST_BACKTRACE",
+            "CLICOLOR_FORCE",
+            "NO_COLOR",
+        ];
+        for variable in inherited {
+            command.env_remove(variable);
+        }
+        command.env("ZEROALLOC_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime"));
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(TOOL);
+        command.arg("zeroalloc").args(args);
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Output {
+        Output::of(&mut self.command(args))
+    }
+
+    /// `check --format json`, with more arguments.
+    pub fn check(&self, args: &[&str]) -> Checked {
+        Checked(self.run(&[&["check", "--format", "json"], args].concat()))
+    }
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn manifest(name: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"2021\"\n")
+}
+
+pub struct Output {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Each text is on one stream or the other.
+    #[track_caller]
+    pub fn says(self, texts: &[&str]) -> Self {
+        assert_has(&format!("{}\n{}", self.stdout, self.stderr), texts);
+        self
+    }
+
+    #[track_caller]
+    pub fn json<T: serde::de::DeserializeOwned>(&self) -> T {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}\n{}\n{}", self.stdout, self.stderr))
+    }
+}
+
+pub struct Checked(pub Output);
+
+impl Checked {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Report {
+        self.0.exits(status).json()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(whole: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
+    }
+}

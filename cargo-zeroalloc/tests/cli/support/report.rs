@@ -1,0 +1,125 @@
+//! Written apart from the tool's own types, so that a renamed field breaks a test.
+
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+pub struct Report {
+    pub schema: u32,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    Error,
+    Skipped,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub status: Status,
+    pub message: Option<String>,
+    pub iterations: u64,
+    pub counters: Vec<String>,
+    pub violations: Vec<Violation>,
+    pub slack: Vec<Violation>,
+    pub host: Option<Host>,
+    pub sites: Vec<Site>,
+    pub allowed_sites: Vec<Site>,
+    pub first_call_sites: Vec<Site>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct Violation {
+    pub budget: String,
+    pub limit: u64,
+    pub measured: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+pub struct Spread {
+    pub total: u64,
+    pub max: u64,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct Host {
+    pub allocs: Spread,
+    pub reallocs: Spread,
+    pub bytes: Spread,
+    pub frees: Spread,
+    pub allocating_calls: u64,
+    pub first_call_allocs: u64,
+    pub other_thread_allocs: u64,
+    pub leaked_bytes: Option<u64>,
+    pub peak_live_bytes: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Site {
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub function: String,
+    pub allocs: u64,
+    pub bytes: u64,
+    pub cause: String,
+    pub stack: Vec<Frame>,
+    pub thread: String,
+    pub kind: String,
+    pub smallest: u64,
+    pub largest: u64,
+    pub temporary: u64,
+    pub leaked_bytes: Option<u64>,
+    pub caveat: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Frame {
+    pub function: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Report {
+    #[track_caller]
+    pub fn entry(&self, name: &str) -> &Entry {
+        self.entries.iter().find(|entry| entry.name == name).unwrap_or_else(|| panic!("no entry `{name}`"))
+    }
+
+    #[track_caller]
+    pub fn host(&self, name: &str) -> &Host {
+        self.entry(name).host()
+    }
+
+    /// The entry is in error, has no figures, and its message holds each text.
+    #[track_caller]
+    pub fn assert_error(&self, name: &str, texts: &[&str]) {
+        let entry = self.entry(name);
+        assert!(entry.status == Status::Error && entry.host.is_none(), "{entry:#?}");
+        super::assert_has(entry.message.as_deref().unwrap(), texts);
+    }
+}
+
+impl Entry {
+    #[track_caller]
+    pub fn host(&self) -> &Host {
+        self.host.as_ref().unwrap_or_else(|| {
+            panic!("`{}` was not measured: {}", self.name, self.message.as_deref().unwrap_or_default())
+        })
+    }
+}
+
+impl Site {
+    /// `file:line`
+    pub fn place(&self) -> String {
+        format!(
+            "{}:{}",
+            self.file.as_deref().unwrap_or("?"),
+            self.line.map_or("?".to_owned(), |line| line.to_string())
+        )
+    }
+}
