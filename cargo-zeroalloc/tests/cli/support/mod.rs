@@ -1,8 +1,10 @@
 //! Throwaway workspaces, and the tool's output as the contract describes it.
 #![allow(dead_code, reason = "each test uses a few of these")]
 
+mod processes;
 mod project;
 mod report;
 
+pub use processes::*;
 pub use project::*;
 pub use report::*;
