@@ -3,9 +3,11 @@
 use crate::file::{Budgets, Matrix};
 use crate::{Budget, Edit, Located, Problem, Snippet, Span};
 use proc_macro2::{TokenStream, TokenTree};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most entries in one file, after expansion.
 pub(crate) const MAX_ENTRIES: usize = 10_000;
+const MAX_KEYS: usize = 32;
 
 /// One value for each key, in file order. A table without a matrix has one empty combination.
 #[derive(Clone, Default)]
@@ -13,6 +15,13 @@ pub(crate) struct Combination<'a>(Vec<(&'a str, &'a str)>);
 
 /// The last key varies fastest. `room` is how many more entries the file may have.
 pub(crate) fn combinations(matrix: &Matrix, room: usize) -> Result<Vec<Combination<'_>>, Problem> {
+    if let Some(key) = matrix.keys().nth(MAX_KEYS) {
+        return Err(Problem::at(
+            &key.span,
+            format!("this matrix has more than the limit of {MAX_KEYS} keys"),
+        )
+        .help("write values that do not vary in the snippets themselves"));
+    }
     let mut all = vec![Combination::default()];
     for (key, values) in matrix {
         if values.is_empty() {
@@ -54,28 +63,48 @@ pub(crate) fn check_keys_used(
         let Ok(tokens) = snippet.tokens() else { return Ok(()) };
         find_placeholders(tokens, &mut mentioned);
     }
-    let mentioned: std::collections::BTreeSet<_> = mentioned.into_iter().map(|(name, _)| name).collect();
+    let mentioned: BTreeSet<_> = mentioned.into_iter().map(|(name, _)| name).collect();
     match matrix.keys().find(|key| !mentioned.contains(&key.value)) {
         Some(Located { value: key, span }) => {
             Err(Problem::at(span, format!("matrix key `{key}` is unused in entry `{}`", entry.value))
-                .help(format!("write `${key}` in a snippet, outside any string literal, or remove the key")))
+                .help(format!("write `${key}` in a snippet, outside any string literal, or remove the key"))
+                .help("`matrix = {}` frees an entry from a matrix under `[defaults]`"))
         }
         None => Ok(()),
     }
 }
 
+/// The bytes that the values add to these snippets, over all combinations.
+pub(crate) fn filled_bytes(snippets: &[&Snippet], all: &[Combination<'_>]) -> usize {
+    let mut found = Vec::new();
+    for tokens in snippets.iter().filter_map(|snippet| snippet.tokens().ok()) {
+        find_placeholders(tokens, &mut found);
+    }
+    let mut uses = BTreeMap::<_, usize>::new();
+    for (name, _) in found {
+        *uses.entry(name).or_default() += 1;
+    }
+    let pairs = all.iter().flat_map(|combination| &combination.0);
+    pairs.map(|(key, value)| uses.get(*key).unwrap_or(&0) * value.len()).sum()
+}
+
 /// A key of `budgets` that selects nothing would leave its limits unchecked.
 pub(crate) fn check_budgets_match(budgets: &Budgets, all: &[Combination<'_>]) -> Result<(), Problem> {
-    let labels: Vec<_> = all.iter().filter_map(Combination::label).collect();
+    let selects = |key: &str| all.iter().any(|combination| combination.matched_keys(key).is_some());
+    let Some(key) = budgets.keys().find(|key| !selects(&key.value)) else { return Ok(()) };
+    let labels: BTreeSet<_> = all.iter().filter_map(Combination::label).collect();
     let labels: Vec<_> = labels.iter().map(String::as_str).collect();
-    match budgets
-        .keys()
-        .find(|key| !all.iter().any(|combination| combination.matched_keys(&key.value).is_some()))
-    {
-        Some(key) => Err(Problem::at(&key.span, format!("`{}` is no combination of the matrix", key.value))
-            .suggest(&key.value, "combinations", &labels)),
-        None => Ok(()),
-    }
+    let problem = Problem::at(&key.span, format!("`{}` is no combination of the matrix", key.value));
+    Err(match labels[..] {
+        [] => problem.help("`budgets` needs a `matrix`; the limits of a single entry go in `budget`"),
+        _ => problem.suggest(&key.value, "combinations", &labels),
+    })
+}
+
+pub(crate) fn check_budgets_size(budgets: &Budgets) -> Result<(), Problem> {
+    let Some(key) = budgets.keys().nth(MAX_ENTRIES) else { return Ok(()) };
+    Err(Problem::at(&key.span, format!("`budgets` has more than the limit of {MAX_ENTRIES} keys"))
+        .help("keep one key for each combination"))
 }
 
 impl Combination<'_> {
@@ -125,10 +154,11 @@ impl Combination<'_> {
     /// How many keys `selector` names, if it is a list of this combination's own pairs in any order.
     fn matched_keys(&self, selector: &str) -> Option<usize> {
         let mut rest = selector.trim();
-        let mut unused = self.0.clone();
+        let mut named = [false; MAX_KEYS];
         while !rest.is_empty() {
             // Values may hold commas themselves, so the selector cannot be split on them.
-            let (index, after) = unused.iter().enumerate().find_map(|(index, (key, value))| {
+            let mut unnamed = self.0.iter().enumerate().filter(|&(index, _)| !named[index]);
+            let (index, after) = unnamed.find_map(|(index, (key, value))| {
                 let after = rest
                     .strip_prefix(key)?
                     .trim_start()
@@ -138,10 +168,10 @@ impl Combination<'_> {
                     .trim_start();
                 Some((index, if after.is_empty() { after } else { after.strip_prefix(',')? }))
             })?;
-            unused.remove(index);
+            named[index] = true;
             rest = after.trim_start();
         }
-        Some(self.0.len() - unused.len()).filter(|&named| named > 0)
+        Some(named.iter().filter(|&&is_named| is_named).count()).filter(|&count| count > 0)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::args::Shared;
-use crate::project::{Workspace, starter};
+use crate::project::{EntryFile, Workspace, starter};
 use crate::render::text::printable;
 use crate::terminal::{self, GOOD};
 use anyhow::{Context, Result};
@@ -13,7 +13,9 @@ use zeroalloc_config::FILE_NAME;
 pub fn run(shared: &Shared) -> Result<Exit> {
     let here = std::env::current_dir()?;
     let workspace = Workspace::load(&here, &shared.cargo_flags())?;
-    let path = shared.config_file.clone().unwrap_or_else(|| workspace.root().join(FILE_NAME));
+    // A nearer file would hide the new one from `check`.
+    let nearest = EntryFile::find(&here).filter(|found| found.starts_with(workspace.root()));
+    let path = shared.config_file.clone().or(nearest).unwrap_or_else(|| workspace.root().join(FILE_NAME));
     create(&path, &starter::text(&workspace, shared.package.first().map(String::as_str))?)?;
     let shown = printable(&crate::files::relative(&here.join(path), &here));
     terminal::say(&format!(

@@ -41,7 +41,9 @@ pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
         .iter()
         .filter_map(|entry| entry.code.as_ref().err().cloned().or_else(|| project.subject_of(entry).err()));
     let mut problems: Vec<_> = problems.map(|problem| problem.render(source)).collect();
-    problems.dedup();
+    // One fault under `[defaults]` or in a matrix reaches many entries.
+    let mut seen = std::collections::HashSet::new();
+    problems.retain(|problem| seen.insert(problem.clone()));
     if !problems.is_empty() {
         bail!(problems.join("\n\nerror: "));
     }

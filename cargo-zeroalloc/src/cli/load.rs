@@ -2,8 +2,8 @@
 
 use super::args::{Inline, Selection, Shared};
 use crate::project::{EntryFile, Project, Workspace};
-use anyhow::{Context, Result, anyhow, ensure};
-use zeroalloc_config::{Entry, FILE_NAME, Source};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
 
 pub fn file(shared: &Shared) -> Result<EntryFile> {
     let here = std::env::current_dir()?;
@@ -21,7 +21,16 @@ pub fn file(shared: &Shared) -> Result<EntryFile> {
 pub fn project(shared: &Shared, inline: &Inline) -> Result<Project> {
     let file = inline_file(inline)?.map_or_else(|| file(shared), Ok)?;
     let workspace = Workspace::load(file.folder(), &shared.cargo_flags())?;
-    Ok(Project { file, workspace, overrides: shared.overrides() })
+    let project = Project { file, workspace, overrides: shared.overrides() };
+    // The usual message would point into a file that the user never wrote.
+    if inline.call.is_some() && project.package_of(&project.file.entries[0]).is_err() {
+        project.check_overrides(&[]).map_err(|problem| anyhow!(problem.render(&project.file.source)))?;
+        let names: Vec<_> = project.workspace.members().iter().map(|package| package.name.as_str()).collect();
+        let problem =
+            Problem::new("`--call` needs one package: name it with `-p`").suggest("", "packages", &names);
+        bail!(problem.render(&project.file.source));
+    }
+    Ok(project)
 }
 
 /// Never empty: measuring nothing is not a pass.

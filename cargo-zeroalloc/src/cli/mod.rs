@@ -3,6 +3,7 @@
 mod args;
 mod bless;
 mod check;
+mod completions;
 mod init;
 mod list;
 mod load;
@@ -13,7 +14,7 @@ use crate::report::{Report, Status};
 use crate::terminal::{self, BAD, Progress};
 use anyhow::Result;
 use args::{Cargo, Command, Zeroalloc};
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use std::process::ExitCode;
 
 /// The larger status wins.
@@ -69,10 +70,6 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Init => init::run(shared),
         Command::List(selection) => list::run(&selection, shared),
         Command::Schema => terminal::print(&zeroalloc_config::json_schema()).map(|()| Exit::Success),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Zeroalloc::command(), "cargo-zeroalloc", &mut script);
-            terminal::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Success)
-        }
+        Command::Completions { shell } => completions::run(shell),
     }
 }

@@ -2,53 +2,58 @@
 
 use super::Workspace;
 use super::subject::library_of;
-use anyhow::{Context, Result};
-use cargo_metadata::Package;
+use anyhow::{Context, Result, anyhow};
+use cargo_metadata::{Package, Target};
+use zeroalloc_config::{Problem, Source};
 
 /// Its one live entry needs nothing from the package, so it passes as soon as the package builds.
 pub fn text(workspace: &Workspace, wanted: Option<&str>) -> Result<String> {
-    let usable = |package: &&Package| {
-        library_of(package).is_some() || package.targets.iter().any(|target| target.is_bin())
+    let package = match wanted {
+        Some(name) => named_package(workspace, name)?,
+        None => likeliest_package(workspace)?,
     };
-    let rank = |package: &&Package| {
-        let folder = package.manifest_path.parent().map(|folder| folder.as_std_path());
-        let is_default = workspace.metadata.workspace_default_members.contains(&package.id);
-        let dependents = workspace
-            .members()
-            .iter()
-            .filter(|other| {
-                other.dependencies.iter().any(|dependency| dependency.name == package.name.as_str())
-            })
-            .count();
-        (folder == Some(&workspace.folder), is_default, library_of(package).is_some(), dependents)
-    };
-    let candidates = workspace
-        .members()
-        .iter()
-        .rev()
-        .filter(usable)
-        .filter(|package| wanted.is_none_or(|name| package.name == name));
-    let package = candidates
-        .max_by_key(rank)
-        .context("found no such package with a library or a binary; `-p` names one")?;
-
     let mut defaults = format!("package = \"{}\"\n", package.name);
-    let path = match (
-        library_of(package),
-        package
-            .targets
-            .iter()
-            .filter(|target| target.is_bin())
-            .min_by_key(|target| target.required_features.len()),
-    ) {
-        (None, Some(binary)) => {
-            defaults += &format!("bin = \"{}\"\n", binary.name);
-            if !binary.required_features.is_empty() {
-                defaults += &format!("features = {:?}\n", binary.required_features);
-            }
-            "crate".to_owned()
+    let path = if let Some(library) = library_of(package) {
+        library.name.replace('-', "_")
+    } else {
+        let binary = plainest_binary(package).with_context(|| {
+            format!("package `{}` has no library or binary to measure; `-p` names another", package.name)
+        })?;
+        defaults += &format!("bin = \"{}\"\n", binary.name);
+        if !binary.required_features.is_empty() {
+            defaults += &format!("features = {:?}\n", binary.required_features);
         }
-        (library, _) => library.map_or(package.name.as_str(), |library| &library.name).replace('-', "_"),
+        "crate".to_owned()
     };
     Ok(format!(include_str!("starter.toml.in"), defaults = defaults, path = path))
+}
+
+fn named_package<'a>(workspace: &'a Workspace, name: &str) -> Result<&'a Package> {
+    workspace.members().iter().find(|package| package.name == name).ok_or_else(|| {
+        let names: Vec<_> = workspace.members().iter().map(|package| package.name.as_str()).collect();
+        let problem = Problem::new(format!("the workspace has no package `{name}`"));
+        anyhow!(problem.suggest(name, "packages", &names).render(&Source::from_text("", "")))
+    })
+}
+
+/// The package that the user stands in, or else the library that most other members use.
+fn likeliest_package(workspace: &Workspace) -> Result<&Package> {
+    let members = workspace.members();
+    let default_members = &workspace.metadata.workspace_default_members;
+    let rank = |package: &&Package| {
+        let folder = package.manifest_path.parent().filter(|folder| workspace.folder.starts_with(folder));
+        let is_default = default_members.is_available() && default_members.contains(&package.id);
+        let uses_it = |other: &&Package| other.dependencies.iter().any(|used| package.name == used.name);
+        let depth = folder.map(|folder| folder.components().count());
+        (depth, is_default, library_of(package).is_some(), members.iter().filter(uses_it).count())
+    };
+    let is_measurable = |package: &&Package| library_of(package).or(plainest_binary(package)).is_some();
+    // Reversed, so that the first of equals wins.
+    let likeliest = members.iter().rev().filter(is_measurable).max_by_key(rank);
+    likeliest.context("the workspace has no library or binary to measure")
+}
+
+fn plainest_binary(package: &Package) -> Option<&Target> {
+    let binaries = package.targets.iter().filter(|target| target.is_bin());
+    binaries.min_by_key(|binary| (binary.required_features.len(), package.name != binary.name))
 }

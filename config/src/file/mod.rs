@@ -7,8 +7,11 @@ pub use values::Located;
 pub(crate) use values::{Count, Scalar, Size, Words, WrittenBudget};
 
 use crate::{Counter, Problem, Returns, Runtime, Source, Threads};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
+use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// The hot paths that cargo-zeroalloc keeps free of allocations.
@@ -135,9 +138,19 @@ pub(crate) fn parse(source: &Source) -> Result<File, Problem> {
 
 /// The JSON Schema of the file, for editors.
 pub fn json_schema() -> String {
-    let schema =
-        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<File>();
+    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(without_null));
+    let schema = settings.into_generator().into_root_schema_for::<File>();
     format!("{:#}\n", schema.as_value())
+}
+
+/// An optional key is absent, never null: TOML has no null for an editor to offer.
+fn without_null(schema: &mut Schema) {
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|name| name != "null");
+    }
+    if let Some(Value::Array(forms)) = schema.get_mut("anyOf") {
+        forms.retain(|form| form["type"] != "null");
+    }
 }
 
 fn defaults_schema(generator: &mut SchemaGenerator) -> Schema {

@@ -114,6 +114,10 @@ fn parse_size(text: &str) -> Option<u64> {
         _ => return None,
     };
     let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
+    // "1.024" with no unit may mean 1024.
+    if scale == 1 && !fraction.is_empty() {
+        return None;
+    }
     let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
     (digits.checked_mul(scale)? / 10u128.checked_pow(fraction.len().try_into().ok()?)?).try_into().ok()
 }

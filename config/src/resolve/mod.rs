@@ -3,7 +3,7 @@
 mod code;
 
 use crate::file::{File, Matrix, Table};
-use crate::matrix::{self, MAX_ENTRIES};
+use crate::matrix::{self, Combination, MAX_ENTRIES};
 use crate::{Build, Entry, Located, Problem, Source};
 use code::WrittenCode;
 use std::collections::BTreeMap;
@@ -35,7 +35,9 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
             .help("add an `[[entry]]` table with a `name` and a `call`"));
     }
     let mut entries = Vec::new();
-    let mut expanded_bytes = 0;
+    let mut room = Room(MAX_EXPANDED_BYTES);
+    let mut all_combinations = Vec::new();
+    let no_matrix = Matrix::new();
     for (index, table) in file.entry.iter().enumerate() {
         let layers = Layers { own: &table.value, defaults: &file.defaults };
         let required = |key: &str, value: &Option<Located<String>>| {
@@ -45,42 +47,34 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
             })
         };
         let (name, call) = (required("name", &table.value.name)?, required("call", &table.value.call)?);
-        let written = WrittenCode::new(layers, &call, source);
-
-        let no_matrix = Matrix::new();
-        let matrix = layers.get(|table| &table.matrix).unwrap_or(&no_matrix);
         if entries.len() == MAX_ENTRIES {
             return Err(matrix::too_many_entries(&name.span));
         }
-        matrix::check_keys_used(matrix, &written.snippets(), &name)?;
+        let written = WrittenCode::new(layers, &call, source);
+        let matrix = layers.get(|table| &table.matrix).unwrap_or(&no_matrix);
         let combinations = matrix::combinations(matrix, MAX_ENTRIES - entries.len())?;
-        if let Some(budgets) = &table.value.budgets {
-            matrix::check_budgets_match(budgets, &combinations)?;
+        let written_bytes: usize = written.snippets().iter().map(|snippet| snippet.text().len()).sum();
+        room.take(combinations.len().saturating_mul(written_bytes + settings_bytes(layers)), &name)?;
+        matrix::check_keys_used(matrix, &written.snippets(), &name)?;
+        let names = combinations.iter().map(|combination| full_name(&name, combination));
+        let names: Vec<_> = names.collect::<Result<_, _>>()?;
+        room.take(matrix::filled_bytes(&written.snippets(), &combinations), &name)?;
+
+        let budgets = layers.get(|table| &table.budgets);
+        budgets.map_or(Ok(()), matrix::check_budgets_size)?;
+        if let Some(own) = &table.value.budgets {
+            matrix::check_budgets_match(own, &combinations)?;
         }
-        expanded_bytes +=
-            combinations.len() * written.snippets().iter().map(|snippet| snippet.text().len()).sum::<usize>();
-        if expanded_bytes > MAX_EXPANDED_BYTES {
-            return Err(Problem::at(
-                &name.span,
-                format!(
-                    "the file expands to more than the limit of {} MiB of code",
-                    MAX_EXPANDED_BYTES >> 20
-                ),
-            )
-            .help("use fewer matrix values, or move shared code into the crate"));
-        }
-        for combination in &combinations {
-            let label = combination.label();
-            let for_combination = layers
-                .get(|table| &table.budgets)
-                .map(|budgets| combination.budget(budgets))
-                .transpose()?
-                .flatten();
+        all_combinations.extend(combinations.iter().cloned());
+        for (combination, full_name) in combinations.iter().zip(names) {
+            let for_combination = budgets.map_or(Ok(None), |budgets| combination.budget(budgets))?;
+            let for_all = layers.get(|table| &table.budget).map(|budget| &budget.0);
+            let allow = layers.get(|table| &table.allow).map(|globs| globs.list()).unwrap_or_default();
             entries.push(Entry {
-                name: full_name(&name, label.as_deref())?,
+                name: full_name,
                 span: name.span.clone(),
                 table: index,
-                combination: label,
+                combination: combination.label(),
                 code: written.resolve(combination),
                 build: build(layers),
                 env: env(layers)?,
@@ -88,24 +82,52 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
                 iterations: iterations(layers)?,
                 timeout: timeout(layers)?,
                 threads: layers.get(|table| &table.threads).copied().unwrap_or_default(),
-                allow: layers
-                    .get(|table| &table.allow)
-                    .iter()
-                    .flat_map(|globs| globs.list())
-                    .map(|glob| glob.value)
-                    .collect(),
-                budget: for_combination
-                    .or(layers.get(|table| &table.budget).map(|budget| &budget.0))
-                    .cloned()
-                    .unwrap_or_default(),
+                allow: allow.into_iter().map(|glob| glob.value).collect(),
+                budget: for_combination.or(for_all).cloned().unwrap_or_default(),
             });
         }
+    }
+    if let Some(budgets) = &file.defaults.budgets {
+        matrix::check_budgets_match(budgets, &all_combinations)?;
     }
     check_unique(&entries)?;
     Ok(entries)
 }
 
-fn full_name(name: &Located<String>, label: Option<&str>) -> Result<String, Problem> {
+/// The bytes that expansion may still make. They are taken before anything is copied.
+struct Room(usize);
+
+impl Room {
+    fn take(&mut self, bytes: usize, entry: &Located<String>) -> Result<(), Problem> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| {
+            let limit = MAX_EXPANDED_BYTES >> 20;
+            Problem::at(&entry.span, format!("the file expands to more than the limit of {limit} MiB"))
+                .help("use fewer matrix values, or move shared code into the crate")
+        })?;
+        Ok(())
+    }
+}
+
+/// The text outside snippets that every combination gets a copy of.
+fn settings_bytes(layers: Layers<'_>) -> usize {
+    let names = [
+        layers.get(|table| &table.package),
+        layers.get(|table| &table.module),
+        layers.get(|table| &table.bin),
+    ];
+    let lists = [layers.get(|table| &table.features), layers.get(|table| &table.allow)];
+    let plain = [layers.get(|table| &table.profile), layers.get(|table| &table.target)];
+    let variables = layers.get(|table| &table.env).into_iter().flatten();
+    let located = names.into_iter().flatten().map(|name| name.span.len());
+    located
+        .chain(lists.into_iter().flatten().map(|list| list.span.len()))
+        .chain(plain.into_iter().flatten().map(String::len))
+        .chain(variables.map(|(name, value)| name.span.len() + value.0.len()))
+        .sum()
+}
+
+fn full_name(name: &Located<String>, combination: &Combination<'_>) -> Result<String, Problem> {
+    let label = combination.label();
     let full = label.map_or_else(|| name.value.clone(), |label| format!("{}[{label}]", name.value));
     if name.value.trim().is_empty() {
         Err(Problem::at(&name.span, "this name is empty").help("name the entry after what it measures"))

@@ -1,0 +1,118 @@
+//! `bless`, and the slack that it removes.
+
+use super::LIBRARY;
+use crate::support::{Project, Status, Violation};
+
+const BEFORE: &str = r#"# Größen, by hand.
+[defaults]
+budget = { allocs = 1 } # shared
+
+[[entry]]
+name = "inherits"
+call = "sim::boxes(1)"
+
+[[entry]]
+name = "outgrows"
+call = "sim::boxes(3)" # three
+
+# Too generous.
+[[entry]]
+name = "loose"
+budget = { bytes = "1 KiB", allocs = 10 } # a guess
+call = "sim::boxes(2)"
+
+[[entry]]
+name = "periodic"
+call = "sim::every_hundredth(iteration)"
+[entry.budget]
+allocs = 0 # hoped for
+
+[[entry]]
+name = "sizes"
+matrix = { n = [0, 1, 4] }
+call = "sim::boxes($n)"
+
+[[entry]]
+name = "tracked"
+call = "sim::boxes(5)"
+budget = "none"
+"#;
+
+/// Calls 16 to 1015 are measured, and ten of those numbers are multiples of 100.
+fn blessed() -> String {
+    let by_size = "($n)\"\nbudgets.\"n=0\" = { allocs = 0 }\nbudgets.\"n=4\" = { allocs = 4 }\n";
+    BEFORE
+        .replace("# three\n", "# three\nbudget = { allocs = 3 }\n")
+        .replace("bytes = \"1 KiB\", allocs = 10", "bytes = 16, allocs = 2")
+        .replace("allocs = 0 # hoped", "total-allocs = 10 # hoped")
+        .replace("($n)\"\n", by_size)
+}
+
+fn as_windows_saves(text: &str) -> Vec<u8> {
+    format!("\u{FEFF}{text}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn measured_values_go_in_and_the_rest_stays() {
+    let project = Project::library(LIBRARY);
+    project.entries(BEFORE).run(&["bless"]).exits(0).says(&[
+        "loose: allocs = 10, bytes = 1024 -> allocs = 2, bytes = 16",
+        "periodic: allocs = 0 -> total-allocs = 10",
+        "+ budget = { allocs = 3 }",
+        "5 budgets changed in zeroalloc.toml",
+    ]);
+    assert_eq!(project.read("zeroalloc.toml"), blessed());
+    project.check(&["--deny-slack"]).exits(0);
+    project.run(&["bless"]).exits(0).says(&["0 budgets changed"]);
+    assert_eq!(project.read("zeroalloc.toml"), blessed());
+
+    project.entries(&BEFORE.replace('\n', "\r\n")).run(&["bless"]).exits(0);
+    assert_eq!(project.read("zeroalloc.toml"), blessed().replace('\n', "\r\n"));
+
+    project.write("zeroalloc.toml", as_windows_saves(BEFORE)).run(&["bless"]).exits(0);
+    assert_eq!(std::fs::read(project.path("zeroalloc.toml")).unwrap(), as_windows_saves(&blessed()));
+}
+
+#[test]
+fn slack_is_shown_denied_and_removed() {
+    let project = Project::library(LIBRARY);
+    project.entries(BEFORE).run(&["check", "loose"]).exits(0).says(&["budget 10, measured 2"]);
+    let report = project.check(&["loose", "--deny-slack"]).exits(1);
+    let entry = report.entry("loose");
+    assert_eq!(entry.status, Status::Fail);
+    assert_eq!(entry.slack[0], Violation { budget: "allocs".into(), limit: 10, measured: 2 });
+
+    project.run(&["bless", "loose"]).exits(0);
+    assert_eq!(project.read("zeroalloc.toml"), BEFORE.replace("\"1 KiB\", allocs = 10", "16, allocs = 2"));
+}
+
+#[test]
+fn entries_in_error_keep_their_budgets() {
+    let entry = |name: &str, call: &str, allocs: u32| {
+        format!("[[entry]]\nname = '{name}'\ncall = '{call}'\nbudget.allocs = {allocs}\n")
+    };
+    let faulty = entry("panics", "assert!(iteration < 20)", 9) + &entry("malformed", "sim::boxes(", 9);
+    let project = Project::library(LIBRARY);
+    project.entries(&(entry("sound", "sim::boxes(2)", 9) + &faulty));
+    project.run(&["bless"]).exits(2).says(&["1 budget changed", "panics", "malformed", "keep their budgets"]);
+    assert_eq!(project.read("zeroalloc.toml"), entry("sound", "sim::boxes(2)", 2) + &faulty);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_and_permissions_survive_and_a_read_only_file_is_refused() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let text = "[[entry]]\nname = 'two'\ncall = 'sim::boxes(2)'\n";
+    let project = Project::library(LIBRARY);
+    let real = project.write("ci/budgets.toml", text).path("ci/budgets.toml");
+    symlink(&real, project.path("zeroalloc.toml")).unwrap();
+
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o444)).unwrap();
+    project.run(&["bless"]).exits(2).says(&["read-only"]);
+    assert_eq!(project.read("ci/budgets.toml"), text);
+
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
+    project.run(&["bless"]).exits(0);
+    assert_eq!(project.read("ci/budgets.toml"), format!("{text}budget = {{ allocs = 2 }}\n"));
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}

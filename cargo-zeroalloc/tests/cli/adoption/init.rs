@@ -1,0 +1,87 @@
+//! The starter file works as it is written.
+
+use super::LIBRARY;
+use crate::support::{Output, Project, Status, assert_has, manifest};
+
+#[track_caller]
+fn assert_first_check_passes(project: &Project) {
+    let report = project.check(&[]).exits(0);
+    assert_eq!((report.entry("example").status, report.host("example").allocs.total), (Status::Pass, 0));
+}
+
+#[test]
+fn a_library() {
+    let project = Project::library(LIBRARY);
+    project.run(&["check"]).exits(2).says(&["found no zeroalloc.toml", "cargo zeroalloc init"]);
+    project.run(&["init"]).exits(0).says(&["Created zeroalloc.toml"]);
+    assert_first_check_passes(&project);
+
+    let uncommented = project.read("zeroalloc.toml").replace("# [[", "[[");
+    let uncomment = |line: &'_ str| {
+        line.strip_prefix("# ").filter(|rest| rest.contains(" = ")).unwrap_or(line).to_owned()
+    };
+    project.entries(&uncommented.lines().map(uncomment).collect::<Vec<_>>().join("\n"));
+    assert_eq!(project.run(&["list"]).exits(0).stdout, "example\nstep\nsolve\n");
+}
+
+#[test]
+fn a_package_with_only_a_binary() {
+    let project = Project::empty();
+    let gated =
+        "[features]\ncli = []\n[[bin]]\nname = 'the-tool'\npath = 'main.rs'\nrequired-features = ['cli']\n";
+    project.write("Cargo.toml", manifest("tool") + gated).write("main.rs", "fn main() { panic!() }\n");
+    project.run(&["init"]).exits(0);
+    assert_has(
+        &project.read("zeroalloc.toml"),
+        &["bin = \"the-tool\"", "features = [\"cli\"]", "crate::step"],
+    );
+    assert_first_check_passes(&project);
+}
+
+fn virtual_workspace() -> Project {
+    let project = Project::empty();
+    project
+        .write("Cargo.toml", "[workspace]\nmembers = ['crates/*']\nresolver = '2'\n")
+        .write("crates/app/Cargo.toml", manifest("app") + "[dependencies]\nsim-core.path = '../core'\n")
+        .write("crates/app/src/main.rs", "fn main() {}\n")
+        .write("crates/core/Cargo.toml", manifest("sim-core"))
+        .write("crates/core/src/lib.rs", LIBRARY)
+        .write("crates/derive/Cargo.toml", manifest("derive") + "[lib]\nproc-macro = true\n")
+        .write("crates/derive/src/lib.rs", "");
+    project
+}
+
+#[test]
+fn a_virtual_workspace() {
+    let project = virtual_workspace();
+    project.run(&["check", "--call", "f()"]).exits(2).says(&["name it with `-p`", "`sim-core`"]);
+    project.run(&["init"]).exits(0);
+    assert_has(&project.read("zeroalloc.toml"), &["package = \"sim-core\"", "sim_core::step"]);
+    assert_first_check_passes(&project);
+}
+
+#[test]
+fn the_folder_or_a_flag_chooses_the_package() {
+    let project = virtual_workspace();
+    project.run(&["init", "-p", "sim-cor"]).exits(2).says(&["did you mean `sim-core`?"]);
+    project.run(&["init", "-p", "derive"]).exits(2).says(&["no library or binary"]);
+    assert!(!project.path("zeroalloc.toml").exists());
+
+    Output::of(project.command(&["init"]).current_dir(project.path("crates/app/src"))).exits(0);
+    assert_has(&project.read("zeroalloc.toml"), &["package = \"app\""]);
+}
+
+#[test]
+fn an_existing_file_is_never_overwritten() {
+    let project = virtual_workspace();
+    project.write("crates/app/zeroalloc.toml", "# nearer");
+    Output::of(project.command(&["init"]).current_dir(project.path("crates/app")))
+        .exits(2)
+        .says(&["already exists"]);
+    assert!(!project.path("zeroalloc.toml").exists());
+
+    project.entries("# mine").run(&["init"]).exits(2).says(&["already exists"]);
+    project.run(&["init", "--config-file", "Cargo.toml"]).exits(2).says(&["already exists"]);
+    assert_eq!(project.read("zeroalloc.toml"), "# mine");
+    assert_eq!(project.read("crates/app/zeroalloc.toml"), "# nearer");
+}

@@ -1,0 +1,27 @@
+//! `check --call`, with no file.
+
+use super::LIBRARY;
+use crate::support::Project;
+
+#[test]
+fn a_call_is_measured_without_a_file() {
+    let project = Project::library(LIBRARY);
+    let setup = "let text = \"a\\\"'\";\nlet count = text.len() // three";
+    let report =
+        project.check(&["--call", "boxes(count);", "--setup", setup, "--prelude", "use sim::*"]).exits(1);
+    assert_eq!(report.host("call").allocs.total, 3000);
+    assert!(!project.path("zeroalloc.toml").exists());
+
+    project.entries("not even TOML");
+    let report = project.check(&["--call", "three()", "--module", "crate::inner"]).exits(1);
+    assert_eq!(report.host("call").allocs.max, 3);
+    project.check(&["--call", "sim::boxes(n)", "--each", "let n = 0"]).exits(0);
+}
+
+#[test]
+fn mistakes_are_named() {
+    let project = Project::library(LIBRARY);
+    project.run(&["check", "--call", "sim::boxes(1"]).exits(2).says(&["`(` is never closed"]);
+    project.run(&["check", "--call", "sim::boxes"]).exits(2).says(&["nothing would be called"]);
+    project.run(&["check", "--setup", "let n = 1;"]).exits(2).says(&["--call"]);
+}

@@ -1,0 +1,112 @@
+//! Writes budgets into the file, and leaves everything else as it was.
+
+mod splice;
+
+use crate::{Budget, Entry, Limit, Problem, Source};
+use splice::{Place, Splices};
+use std::collections::{BTreeMap, BTreeSet};
+use toml_edit::{Document, Item, Value};
+
+/// A new budget for one entry. It may change limits, add some, and put one in another's place.
+pub struct BudgetEdit<'a> {
+    pub entry: &'a Entry,
+    pub budget: Budget,
+}
+
+/// The edited text. It is read back before it is returned: each entry has the budget that it should.
+pub fn with_budgets(source: &Source, edits: &[BudgetEdit<'_>]) -> Result<String, Problem> {
+    let before = crate::read(source)?;
+    let new_budgets: BTreeMap<_, _> = edits.iter().map(|edit| (&edit.entry.name, &edit.budget)).collect();
+    let wanted: Vec<_> = before
+        .iter()
+        .map(|entry| Wanted { entry, budget: new_budgets.get(&entry.name).unwrap_or(&&entry.budget) })
+        .collect();
+    let reads_back = |edited: &String| {
+        crate::read(&Source::from_text(source.name(), edited)).is_ok_and(|after| {
+            after.iter().map(|entry| &entry.budget).eq(wanted.iter().map(|wanted| wanted.budget))
+        })
+    };
+    edit(source.text(), &wanted).filter(reads_back).ok_or_else(|| {
+        Problem::new(format!("could not write the budgets into {}", source.name()))
+            .help("the file is unchanged; edit the budgets by hand")
+    })
+}
+
+/// The TOML string that holds this text.
+pub fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+struct Wanted<'a> {
+    entry: &'a Entry,
+    budget: &'a Budget,
+}
+
+impl Wanted<'_> {
+    fn is_change(&self) -> bool {
+        self.entry.budget != *self.budget
+    }
+}
+
+fn edit(text: &str, wanted: &[Wanted<'_>]) -> Option<String> {
+    let document = Document::parse(text).ok()?;
+    let has_default_budgets = document.get("defaults").and_then(|table| table.get("budgets")).is_some();
+    let mut splices = Splices::default();
+    let by_table = wanted.chunk_by(|a, b| a.entry.table == b.entry.table);
+    for siblings in by_table.filter(|siblings| siblings.iter().any(Wanted::is_change)) {
+        let first = &siblings[0];
+        let table = Place::of(document.get("entry")?.get(first.entry.table)?, text)?;
+        let has_own_budgets = table.get("budgets").is_some();
+        let all_agree = siblings.iter().all(|sibling| sibling.budget == first.budget);
+        if first.entry.combination.is_none() || all_agree && !has_own_budgets && !has_default_budgets {
+            write_budget(&mut splices, &table, "budget", first)?;
+            continue;
+        }
+        // An entry's own `budgets` replaces the default one whole, so every combination is written out.
+        let replaces_default = has_default_budgets && !has_own_budgets;
+        let budgets = table.child("budgets")?;
+        let spellings: BTreeMap<_, _> = budgets.keys().map(|key| (pairs_of(key), key)).collect();
+        for sibling in siblings.iter().filter(|sibling| replaces_default || sibling.is_change()) {
+            let combination = sibling.entry.combination.as_deref()?;
+            let key = spellings.get(&pairs_of(combination)).unwrap_or(&combination);
+            write_budget(&mut splices, &budgets, key, sibling)?;
+        }
+    }
+    splices.apply(text)
+}
+
+/// What two spellings of one combination have in common.
+fn pairs_of(selector: &str) -> BTreeSet<String> {
+    selector.split(',').map(|pair| pair.replace(' ', "")).collect()
+}
+
+/// Changes a written table of limits in place, so that its comments and spellings stay.
+fn write_budget(splices: &mut Splices, parent: &Place<'_>, key: &str, wanted: &Wanted<'_>) -> Option<()> {
+    let (old, new) = (&wanted.entry.budget, wanted.budget);
+    if new.is_none() {
+        return splices.set(parent, key, "\"none\"");
+    }
+    if !parent.get(key).is_some_and(Item::is_table_like) {
+        return splices.set(parent, key, &format!("{{ {new} }}"));
+    }
+    let limits = parent.child(key)?;
+    let written = |limit: Limit| limits.keys().find(|key| key.replace('_', "-") == limit.key());
+    let mut dropped =
+        old.limits().filter(|&(limit, _)| new.get(limit).is_none()).filter_map(|(limit, _)| written(limit));
+    let implies_no_allocs =
+        new.limits().filter(|(limit, _)| limit.bounds_allocations()).eq([(Limit::Allocs, 0)]);
+    for (limit, value) in new.limits() {
+        let number = value.to_string();
+        if let Some(key) = written(limit) {
+            if old.get(limit) != Some(value) {
+                splices.set(&limits, key, &number)?;
+            }
+        } else if let Some(key) = dropped.next() {
+            splices.rename(&limits, key, limit.key())?;
+            splices.set(&limits, key, &number)?;
+        } else if limit != Limit::Allocs || !implies_no_allocs {
+            splices.set(&limits, limit.key(), &number)?;
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,50 @@
+//! `matrix` and `budgets`.
+
+use crate::support::*;
+
+/// Four lines.
+const GRID: &str = r#"[[entry]]
+name = "f"
+call = 'f::<$T>($n, "$n", $nn)'
+matrix = { n = [8, 80], T = ["f32", "Pair<u8, u8>"] }
+"#;
+
+#[test]
+fn keys_keep_file_order_and_only_whole_tokens_are_filled() {
+    let entries = entries(GRID);
+    let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    assert_eq!(names, ["f[n=8,T=f32]", "f[n=8,T=Pair<u8, u8>]", "f[n=80,T=f32]", "f[n=80,T=Pair<u8, u8>]"]);
+    assert_eq!(call(&entries[2]), [r#"f::<f32>(80, "$n", $nn)"#]);
+}
+
+#[test]
+fn the_budget_that_names_most_values_wins() {
+    let budgets = r#"budget.allocs = 1
+budgets."n=8".allocs = 2
+budgets."T = Pair<u8, u8>, n = 8".allocs = 3
+budgets."n=80,T=f32" = "none""#;
+    let found: Vec<_> =
+        entries(&(GRID.to_owned() + budgets)).iter().map(|entry| entry.budget.to_string()).collect();
+    assert_eq!(found, ["allocs = 2", "allocs = 3", "none", "allocs = 1"]);
+}
+
+#[test]
+fn a_default_matrix_serves_entries_that_do_not_replace_it() {
+    let defaults = "[defaults]\nmatrix.n = [1, 2]\nbudgets.'n=2'.allocs = 2\n";
+    let file = format!("{defaults}{ENTRY}matrix = {{}}\n[[entry]]\nname = 'f'\ncall = 'f($n)'");
+    let found: Vec<_> =
+        entries(&file).iter().map(|entry| format!("{}: {}", entry.name, entry.budget)).collect();
+    assert_eq!(found, ["step: allocs = 0", "f[n=1]: allocs = 0", "f[n=2]: allocs = 2"]);
+}
+
+#[test]
+fn mistakes() {
+    assert_refused(&GRID.replace("$n,", "1,"), 4, &["matrix key `n` is unused"]);
+    assert_refused(&GRID.replace("8, 80", ""), 4, &["`n` has no values"]);
+    assert_refused(&GRID.replace("8, 80", "8, 8"), 2, &["duplicate entry name", "repeated value"]);
+    assert_refused(&GRID.replace("8, 80", "'(8'"), 3, &["unbalanced brackets"]);
+    assert_refused(&format!("{GRID}budgets.'n=9' = {{}}"), 5, &["`n=9` is no combination"]);
+    assert_refused(&format!("[defaults]\nbudgets.'n=9' = {{}}\n{GRID}"), 2, &["`n=9` is no combination"]);
+    let tie = format!("{GRID}budgets.'n=8' = {{}}\nbudgets.'T=f32' = {{}}");
+    assert_refused(&tie, 6, &["two budgets apply equally to `n=8,T=f32`"]);
+}
