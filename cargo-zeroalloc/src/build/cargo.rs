@@ -75,12 +75,13 @@ pub fn build(
 fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scratch) -> Result<Command> {
     // Only a test build has the dev-dependencies, and their features, in its graph.
     let mut cargo = workspace.cargo(if subject.dev_dependencies { "test" } else { "rustc" });
-    cargo.arg("--manifest-path").arg(&subject.manifest).args(["--package", &subject.package]);
+    cargo.arg("--manifest-path").arg(&subject.manifest).args(["--package", &subject.id]);
     cargo.args(["--message-format=json", &format!("--profile={}", subject.profile)]);
-    cargo
-        .arg("--target-dir")
-        .arg(scratch.cargo_target())
-        .env("CARGO_BUILD_BUILD_DIR", scratch.cargo_target());
+    cargo.arg("--target-dir").arg(scratch.cargo_target());
+    // Not a variable: a Cargo that a build script runs would inherit it, and wait for this one's lock.
+    if workspace.config.build.build_dir.is_some() {
+        cargo.arg(format!("--config=build.build-dir={}", serde_json::to_string(&scratch.cargo_target())?));
+    }
     cargo.args(subject.features.iter().map(|feature| format!("--features={feature}")));
     cargo.args((!subject.default_features).then_some("--no-default-features"));
     cargo.args(subject.triple.iter().map(|triple| format!("--target={triple}")));
@@ -92,7 +93,7 @@ fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scra
         cargo.args((!subject.is_binary).then_some("--crate-type=bin")).args(["--", "--cfg", &plan.mark()]);
     }
     cargo.env("RUSTC_WRAPPER", std::env::current_exe().context("could not find this program's own path")?);
-    cargo.env("CARGO_TERM_PROGRESS_WHEN", "never");
+    cargo.env("CARGO_TERM_PROGRESS_WHEN", "never").env_remove(plan::BUILD_SCRIPT_VARIABLE);
     Ok(cargo)
 }
 
@@ -121,8 +122,10 @@ fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Vec<Art
         }
     }
     if !finished.succeeded() {
-        let said =
-            finished.tail.find("error").map_or(finished.tail.as_str(), |start| &finished.tail[start..]);
+        let tail = finished.tail.as_str();
+        let starts_line = |&start: &usize| start == 0 || tail[..start].ends_with('\n');
+        let first_error = tail.match_indices("error").map(|(start, _)| start).find(starts_line);
+        let said = &tail[first_error.unwrap_or(0)..];
         bail!("could not build package `{}`\n{errors}{}", subject.package, said.trim_end());
     }
     Ok(artifacts)

@@ -154,6 +154,7 @@ fn build_subject(
         mirrors: scratch.mirrors(),
         has_triple: subject.triple.is_some(),
         as_test: subject.dev_dependencies,
+        has_remap_scope: workspace.has_rust(95),
         executable_suffix: if triple.contains("windows") { ".exe" } else { "" }.to_owned(),
         programs: programs
             .into_iter()
@@ -181,8 +182,7 @@ fn build_subject(
         let binary = program.map_or(Err(String::new()), |(_, binary)| binary.clone());
         Ok(Harness {
             subject: subject.clone(),
-            binary: binary
-                .map_err(|said| format!("could not build package `{}`\n{said}", subject.package))?,
+            binary: binary.map_err(|said| rejection::explain_failure(&subject.package, &said))?,
             stamp: plan.stamp.clone(),
             number: prepared.number,
             source: prepared.source,

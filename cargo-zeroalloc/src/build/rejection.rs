@@ -8,6 +8,17 @@ use zeroalloc_config::{Entry, Problem, Source, Span};
 
 const MOST_ERRORS: usize = 5;
 
+const NEEDS_TOKIO: &str = "the package must depend on `tokio` with its `rt` feature; \
+    for a dev-dependency, set `dev-dependencies = true`";
+const TWO_COPIES: &str = "a dev-dependency that depends on this package has its own copy of it; \
+    set `package` to that dev-dependency";
+const PRIVATE: &str =
+    "set `module` to the item's module (`module = \"crate::solver\"`) to measure private code";
+const CONSUMED: &str =
+    "the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`";
+const UNKNOWN_CRATE: &str =
+    "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
+
 pub fn explain(rejection: &Rejection, entry: &Entry, generated: &EntrySource, file: &Source) -> String {
     let (module, module_span) = entry
         .build
@@ -49,7 +60,27 @@ pub fn explain(rejection: &Rejection, entry: &Entry, generated: &EntrySource, fi
                 .help("a `cfg` leaves it out: turn on the `features` that it needs (`cfg(test)` is never on)")
                 .render(file)
         }
+        Rejection::SharedFile => {
+            Problem::at(module_span, format!("the file of module `{module}` is compiled as several modules"))
+                .help("name a module that has a file to itself, such as this one's parent")
+                .render(file)
+        }
     }
+}
+
+/// Says why the crate did not link into a harness, with any entry or none.
+pub fn explain_failure(package: &str, said: &str) -> String {
+    let remedy = if said.contains("duplicate lang item") && said.contains("`panic_impl`") {
+        "\nhelp: the harness links `std`; put the `#[panic_handler]` behind a feature that the entry leaves off"
+    } else {
+        ""
+    };
+    format!("could not build package `{package}`\n{said}{remedy}")
+}
+
+fn mentions_two_copies(error: &Diagnostic) -> bool {
+    let signs = ["multiple different versions of crate", "compiled multiple times"];
+    error.children.iter().any(|note| signs.iter().any(|sign| note.message.contains(sign)))
 }
 
 fn translate(error: &Diagnostic, entry: &Entry, generated: &EntrySource) -> Problem {
@@ -93,16 +124,28 @@ fn translate(error: &Diagnostic, entry: &Entry, generated: &EntrySource) -> Prob
         };
         problem = problem.help(program::without_generated_paths(&format!("{}{detail}", child.message)));
     }
-    let is_runtime = |runtime: &Span| problem.places.first().is_some_and(|(place, _)| place == runtime);
-    match error.code.as_ref().map(|code| code.code.as_str()) {
-        _ if entry.code.as_ref().is_ok_and(|code| code.runtime.as_ref().is_some_and(|runtime| is_runtime(&runtime.span))) => {
-            problem.help("the package must depend on `tokio` with its `rt` feature; for a dev-dependency, set `dev-dependencies = true`")
+    match remedy(error, entry, &problem) {
+        Some(remedy) => problem.help(remedy),
+        None => problem,
+    }
+}
+
+/// The key that usually cures this kind of error.
+fn remedy(error: &Diagnostic, entry: &Entry, problem: &Problem) -> Option<&'static str> {
+    let runtime = entry.code.as_ref().ok().and_then(|code| code.runtime.as_ref());
+    let first_place = problem.places.first().map(|(place, _)| place);
+    if runtime.is_some_and(|runtime| Some(&runtime.span) == first_place) {
+        return Some(NEEDS_TOKIO);
+    }
+    if entry.build.dev_dependencies && mentions_two_copies(error) {
+        return Some(TWO_COPIES);
+    }
+    match error.code.as_ref()?.code.as_str() {
+        "E0603" | "E0616" | "E0624" | "E0451" => Some(PRIVATE),
+        "E0382" => Some(CONSUMED),
+        "E0432" | "E0433" if error.message.contains("crate") && !entry.build.dev_dependencies => {
+            Some(UNKNOWN_CRATE)
         }
-        Some("E0603" | "E0616" | "E0624" | "E0451") => problem.help("set `module` to the item's module (`module = \"crate::solver\"`) to measure private code"),
-        Some("E0382") => problem.help("the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`"),
-        Some("E0432" | "E0433") if error.message.contains("crate") && !entry.build.dev_dependencies => {
-            problem.help("snippets see the package and its dependencies; `dev-dependencies = true` adds those too")
-        }
-        _ => problem,
+        _ => None,
     }
 }

@@ -54,7 +54,8 @@ impl<'a> Runtime<'a> {
             }
             process::output(self.rustc("zeroalloc_harness", "rlib", &self.folder.join("src/lib.rs"), output))
         });
-        built.with_context(|| format!("could not compile the harness for `{}`; it needs Rust 1.77 or later, and that target's standard library", self.triple))
+        let needs = "it needs Rust 1.77 or later, and that target's standard library";
+        built.with_context(|| format!("could not compile the harness for `{}`; {needs}", self.triple))
     }
 
     /// The library to preload.
@@ -97,7 +98,8 @@ impl<'a> Runtime<'a> {
     fn fetch_stats_alloc(&self) -> Result<(PathBuf, &'static str)> {
         let package = tempfile::tempdir()?;
         let manifest = format!(
-            "[package]\nname = \"fetch\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[dependencies]\nstats_alloc = \"={STATS_ALLOC_VERSION}\"\n[workspace]\n"
+            "[package]\nname = \"fetch\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n\
+             [dependencies]\nstats_alloc = \"={STATS_ALLOC_VERSION}\"\n[workspace]\n"
         );
         files::write(&package.path().join("Cargo.toml"), manifest)?;
         files::write(&package.path().join("lib.rs"), "")?;
@@ -109,10 +111,13 @@ impl<'a> Runtime<'a> {
                 .current_dir(package.path());
             process::output(cargo)
         };
-        let answer = ask(true).or_else(|error| if self.workspace.flags.offline { Err(error) } else { ask(false) }).with_context(|| {
+        let may_download = !self.workspace.flags.offline;
+        let answer = ask(true).or_else(|error| if may_download { ask(false) } else { Err(error) });
+        let answer = answer.with_context(|| {
             format!(
-                "the `rust` counter needs stats_alloc {STATS_ALLOC_VERSION}, which is neither in Cargo's cache nor reachable; \
-                 run `cargo info stats_alloc@{STATS_ALLOC_VERSION}` once with a network, outside this workspace"
+                "the `rust` counter needs stats_alloc {STATS_ALLOC_VERSION}, which is neither in Cargo's \
+                 cache nor reachable; run `cargo info stats_alloc@{STATS_ALLOC_VERSION}` once with a \
+                 network, outside this workspace"
             )
         })?;
         let metadata = cargo_metadata::MetadataCommand::parse(answer)?;

@@ -21,6 +21,8 @@ pub struct Overrides {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Subject {
     pub package: String,
+    /// The name alone is ambiguous to Cargo when the graph has another version of the package.
+    pub id: String,
     pub manifest: PathBuf,
     /// The library's or binary's name, as Cargo spells it.
     pub target_name: String,
@@ -79,6 +81,7 @@ impl Project {
         let added = self.overrides.features.iter().filter(|feature| has_feature(package, feature)).cloned();
         Ok(Subject {
             package: package.name.to_string(),
+            id: package.id.repr.clone(),
             manifest: package.manifest_path.clone().into(),
             target_name: target.name.clone(),
             is_binary: target.is_bin(),

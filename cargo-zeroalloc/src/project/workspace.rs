@@ -1,6 +1,6 @@
 //! The Cargo workspace, and the configuration that Cargo would use in it.
 
-use crate::process;
+use crate::{files, process};
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};
@@ -45,6 +45,12 @@ impl Workspace {
         if let Some(manifest) = &manifest {
             ask_cargo.arg("--manifest-path").arg(manifest);
         }
+        // Cargo runs in another folder than the user did.
+        for variable in ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"] {
+            if let Some(target) = std::env::var_os(variable).and_then(|path| std::path::absolute(path).ok()) {
+                ask_cargo.env(variable, target);
+            }
+        }
         let mut ask_rustc = Command::new(&rustc);
         ask_rustc.arg("-vV").current_dir(&folder);
         let (metadata, rustc_version) = std::thread::scope(|scope| {
@@ -78,10 +84,21 @@ impl Workspace {
         self.rustc_version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
     }
 
+    /// Whether the compiler is Rust 1.`minor` or later.
+    pub fn has_rust(&self, minor: u32) -> bool {
+        let own_minor = self.rustc_version.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+        own_minor.is_some_and(|own_minor| own_minor >= minor)
+    }
+
     /// The tool's own folder, beside the ordinary build cache.
     pub fn scratch(&self) -> Result<PathBuf> {
         let target = self.flags.target_dir.as_deref().unwrap_or(self.metadata.target_directory.as_std_path());
-        Ok(std::path::absolute(target)?.join("zeroalloc"))
+        let target = std::path::absolute(target)?;
+        if files::normalise(&target).parent() == Some(self.root()) {
+            return Ok(target.join("zeroalloc"));
+        }
+        // Other checkouts may build here too, and Cargo would take one's crates for another's.
+        Ok(target.join(format!("zeroalloc-{}", files::digest(self.metadata.workspace_root.as_str()))))
     }
 
     /// Cargo with a subcommand, and the flags that every build shares.

@@ -4,31 +4,49 @@
 //! it keeps their conditions, so that a declaration that is configured out stays out.
 
 use super::mirror::{Patches, read_source};
+use super::modules::Module;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const ATTRIBUTE: &str = "global_allocator";
+const WRAPPER: &str = "zeroalloc_harness::Wrapped";
 
-/// Looks at every source file beside and below the crate's root. One that is missed is caught when
-/// the harness starts.
+/// Looks at every source file beside and below the crate's root, and at the modules that `#[path]`
+/// puts elsewhere. One that is missed is caught when the harness starts.
 pub fn wrap_declarations(root: &Path, patches: &mut Patches) {
+    let mut sources: BTreeMap<_, _> = files_near(root).filter_map(with_text).collect();
+    let may_leave_folder = |text: &String| {
+        text.lines().any(|line| line.contains("#[") && line.contains("path") && line.contains("\".."))
+    };
+    let mut module_files = Vec::new();
+    if sources.values().any(may_leave_folder) {
+        module_files = Module::root(root).map(|root| root.files()).unwrap_or_default();
+        sources.extend(module_files.iter().cloned().filter_map(with_text));
+    }
+    for (file, text) in sources.iter().filter(|(_, text)| text.contains(ATTRIBUTE)) {
+        search(text.parse().unwrap_or_default(), &mut |range, text| patches.replace(file, range, text));
+    }
+    if !patches.is_empty() {
+        module_files.iter().for_each(|file| patches.pass_through(file));
+    }
+}
+
+fn files_near(root: &Path) -> impl Iterator<Item = PathBuf> {
     let is_own = |entry: &walkdir::DirEntry| {
         let is_foreign = ["Cargo.toml", "CACHEDIR.TAG"]
             .iter()
             .any(|sign| entry.file_type().is_dir() && entry.path().join(sign).exists());
         entry.depth() == 0 || !is_foreign && !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    for entry in
-        walkdir::WalkDir::new(root.parent().unwrap_or(root)).into_iter().filter_entry(is_own).flatten()
-    {
-        let is_rust = entry.path().extension().is_some_and(|extension| extension == "rs");
-        let text =
-            is_rust.then(|| read_source(entry.path()).ok()).flatten().filter(|text| text.contains(ATTRIBUTE));
-        if let Some(tokens) = text.and_then(|text| text.parse().ok()) {
-            search(tokens, &mut |range, text| patches.replace(entry.path(), range, text));
-        }
-    }
+    let entries = walkdir::WalkDir::new(root.parent().unwrap_or(root)).into_iter().filter_entry(is_own);
+    let files = entries.flatten().map(walkdir::DirEntry::into_path);
+    files.filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
+}
+
+fn with_text(file: PathBuf) -> Option<(PathBuf, String)> {
+    read_source(&file).ok().map(|text| (file, text))
 }
 
 fn search(tokens: TokenStream, patch: &mut dyn FnMut(Range<usize>, String)) {
@@ -80,7 +98,8 @@ fn wrap(
         conditions.push(format!("any({})", alternatives.join(", ")));
         let after = item[end].span().byte_range().end;
         let wrapper = format!(
-            "extern crate zeroalloc_harness as harness; #[{ATTRIBUTE}] static ZEROALLOC_WRAPPED: harness::Wrapped<{kind}> = harness::Wrapped::new(&{name});"
+            "extern crate zeroalloc_harness; #[{ATTRIBUTE}] \
+             static ZEROALLOC_WRAPPED: {WRAPPER}<{kind}> = {WRAPPER}::new(&{name});"
         );
         patch(
             after..after,
@@ -107,7 +126,7 @@ fn disarm(
         [.., TokenTree::Ident(word)] if word == ATTRIBUTE => {
             patch(
                 attribute[0].span().byte_range().start..word.span().byte_range().end,
-                "allow(unused)".to_owned(),
+                "cfg(all())".to_owned(),
             );
             found.push(condition.to_owned());
         }

@@ -5,8 +5,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub const REMAP: &str = "--remap-path-prefix";
+pub const REMAP_SCOPE: &str = "--remap-path-scope";
+
 /// The flags that this program reads or changes. All others stay as the words that they were.
-const KNOWN: [&str; 13] = [
+const KNOWN: [&str; 15] = [
     "--crate-name",
     "--crate-type",
     "--edition",
@@ -17,6 +20,8 @@ const KNOWN: [&str; 13] = [
     "--target",
     "--json",
     "--cap-lints",
+    REMAP,
+    REMAP_SCOPE,
     "-C",
     "-L",
     "-l",
@@ -123,16 +128,6 @@ impl Invocation {
 
     pub fn remove_codegen(&mut self, key: &str) {
         self.remove("-C", |option| option.split('=').next() == Some(key));
-    }
-
-    /// Enough to name inlined frames. It is added here because a change to the profile would also
-    /// reach build scripts, some of which then compile C differently.
-    pub fn add_debug_information(&mut self) {
-        if !matches!(self.codegen("debuginfo"), Some("2" | "full")) {
-            self.add("-C", "debuginfo=1");
-        }
-        self.remove_codegen("split-debuginfo");
-        self.remove_codegen("strip");
     }
 
     pub fn add_harness(&mut self, folder: &Path) {

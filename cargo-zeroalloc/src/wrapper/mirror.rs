@@ -3,7 +3,8 @@
 //! It mirrors every folder from the root down, so that any relative path in the sources still
 //! leads to the same content. The user's own files are never written.
 
-use super::invocation::Invocation;
+use super::debug_info;
+use super::invocation::{Invocation, REMAP};
 use crate::files;
 use anyhow::{Context, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -88,8 +89,9 @@ impl Mirror {
         if rustc.source.is_absolute() {
             rustc.source = self.path_of(&rustc.source);
         }
+        debug_info::stop_remapping_folders(&mut rustc);
+        rustc.add(REMAP, format!("{}=/", self.root().display()));
         let mut command = rustc.command();
-        command.arg(format!("--remap-path-prefix={}=/", self.root().display()));
         command.current_dir(self.path_of(&std::env::current_dir()?));
         Ok(command)
     }

@@ -5,6 +5,8 @@
 //! as a library, with the harness binaries on top.
 
 mod allocator;
+mod c_main;
+mod debug_info;
 mod dep_info;
 mod invocation;
 mod mirror;
@@ -39,7 +41,9 @@ fn wrap() -> Result<ExitCode> {
     let plan: Plan =
         serde_json::from_slice(&std::fs::read(&path)?).context("could not read the build plan")?;
     let words: Vec<_> = plan.own_wrapper.iter().map(Into::into).chain(std::env::args_os().skip(1)).collect();
-    let Some(mut rustc) = Invocation::of_crate(&words)? else {
+    // What a build script compiles, perhaps for another target, is no part of the measured program.
+    let is_for_build_script = std::env::var_os(plan::BUILD_SCRIPT_VARIABLE).is_some();
+    let Some(mut rustc) = Invocation::of_crate(&words)?.filter(|_| !is_for_build_script) else {
         let mut question = Command::new(&words[0]);
         question.args(&words[1..]);
         return hand_over(question);
@@ -47,25 +51,27 @@ fn wrap() -> Result<ExitCode> {
     if plan.has_triple && rustc.value("--target").is_none() {
         return hand_over(rustc.command());
     }
-    // Any crate may depend on one whose allocator is wrapped, and so on the harness.
-    rustc.add("-L", format!("dependency={}", plan.harness.display()));
+    // Any crate may depend on one whose allocator is wrapped, or call its macro that declares one.
+    for kind in ["dependency", "crate"] {
+        rustc.add("-L", format!("{kind}={}", plan.harness.display()));
+    }
 
     let is_primary = std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
     let is_test = rustc.has_switch("--test") || rustc.has("--cfg", "test");
     if is_primary && if plan.as_test { is_test } else { rustc.has("--cfg", &plan.mark()) } {
-        rustc.add_debug_information();
+        debug_info::add(&mut rustc, plan.has_remap_scope);
         return subject::compile(&plan, &rustc).map(|()| ExitCode::SUCCESS);
     }
     if rustc.has("--crate-type", "bin") || rustc.has("--crate-type", "proc-macro") {
         return hand_over(rustc.command());
     }
-    rustc.add_debug_information();
+    debug_info::add(&mut rustc, plan.has_remap_scope);
     let mut patches = Patches::default();
     allocator::wrap_declarations(&rustc.source_path()?, &mut patches);
     if patches.is_empty() {
         return hand_over(rustc.command());
     }
-    rustc.add_harness(&plan.harness);
+    rustc.set("--cap-lints", "allow");
     let mirror = Mirror::new(&plan.mirrors, &patches)?;
     let status = mirror.command(rustc.clone())?.status()?;
     if status.success() {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 /// Stops a `#[path]` that leads back to its own file.
 const DEEPEST: usize = 32;
 
+#[derive(Clone)]
 pub struct Module {
     file: PathBuf,
     /// Where code can be added: before an inline module's closing brace, or at the end of the file.
@@ -41,33 +42,40 @@ impl Module {
         })
     }
 
-    /// Adds code to every candidate for the module at `path` below this one, and says whether there was one.
-    pub fn append(&self, path: &[String], code: &str, patches: &mut Patches) -> bool {
-        patches.pass_through(&self.file);
-        let Some((name, rest)) = path.split_first() else {
-            // The file may end in a comment.
-            patches.replace(
-                &self.file,
-                self.end..self.end,
-                format!("{}{code}", if self.is_inline { " " } else { "\n" }),
-            );
-            return true;
-        };
-        let mut children = self.children(Some(name));
-        children.sort_by(|a, b| (&a.1.file, a.1.end).cmp(&(&b.1.file, b.1.end)));
-        children.dedup_by(|a, b| (&a.1.file, a.1.end) == (&b.1.file, b.1.end));
-        children.iter().filter(|(_, child)| child.append(rest, code, patches)).count() > 0
+    /// Every candidate for the module at `path` below this one.
+    pub fn find(&self, path: &[String]) -> Vec<Self> {
+        let Some((name, rest)) = path.split_first() else { return vec![self.clone()] };
+        let mut found: Vec<_> =
+            self.children(Some(name)).iter().flat_map(|(_, child)| child.find(rest)).collect();
+        found.sort_by(|a, b| (&a.file, a.end).cmp(&(&b.file, b.end)));
+        found.dedup_by(|a, b| (&a.file, a.end) == (&b.file, b.end));
+        found
+    }
+
+    pub fn append(&self, code: &str, patches: &mut Patches) {
+        // A file may end in a comment.
+        let separator = if self.is_inline { " " } else { "\n" };
+        patches.replace(&self.file, self.end..self.end, format!("{separator}{code}"));
     }
 
     /// The paths of this module and of all below it.
-    pub fn list(&self, own_path: &str) -> Vec<String> {
+    pub fn paths(&self) -> Vec<String> {
+        self.tree("crate").into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// The files of this module and of all below it.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.tree("crate").into_iter().map(|(_, file)| file).collect()
+    }
+
+    fn tree(&self, own_path: &str) -> Vec<(String, PathBuf)> {
         let children =
             if own_path.matches("::").count() < DEEPEST { self.children(None) } else { Vec::new() };
         let below = children
             .iter()
             .filter(|(_, child)| child.is_inline || child.file != self.file)
-            .flat_map(|(name, child)| child.list(&format!("{own_path}::{name}")));
-        std::iter::once(own_path.to_owned()).chain(below).collect()
+            .flat_map(|(name, child)| child.tree(&format!("{own_path}::{name}")));
+        std::iter::once((own_path.to_owned(), self.file.clone())).chain(below).collect()
     }
 
     fn children(&self, named: Option<&str>) -> Vec<(String, Self)> {

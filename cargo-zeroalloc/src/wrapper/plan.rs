@@ -9,6 +9,8 @@ use zeroalloc_config::Counter;
 pub const PLAN_VARIABLE: &str = "ZEROALLOC_PLAN";
 /// Holds [`Plan::stamp`]. Cargo watches it, and so rebuilds exactly when the plan changes.
 pub const STAMP_VARIABLE: &str = "ZEROALLOC_STAMP";
+/// Cargo sets this for build scripts, and never for rustc.
+pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
@@ -28,6 +30,8 @@ pub struct Plan {
     pub has_triple: bool,
     /// Whether the measured crate is Cargo's test build of it, which cannot be marked.
     pub as_test: bool,
+    /// Whether rustc has `--remap-path-scope`.
+    pub has_remap_scope: bool,
     pub executable_suffix: String,
     pub programs: Vec<Program>,
 }
@@ -87,4 +91,6 @@ pub enum Rejection {
     },
     /// The module exists, but `cfg` leaves it out of this build.
     DisabledModule,
+    /// The module's file is compiled as another module too.
+    SharedFile,
 }

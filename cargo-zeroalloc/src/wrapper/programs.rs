@@ -1,5 +1,6 @@
 //! Builds each harness binary, leaving out the entries that do not compile so that the rest still report.
 
+use super::mirror::Patches;
 use super::modules::Module;
 use super::plan::{Binary, PlannedEntry, Program, Receipt, Rejection};
 use super::subject::{Compiled, Compiler, Failure};
@@ -10,6 +11,8 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use zeroalloc_config::Counter;
+
+const DUPLICATE_DEFINITION: &str = "E0592";
 
 pub fn build_all(compiler: &mut Compiler<'_>, receipt: &mut Receipt) -> Result<()> {
     let plan = compiler.plan;
@@ -40,10 +43,8 @@ impl Builder<'_, '_> {
         }
         if program.inside {
             let root = self.root_module()?;
-            for entry in
-                entries.extract_if(.., |entry| !root.append(&entry.module, "", &mut Default::default()))
-            {
-                rejected.push((entry.number, Rejection::UnknownModule { known: root.list("crate") }));
+            for entry in entries.extract_if(.., |entry| root.find(&entry.module).is_empty()) {
+                rejected.push((entry.number, Rejection::UnknownModule { known: root.paths() }));
             }
         }
         loop {
@@ -96,12 +97,12 @@ impl Builder<'_, '_> {
                 }
             };
         }
-        let mut patches = self.compiler.allocator_patches.clone();
+        let mut patches = self.compiler.patches.clone();
         let library = if program.inside {
             let root = self.root_module()?;
-            root.append(&[], &program::root_addition(), &mut patches);
+            root.append(&program::root_addition(), &mut patches);
             for entry in entries {
-                root.append(&entry.module, &program::module_addition(&self.entry_file(entry)), &mut patches);
+                self.place(entry, &root, &mut patches);
             }
             or_failure!(self.compiler.library(&format!("{name}_library"), &patches))
         } else if let Some(library) = &self.plain_library {
@@ -126,6 +127,17 @@ impl Builder<'_, '_> {
         Ok(Ok(Binary { size: path.metadata()?.len(), path, allocator_crate }))
     }
 
+    fn place(&self, entry: &PlannedEntry, root: &Module, patches: &mut Patches) {
+        // A module that is switched off may share its file with one that is on. Each parent
+        // therefore imports the next module on the way, which fails unless that one is compiled.
+        for (depth, child) in entry.module.iter().enumerate() {
+            let import = format!("use self::r#{child} as {};", program::function(entry.number));
+            root.find(&entry.module[..depth]).iter().for_each(|parent| parent.append(&import, patches));
+        }
+        let inclusion = program::module_addition(&self.entry_file(entry));
+        root.find(&entry.module).iter().for_each(|module| module.append(&inclusion, patches));
+    }
+
     fn entry_file(&self, entry: &PlannedEntry) -> PathBuf {
         self.compiler.folder.join(program::file_name(entry.number))
     }
@@ -140,20 +152,34 @@ impl Builder<'_, '_> {
 fn blame(failure: &Failure, inside: bool) -> BTreeMap<usize, Rejection> {
     let mut blamed = BTreeMap::new();
     for error in &failure.errors {
+        let code = error.code.as_ref().map(|code| code.code.as_str());
         if let Some(number) = entry_of(error) {
-            if let Rejection::Diagnostics(errors) =
+            if code == Some(DUPLICATE_DEFINITION) && program::entry_named_in(&error.message).is_some() {
+                blamed.insert(number, Rejection::SharedFile);
+            } else if let Rejection::Diagnostics(errors) =
                 blamed.entry(number).or_insert(Rejection::Diagnostics(Vec::new()))
             {
                 errors.push(error.clone());
             }
-        } else if let Some(number) =
-            program::entry_named_in(&error.message).filter(|_| inside && error.code.is_some())
-        {
-            // The harness binary cannot find the entry's function, although the crate compiled.
-            blamed.insert(number, Rejection::DisabledModule);
+        } else if inside && code.is_some() {
+            // A parent cannot import the entry's module, or the harness binary cannot find its function.
+            let imports = error.spans.iter().filter(|span| span.is_primary).map(marked_text);
+            let texts = imports.chain([error.message.clone()]);
+            let numbers = texts.filter_map(|text| program::entry_named_in(&text));
+            blamed.extend(numbers.map(|number| (number, Rejection::DisabledModule)));
         }
     }
     blamed
+}
+
+fn marked_text(span: &DiagnosticSpan) -> String {
+    let marked = span.text.iter().flat_map(|line| {
+        line.text
+            .chars()
+            .take(line.highlight_end.saturating_sub(1))
+            .skip(line.highlight_start.saturating_sub(1))
+    });
+    marked.collect()
 }
 
 fn entry_of(error: &Diagnostic) -> Option<usize> {

@@ -4,7 +4,7 @@ use super::dep_info::{self, DepInfo};
 use super::invocation::Invocation;
 use super::mirror::{Mirror, Patches};
 use super::plan::{self, Plan, Receipt};
-use super::{allocator, programs};
+use super::{allocator, c_main, programs};
 use crate::files;
 use crate::generate::program;
 use anyhow::Result;
@@ -35,8 +35,8 @@ pub struct Compiler<'a> {
     /// Holds generated sources and everything compiled from them.
     pub folder: PathBuf,
     pub root_file: PathBuf,
-    /// The changes that the crate's own allocator needs.
-    pub allocator_patches: Patches,
+    /// The changes that the crate needs, whatever its entries.
+    pub patches: Patches,
     inputs: DepInfo,
 }
 
@@ -54,14 +54,15 @@ pub fn compile(plan: &Plan, cargo_command: &Invocation) -> Result<()> {
         folder: cargo_command.output_path(".zeroalloc")?.join(&plan.key),
         root_file: base.source_path()?,
         base,
-        allocator_patches: Patches::default(),
+        patches: Patches::default(),
         inputs: DepInfo::default(),
     };
     let receipt_path = cargo_command.output_path(&plan.executable_suffix)?;
     // Removing it leaves the hard link that Cargo made alone.
     let _ = std::fs::remove_file(&receipt_path);
     files::remove_folder(&compiler.folder)?;
-    allocator::wrap_declarations(&compiler.root_file, &mut compiler.allocator_patches);
+    allocator::wrap_declarations(&compiler.root_file, &mut compiler.patches);
+    c_main::hide(&compiler.root_file, &mut compiler.patches);
 
     let mut receipt = Receipt {
         stamp: plan.stamp.clone(),

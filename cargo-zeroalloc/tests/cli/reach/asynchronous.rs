@@ -1,0 +1,109 @@
+//! `.await` in snippets, on the built-in executor and on tokio.
+
+use super::{assert_each_call, places};
+use crate::support::{Project, manifest};
+
+const LIBRARY: &str = r#"
+use std::sync::{Condvar, Mutex};
+use std::task::{Poll, Waker};
+
+pub async fn pause() {
+    let mut paused = false;
+    std::future::poll_fn(|context| {
+        context.waker().clone().wake();
+        if std::mem::replace(&mut paused, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await
+}
+
+pub async fn reserve(bytes: usize) -> Vec<u8> {
+    pause().await;
+    Vec::with_capacity(bytes)
+}
+
+pub async fn find(bytes: usize) -> Option<usize> {
+    Some(std::hint::black_box(reserve(bytes).await).capacity())
+}
+
+static WAITING: Mutex<Option<Waker>> = Mutex::new(None);
+static CHANGED: Condvar = Condvar::new();
+
+pub fn wake_forever() {
+    loop {
+        CHANGED.wait_while(WAITING.lock().unwrap(), |waker| waker.is_none()).unwrap().take().unwrap().wake();
+    }
+}
+
+pub async fn woken_by_another_thread() {
+    let mut asked = false;
+    std::future::poll_fn(|context| {
+        if std::mem::replace(&mut asked, true) {
+            return Poll::Ready(());
+        }
+        *WAITING.lock().unwrap() = Some(context.waker().clone());
+        CHANGED.notify_one();
+        Poll::Pending
+    })
+    .await
+}
+"#;
+
+#[test]
+fn any_snippet_may_await_and_the_executor_adds_nothing() {
+    let project = Project::library(LIBRARY);
+    project.entries(
+        r#"
+        defaults = { budget = "none", iterations = 100 }
+        entry = [
+            { name = "pause", call = "sim::pause().await", warmup = 0 },
+            { name = "parked", setup = "std::thread::spawn(sim::wake_forever);", call = "sim::woken_by_another_thread().await" },
+            { name = "after a pause", call = "sim::reserve(9).await" },
+            { name = "inside", module = "crate", call = "drop(reserve(10).await)" },
+            { name = "setup", setup = "let n = sim::find(11).await?;", call = "vec![0u8; n]" },
+            { name = "each", each = "let n = sim::find(12).await?;", call = "vec![0u8; n]" },
+            { name = "args", call = "Vec::<u8>::with_capacity", args = ["sim::find(13).await?"] },
+            { name = "verify", call = "14", verify = "sim::find(result).await == Some(14)" },
+            { name = "in a macro", call = "assert_eq!(sim::find(15).await?, 15)" },
+            { name = "unpolled", call = "sim::reserve", args = [1] },
+            { name = "no tokio", call = "sim::pause().await", runtime = "tokio" },
+        ]
+        "#,
+    );
+    let report = project.check(&[]).exits(2);
+    for name in ["pause", "parked", "verify"] {
+        assert_each_call(&report, name, 0, 0);
+    }
+    let allocating =
+        [("after a pause", 9), ("inside", 10), ("setup", 11), ("each", 12), ("args", 13), ("in a macro", 15)];
+    for (name, bytes) in allocating {
+        assert_each_call(&report, name, 1, bytes);
+    }
+    assert_eq!(places(&report, "after a pause"), [project.place_of("src/lib.rs", "with_capacity")]);
+    report.assert_error("unpolled", &["never polled", ".await"]);
+    report.assert_error("no tokio", &["must depend on `tokio`"]);
+}
+
+#[test]
+fn tokio_drives_timers_and_spawned_tasks() {
+    let project = Project::library(LIBRARY);
+    let settings = "[dependencies]\ntokio = { version = \"1\", features = [\"rt\", \"time\"] }\n";
+    project.write("Cargo.toml", manifest("sim") + settings).entries(
+        r#"
+        defaults = { runtime = "tokio", profile = "dev", budget = "none", iterations = 20 }
+        entry = [
+            { name = "sleep", call = "tokio::time::sleep(std::time::Duration::from_micros(1)).await" },
+            { name = "inside", module = "crate", call = "reserve(9).await" },
+            { name = "task", each = "let task = tokio::spawn(sim::reserve(21));", call = "task.await?" },
+            { name = "context", call = "tokio::runtime::Handle::try_current()" },
+            { name = "task panics", call = "{ tokio::spawn(async { panic!(\"lost\") }); tokio::task::yield_now().await }" },
+        ]
+        "#,
+    );
+    let report = project.check(&[]).exits(2);
+    assert_each_call(&report, "sleep", 0, 0);
+    assert_each_call(&report, "inside", 1, 9);
+    // The task is made in `each`, and first runs while the call waits for it.
+    assert_each_call(&report, "task", 1, 21);
+    assert_each_call(&report, "context", 0, 0);
+    report.assert_error("task panics", &["panicked", "lost"]);
+}
