@@ -27,6 +27,9 @@ const KNOWN: [&str; 15] = [
     "-l",
 ];
 
+/// Cargo joins these to their values. sccache takes a separate value for a second source, and caches nothing.
+const JOINED: [&str; 5] = ["--edition", "--emit", "--json", REMAP, REMAP_SCOPE];
+
 #[derive(Clone)]
 enum Argument {
     Flag(&'static str, String),
@@ -157,6 +160,7 @@ impl Invocation {
         command.args(&self.program[1..]).arg(&self.source);
         for argument in &self.arguments {
             match argument {
+                Argument::Flag(name, value) if JOINED.contains(name) => command.arg(format!("{name}={value}")),
                 Argument::Flag(name, value) => command.args([name, value.as_str()]),
                 Argument::Word(word) => command.arg(word),
             };

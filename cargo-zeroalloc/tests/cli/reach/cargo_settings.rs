@@ -83,7 +83,7 @@ fn the_users_own_wrappers_still_wrap_every_crate() {
     assert_each_call(&report, "inside", 1, 111);
     crate::support::assert_has(
         &project.read("tools/outer.log"),
-        &["--crate-name helper", "--crate-name sim"],
+        &["--crate-name helper", "--crate-name sim", "--edition=2021"],
     );
 }
 
