@@ -12,6 +12,7 @@ use crate::files;
 use crate::generate::{EntrySource, Placement};
 use crate::project::{Project, Subject};
 use crate::terminal::Progress;
+use crate::wrapper::Module;
 use crate::wrapper::plan::{Binary, Plan, PlannedEntry, Program};
 use anyhow::Result;
 use runtime::Runtime;
@@ -105,11 +106,13 @@ fn prepare<'a>(
     Ok(Prepared { entry, number, counter: project.counter_of(entry, subject)?, module, source })
 }
 
-/// `crate::a::b`, `a::b` and `the_crate::a::b` all name the same module.
+/// `crate::a::b`, `a::b` and `the_crate::a::b` all name the same module, unless
+/// the crate has a module of its own name.
 fn module_path(written: &str, subject: &Subject) -> Vec<String> {
     let mut path: Vec<_> =
         written.split("::").map(|name| name.trim().trim_start_matches("r#").to_owned()).collect();
-    if path[0] == "crate" || path[0] == subject.target_name.replace('-', "_") {
+    let is_child = |path| Module::root(&subject.root_file).is_some_and(|root| !root.find(path).is_empty());
+    if path[0] == "crate" || path[0] == subject.crate_name() && !is_child(&path[..1]) {
         path.remove(0);
     }
     path
@@ -171,6 +174,7 @@ fn build_subject(
             return Err(rejection::explain(
                 rejection,
                 prepared.entry,
+                subject,
                 &prepared.source,
                 &project.file.source,
             ));

@@ -1,6 +1,7 @@
 //! Says why an entry did not compile, in terms of the file that the user wrote.
 
 use crate::generate::{EntrySource, program};
+use crate::project::Subject;
 use crate::wrapper::expansions;
 use crate::wrapper::plan::Rejection;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
@@ -16,10 +17,17 @@ const PRIVATE: &str =
     "set `module` to the item's module (`module = \"crate::solver\"`) to measure private code";
 const CONSUMED: &str =
     "the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`";
+const OWN_CRATE: &str = "this entry is compiled inside the crate: start the path with `crate::`";
 const UNKNOWN_CRATE: &str =
     "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
 
-pub fn explain(rejection: &Rejection, entry: &Entry, generated: &EntrySource, file: &Source) -> String {
+pub fn explain(
+    rejection: &Rejection,
+    entry: &Entry,
+    subject: &Subject,
+    generated: &EntrySource,
+    file: &Source,
+) -> String {
     let (module, module_span) = entry
         .build
         .module
@@ -30,7 +38,7 @@ pub fn explain(rejection: &Rejection, entry: &Entry, generated: &EntrySource, fi
             let mut rendered: Vec<_> = errors
                 .iter()
                 .take(MOST_ERRORS)
-                .map(|error| translate(error, entry, generated).render(file))
+                .map(|error| translate(error, entry, subject, generated).render(file))
                 .collect();
             rendered.dedup();
             rendered.join("\n\n")
@@ -53,6 +61,7 @@ pub fn explain(rejection: &Rejection, entry: &Entry, generated: &EntrySource, fi
             let wanted = format!("crate::{}", module.trim_start_matches("crate::"));
             Problem::at(module_span, format!("the crate has no module `{module}`"))
                 .suggest(&wanted, "modules", &known)
+                .help("for a module that a macro or `include!` writes, name its parent")
                 .render(file)
         }
         Rejection::DisabledModule => {
@@ -83,7 +92,7 @@ fn mentions_two_copies(error: &Diagnostic) -> bool {
     error.children.iter().any(|note| signs.iter().any(|sign| note.message.contains(sign)))
 }
 
-fn translate(error: &Diagnostic, entry: &Entry, generated: &EntrySource) -> Problem {
+fn translate(error: &Diagnostic, entry: &Entry, subject: &Subject, generated: &EntrySource) -> Problem {
     let origin = |span: &DiagnosticSpan| -> Option<Span> {
         let mut in_entry = expansions(span).filter(|span| program::entry_of_file(&span.file_name).is_some());
         in_entry.find_map(|span| generated.origin(&(span.byte_start as usize..span.byte_end as usize)))
@@ -124,14 +133,14 @@ fn translate(error: &Diagnostic, entry: &Entry, generated: &EntrySource) -> Prob
         };
         problem = problem.help(program::without_generated_paths(&format!("{}{detail}", child.message)));
     }
-    match remedy(error, entry, &problem) {
+    match remedy(error, entry, subject, &problem) {
         Some(remedy) => problem.help(remedy),
         None => problem,
     }
 }
 
 /// The key that usually cures this kind of error.
-fn remedy(error: &Diagnostic, entry: &Entry, problem: &Problem) -> Option<&'static str> {
+fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Problem) -> Option<&'static str> {
     let runtime = entry.code.as_ref().ok().and_then(|code| code.runtime.as_ref());
     let first_place = problem.places.first().map(|(place, _)| place);
     if runtime.is_some_and(|runtime| Some(&runtime.span) == first_place) {
@@ -140,7 +149,10 @@ fn remedy(error: &Diagnostic, entry: &Entry, problem: &Problem) -> Option<&'stat
     if entry.build.dev_dependencies && mentions_two_copies(error) {
         return Some(TWO_COPIES);
     }
+    let is_inside = entry.build.module.is_some() || subject.is_binary;
+    let names_own_crate = error.message.contains(&format!("`{}`", subject.crate_name()));
     match error.code.as_ref()?.code.as_str() {
+        "E0432" | "E0433" if is_inside && names_own_crate => Some(OWN_CRATE),
         "E0603" | "E0616" | "E0624" | "E0451" => Some(PRIVATE),
         "E0382" => Some(CONSUMED),
         "E0432" | "E0433" if error.message.contains("crate") && !entry.build.dev_dependencies => {

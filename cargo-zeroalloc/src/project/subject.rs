@@ -26,6 +26,7 @@ pub struct Subject {
     pub manifest: PathBuf,
     /// The library's or binary's name, as Cargo spells it.
     pub target_name: String,
+    pub root_file: PathBuf,
     pub is_binary: bool,
     pub features: BTreeSet<String>,
     pub default_features: bool,
@@ -36,6 +37,10 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub fn crate_name(&self) -> String {
+        self.target_name.replace('-', "_")
+    }
+
     pub fn folder(&self) -> &std::path::Path {
         self.manifest.parent().unwrap_or(&self.manifest)
     }
@@ -84,6 +89,7 @@ impl Project {
             id: package.id.repr.clone(),
             manifest: package.manifest_path.clone().into(),
             target_name: target.name.clone(),
+            root_file: target.src_path.clone().into(),
             is_binary: target.is_bin(),
             features: entry.build.features.iter().map(|feature| feature.value.clone()).chain(added).collect(),
             default_features: entry.build.default_features,

@@ -160,7 +160,9 @@ impl Invocation {
         command.args(&self.program[1..]).arg(&self.source);
         for argument in &self.arguments {
             match argument {
-                Argument::Flag(name, value) if JOINED.contains(name) => command.arg(format!("{name}={value}")),
+                Argument::Flag(name, value) if JOINED.contains(name) => {
+                    command.arg(format!("{name}={value}"))
+                }
                 Argument::Flag(name, value) => command.args([name, value.as_str()]),
                 Argument::Word(word) => command.arg(word),
             };

@@ -16,6 +16,7 @@ mod programs;
 mod subject;
 
 use anyhow::{Context, Result};
+pub use modules::Module;
 pub use programs::expansions;
 
 use invocation::Invocation;

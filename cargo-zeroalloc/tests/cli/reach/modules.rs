@@ -1,6 +1,6 @@
 //! `module`: private items, wherever their module's source is.
 
-use super::{assert_each_call, places};
+use super::{assert_each_call, places, reserving};
 use crate::support::Project;
 
 fn entry(module: &str) -> String {
@@ -54,14 +54,24 @@ fn private_functions_are_measured_in_every_kind_of_module_with_their_lines() {
 fn a_module_that_is_missing_or_switched_off_is_an_error_of_its_entry_alone() {
     let project = Project::fixture("modules");
     let outside = "[[entry]]\nname = \"outside\"\ncall = \"sim::nested::work()\"\n";
-    project.entries(&["crate::nestd", "crate::extra", "crate::nested"].map(entry).concat());
-    project.entries(&(project.read("zeroalloc.toml") + outside));
+    let own_name = entry("crate").replace("work()", "sim::work()");
+    project.entries(
+        &(["crate::nestd", "crate::extra", "crate::nested"].map(entry).concat() + outside + &own_name),
+    );
 
     let report = project.check(&[]).exits(2);
     report.assert_error("crate::nestd", &["no module `crate::nestd`", "crate::nested", "crate::folder"]);
     report.assert_error("crate::extra", &["not part of this build", "features"]);
     report.assert_error("outside", &["private", "set `module`"]);
+    report.assert_error("crate", &["start the path with `crate::`"]);
     assert_each_call(&report, "crate::nested", 1, 4);
+}
+
+#[test]
+fn a_module_named_like_its_crate_is_not_taken_for_the_root() {
+    let project = Project::library(&format!("{} mod sim {{ {} }}", reserving(1), reserving(2)));
+    project.entries(&entry("sim"));
+    assert_each_call(&project.check(&[]).exits(0), "sim", 1, 2);
 }
 
 #[test]
