@@ -5,6 +5,7 @@
 
 use super::mirror::{Patches, read_source};
 use super::modules::Module;
+use crate::files;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,12 +19,12 @@ const WRAPPER: &str = "zeroalloc_harness::Wrapped";
 pub fn wrap_declarations(root: &Path, patches: &mut Patches) {
     let mut sources: BTreeMap<_, _> = files_near(root).filter_map(with_text).collect();
     let may_leave_folder = |text: &String| {
-        text.lines().any(|line| line.contains("#[") && line.contains("path") && line.contains("\".."))
+        text.lines().any(|line| line.contains("#[") && line.contains("path") && line.contains(".."))
     };
     let mut module_files = Vec::new();
     if sources.values().any(may_leave_folder) {
-        module_files = Module::root(root).map(|root| root.files()).unwrap_or_default();
-        sources.extend(module_files.iter().cloned().filter_map(with_text));
+        module_files = Module::root(root).map(|root| root.routes()).unwrap_or_default();
+        sources.extend(module_files.iter().map(|route| files::normalise(route)).filter_map(with_text));
     }
     for (file, text) in sources.iter().filter(|(_, text)| text.contains(ATTRIBUTE)) {
         search(text.parse().unwrap_or_default(), &mut |range, text| patches.replace(file, range, text));

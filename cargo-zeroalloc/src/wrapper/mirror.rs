@@ -45,19 +45,21 @@ pub fn read_source(path: &Path) -> std::io::Result<String> {
 pub struct Mirror(tempfile::TempDir);
 
 impl Mirror {
-    pub fn new(parent: &Path, patches: &Patches) -> Result<Self> {
+    /// `source` is the crate's root as rustc is given it, with any `..`.
+    pub fn new(parent: &Path, source: &Path, patches: &Patches) -> Result<Self> {
         std::fs::create_dir_all(parent)?;
         let mirror = Self(tempfile::tempdir_in(parent.canonicalize()?)?);
         let working_folder = std::env::current_dir()?;
-        let files = patches.edits.keys().chain(&patches.waypoints);
-        let folders: BTreeSet<_> =
-            files.flat_map(|file| file.ancestors().skip(1)).chain(working_folder.ancestors()).collect();
+        let source = working_folder.join(source);
+        let routes = patches.edits.keys().chain(&patches.waypoints).chain([&source]);
+        let on_the_way = routes.flat_map(|file| file.ancestors().skip(1)).chain(working_folder.ancestors());
+        let folders: BTreeSet<_> = on_the_way.map(files::normalise).collect();
         for folder in &folders {
             std::fs::create_dir_all(mirror.path_of(folder))?;
             for original in
                 std::fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path())
             {
-                if !folders.contains(original.as_path()) && !patches.edits.contains_key(&original) {
+                if !folders.contains(&original) && !patches.edits.contains_key(&original) {
                     link(&original, mirror.path_of(&original))
                         .with_context(|| format!("could not link to {}", original.display()))?;
                 }

@@ -73,7 +73,7 @@ fn wrap() -> Result<ExitCode> {
         return hand_over(rustc.command());
     }
     rustc.set("--cap-lints", "allow");
-    let mirror = Mirror::new(&plan.mirrors, &patches)?;
+    let mirror = Mirror::new(&plan.mirrors, &rustc.source, &patches)?;
     let status = mirror.command(rustc.clone())?.status()?;
     if status.success() {
         dep_info::unmirror(&rustc.output_path(".d")?, mirror.root())?;

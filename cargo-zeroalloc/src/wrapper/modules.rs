@@ -14,6 +14,8 @@ const DEEPEST: usize = 32;
 #[derive(Clone)]
 pub struct Module {
     file: PathBuf,
+    /// The same file as rustc opens it, with any `..`.
+    route: PathBuf,
     /// Where code can be added: before an inline module's closing brace, or at the end of the file.
     end: usize,
     is_inline: bool,
@@ -28,8 +30,8 @@ impl Module {
         Self::in_file(file, true)
     }
 
-    fn in_file(file: &Path, owns_folder: bool) -> Option<Self> {
-        let file = files::normalise(file);
+    fn in_file(route: &Path, owns_folder: bool) -> Option<Self> {
+        let file = files::normalise(route);
         let text = read_source(&file).ok()?;
         let folder = file.parent()?.to_owned();
         Some(Self {
@@ -38,6 +40,7 @@ impl Module {
             body: text.parse().unwrap_or_default(),
             child_folder: if owns_folder { folder.clone() } else { file.with_extension("") },
             path_base: folder,
+            route: route.to_owned(),
             file,
         })
     }
@@ -53,6 +56,7 @@ impl Module {
     }
 
     pub fn append(&self, code: &str, patches: &mut Patches) {
+        patches.pass_through(&self.route);
         // A file may end in a comment.
         let separator = if self.is_inline { " " } else { "\n" };
         patches.replace(&self.file, self.end..self.end, format!("{separator}{code}"));
@@ -63,8 +67,8 @@ impl Module {
         self.tree("crate").into_iter().map(|(path, _)| path).collect()
     }
 
-    /// The files of this module and of all below it.
-    pub fn files(&self) -> Vec<PathBuf> {
+    /// The files of this module and of all below it, as rustc opens them.
+    pub fn routes(&self) -> Vec<PathBuf> {
         self.tree("crate").into_iter().map(|(_, file)| file).collect()
     }
 
@@ -75,7 +79,7 @@ impl Module {
             .iter()
             .filter(|(_, child)| child.is_inline || child.file != self.file)
             .flat_map(|(name, child)| child.tree(&format!("{own_path}::{name}")));
-        std::iter::once((own_path.to_owned(), self.file.clone())).chain(below).collect()
+        std::iter::once((own_path.to_owned(), self.route.clone())).chain(below).collect()
     }
 
     fn children(&self, named: Option<&str>) -> Vec<(String, Self)> {
@@ -150,6 +154,7 @@ impl Module {
         };
         let inline = |folder: PathBuf| Self {
             file: self.file.clone(),
+            route: self.route.clone(),
             end: body.span_close().byte_range().start,
             is_inline: true,
             body: body.stream(),

@@ -88,7 +88,11 @@ impl Compiler<'_> {
             rustc.remove_codegen("lto");
             rustc.add("-C", "linker-plugin-lto");
         }
-        let mirror = if patches.is_empty() { None } else { Some(Mirror::new(&self.plan.mirrors, patches)?) };
+        let mirror = if patches.is_empty() {
+            None
+        } else {
+            Some(Mirror::new(&self.plan.mirrors, &rustc.source, patches)?)
+        };
         let command =
             mirror.as_ref().map_or_else(|| Ok(rustc.command()), |mirror| mirror.command(rustc.clone()))?;
         if let Err(failure) = run(command)? {

@@ -83,3 +83,21 @@ fn a_relative_target_folder_starts_where_the_command_does() {
     assert_each_call(&Checked(Output::of(&mut command)).exits(0), "work", 1, 4);
     assert!(project.path("out/zeroalloc").is_dir());
 }
+
+#[test]
+fn sources_may_be_reached_through_dots_from_a_package_elsewhere() {
+    let project = Project::empty();
+    let declare = "#[global_allocator]\nstatic HEAP: std::alloc::System = std::alloc::System;";
+    project
+        .write("Cargo.toml", "[workspace]\nmembers = [\"crates/sim\"]\nresolver = \"2\"\n")
+        .write("crates/sim/Cargo.toml", manifest("sim") + "[lib]\npath = \"../../src/lib.rs\"\n")
+        .write("src/lib.rs", "#[path = \"detour/../solver.rs\"]\nmod solver;\npub use solver::work;")
+        .write("src/detour/empty", "")
+        .write("src/solver.rs", reserving(3) + declare)
+        .entries(&format!("{WORK}{}", WORK_INSIDE.replace("crate", "solver")));
+    let report = project.check(&[]).exits(0);
+    for name in ["work", "inside"] {
+        assert_each_call(&report, name, 1, 3);
+        assert_eq!(places(&report, name), ["src/solver.rs:1"]);
+    }
+}
