@@ -9,6 +9,8 @@ mod build;
 mod cli;
 mod files;
 mod generate;
+#[expect(dead_code, reason = "stacks need only part of what it reads")]
+mod machine;
 mod measure;
 mod process;
 mod project;

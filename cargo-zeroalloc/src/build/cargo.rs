@@ -23,13 +23,19 @@ impl PackageFolders {
     }
 }
 
+pub struct Built {
+    pub receipt: Receipt,
+    pub packages: PackageFolders,
+    pub is_optimised: bool,
+}
+
 pub fn build(
     workspace: &Workspace,
     subject: &Subject,
     plan: &Plan,
     scratch: &Scratch,
     progress: &Progress,
-) -> Result<(Receipt, PackageFolders)> {
+) -> Result<Built> {
     let plan_file = scratch.temporary().join(format!("plan-{}.json", plan.stamp));
     files::write(&plan_file, serde_json::to_vec(plan)?)?;
     // Cargo believes its own records, so damaged output needs a stamp that they cannot match.
@@ -62,7 +68,9 @@ pub fn build(
                 ))
             };
             let packages = artifacts.iter().filter_map(folder_of).chain([(scratch.cargo_target(), false)]);
-            return Ok((receipt, PackageFolders(packages.collect())));
+            let is_optimised =
+                artifacts.iter().filter(is_subject).any(|artifact| artifact.profile.opt_level != "0");
+            return Ok(Built { receipt, packages: PackageFolders(packages.collect()), is_optimised });
         }
     }
     bail!(

@@ -34,6 +34,7 @@ pub struct Harness {
     pub preload: Option<PathBuf>,
     pub library_folders: Vec<PathBuf>,
     pub packages: Rc<PackageFolders>,
+    pub is_optimised: bool,
 }
 
 /// For each entry's name, its harness or the reason why it has none.
@@ -165,7 +166,8 @@ fn build_subject(
             .collect(),
     };
     plan.stamp = files::digest(serde_json::to_vec(&plan)?);
-    let (receipt, packages) = cargo::build(workspace, subject, &plan, scratch, progress)?;
+    let cargo::Built { receipt, packages, is_optimised } =
+        cargo::build(workspace, subject, &plan, scratch, progress)?;
 
     let packages = Rc::new(packages);
     let rejected: BTreeMap<_, _> = receipt.rejected.into_iter().collect();
@@ -194,6 +196,7 @@ fn build_subject(
             preload: preload.clone().filter(|_| prepared.counter == Counter::Libc),
             library_folders: receipt.library_folders.clone(),
             packages: Rc::clone(&packages),
+            is_optimised,
         })
     };
     Ok(entries.into_iter().map(finish).collect())

@@ -1,10 +1,12 @@
 //! Commands and flags. Their comments are the text of `--help`.
 
 use crate::project::{CargoFlags, Overrides};
-use crate::render::{Format, human::Detail};
+use crate::render::flame::Weight;
+use crate::render::{Detail, Format};
 use crate::terminal::Verbosity;
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use std::path::PathBuf;
+use std::time::Duration;
 
 const EXIT_STATUSES: &str =
     "Exit status: 0 every budget holds, 1 one is broken, 2 something could not be measured.";
@@ -30,8 +32,17 @@ pub enum Command {
     /// Measure entries, and judge them against their budgets
     #[command(after_help = EXIT_STATUSES)]
     Check(Check),
+    /// Show every site of one entry, with its stack, cause and remedy
+    #[command(after_help = EXIT_STATUSES)]
+    Explain(Explain),
+    /// Show time per call beside allocations; only the budgets decide the exit status
+    #[command(after_help = EXIT_STATUSES)]
+    Bench(Bench),
     /// Write measured values into the budgets
     Bless(Selection),
+    /// Render saved reports, merged into one
+    #[command(after_help = EXIT_STATUSES)]
+    Report(Reports),
     /// Write a starter zeroalloc.toml
     Init,
     /// List entries
@@ -61,6 +72,46 @@ pub struct Check {
     pub deny_slack: bool,
     #[command(flatten)]
     pub inline: Inline,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The entry, or a part of its name that no other has
+    #[arg(required_unless_present = "call", conflicts_with = "call")]
+    pub name: Option<String>,
+    /// Explain the very first call too, and draw that one
+    #[arg(long)]
+    pub first_call: bool,
+    /// Draw the stacks: an interactive SVG, or folded stacks for a name ending in .folded or .txt
+    #[arg(long, value_name = "FILE")]
+    pub flamegraph: Option<PathBuf>,
+    /// What a frame's width stands for
+    #[arg(long, value_enum, default_value_t, requires = "flamegraph")]
+    pub by: Weight,
+    #[command(flatten)]
+    pub inline: Inline,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// How long to keep taking samples of each entry
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
+    pub time: Duration,
+    #[command(flatten)]
+    pub inline: Inline,
+}
+
+#[derive(Args)]
+pub struct Reports {
+    /// JSON reports, as --report writes them
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
 /// An entry on the command line.

@@ -1,12 +1,15 @@
 //! The command line: parses it, runs one command, and turns the result into an exit status.
 
 mod args;
+mod bench;
 mod bless;
 mod check;
 mod completions;
+mod explain;
 mod init;
 mod list;
 mod load;
+mod report;
 
 use crate::process::{self, Interrupted};
 use crate::render::text::printable_lines;
@@ -66,6 +69,9 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Result<Exit> {
     match command {
         Command::Check(args) => check::run(&args, shared, progress),
+        Command::Explain(args) => explain::run(&args, shared, progress),
+        Command::Bench(args) => bench::run(&args, shared, progress),
+        Command::Report(args) => report::run(&args, shared),
         Command::Bless(selection) => bless::run(&selection, shared, progress),
         Command::Init => init::run(shared),
         Command::List(selection) => list::run(&selection, shared),

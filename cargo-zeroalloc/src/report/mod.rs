@@ -2,9 +2,14 @@
 //! added, and each added one has a default.
 
 pub mod judge;
+mod place;
 mod site;
+pub mod stored;
+mod timing;
 
+pub use place::Place;
 pub use site::{Code, Frame, Kind, Site, Thread};
+pub use timing::{Histogram, Timing};
 
 use serde::{Deserialize, Serialize};
 use zeroalloc_config::{Budget, Counter, Limit, Threads};
@@ -21,6 +26,9 @@ pub struct Report {
     /// The first line of `rustc -V`.
     #[serde(default)]
     pub toolchain: String,
+    /// The workspace's folder within its repository. Paths in the report start from there.
+    #[serde(default)]
+    pub workspace: String,
     pub entries: Vec<EntryReport>,
 }
 
@@ -64,6 +72,7 @@ pub struct EntryReport {
     pub notes: Vec<String>,
     #[serde(default)]
     pub settings: Settings,
+    pub timing: Option<Timing>,
     pub change: Option<()>,
     pub base: Option<()>,
 }
@@ -77,6 +86,8 @@ pub struct Settings {
     pub line: u32,
     pub package: Option<String>,
     pub profile: String,
+    /// Whether the profile optimises the package. Known once it is built.
+    pub optimised: Option<bool>,
     pub target: Option<String>,
     pub warmup: u64,
     pub threads: Threads,
@@ -152,6 +163,16 @@ impl Host {
             Limit::FirstCallAllocs => Some(self.first_call_allocs),
             Limit::LeakedBytes => self.leaked_bytes,
         }
+    }
+}
+
+impl EntryReport {
+    pub fn allocates_unoptimised(&self) -> bool {
+        self.settings.optimised == Some(false) && self.host.as_ref().is_some_and(|host| host.allocs.total > 0)
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        self.status != Status::Pass
     }
 }
 

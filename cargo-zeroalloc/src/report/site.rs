@@ -19,6 +19,9 @@ pub struct Site {
     pub frame: usize,
     /// The text of the line.
     pub source: Option<String>,
+    /// The few lines around it.
+    pub lines_before: Vec<String>,
+    pub lines_after: Vec<String>,
     pub thread: Thread,
     pub kind: Kind,
     pub smallest: u64,
@@ -80,6 +83,10 @@ fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {
 }
 
 impl Site {
+    pub fn place(&self) -> Option<String> {
+        place(self.file.as_ref(), self.line)
+    }
+
     /// The function that the site's line called.
     pub fn library_call(&self) -> Option<&Frame> {
         self.stack.get(self.frame.checked_sub(1)?)

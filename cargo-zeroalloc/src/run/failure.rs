@@ -16,6 +16,7 @@ pub struct Scene<'a> {
     pub progress: Option<Progress>,
     pub warmup: u64,
     pub iterations: u64,
+    pub timeout: std::time::Duration,
 }
 
 impl Scene<'_> {
@@ -42,7 +43,7 @@ impl Scene<'_> {
             Failure::CallSkipped => format!("a snippet skipped {call} with `break` or `continue`\nhelp: every iteration must make the call"),
             Failure::PreloadMissing => "the libc counter was not loaded: the binary is static, or its runner drops LD_PRELOAD\nhelp: set `counter = \"rust\"`".to_owned(),
             Failure::AllocatorNotWrapped => format!(
-                "crate `{}` declares a global allocator that cannot be counted, because a macro writes it or its file is outside the crate's source folder\n\
+                "crate `{}` declares a global allocator that cannot be counted, because a procedural macro or a build script writes it\n\
                  help: turn off the feature that declares it, or declare it with a plain `#[global_allocator] static`; \
                  if it hands every request to malloc, set `counter = \"libc\"`",
                 self.runner.harness.binary.allocator_crate.as_deref().unwrap_or_default()
@@ -64,7 +65,7 @@ impl Scene<'_> {
                 let completed = self.progress.map_or(0, |progress| progress.call);
                 format!(
                     "timed out after {} s {when}, with {completed} of {} calls completed\nhelp: lower `iterations` (now {}) or `warmup`, or raise `timeout`",
-                    self.runner.entry.timeout.as_secs_f64(),
+                    self.timeout.as_secs_f64(),
                     self.warmup + self.iterations,
                     self.iterations
                 )
@@ -83,6 +84,7 @@ impl Scene<'_> {
     fn blind_counter(&self, SelfCheck { through_c, made, counted }: &SelfCheck) -> String {
         let remedy = match &self.runner.harness.binary.allocator_crate {
             Some(name) if !through_c => format!("crate `{name}` declares a global allocator that bypasses malloc; remove `counter = \"libc\"`"),
+            None if !through_c => "a snippet declares a global allocator, or the binary links a malloc of its own; declare the allocator in the crate, or set `counter = \"rust\"`".to_owned(),
             _ => "the binary links a malloc of its own, which hides C allocations; turn off that allocator's `override` feature, or set `counter = \"rust\"` to count Rust alone".to_owned(),
         };
         format!(

@@ -5,6 +5,7 @@ mod hidden;
 mod names;
 mod stack;
 mod symbols;
+mod tail_calls;
 
 pub use symbols::Symbols;
 
@@ -158,6 +159,14 @@ impl<'a> Traced<'a> {
             stack: stack.frames.iter().map(|frame| Frame::clone(frame)).collect(),
             frame: index,
             source: self.reader.source_line(frame, 0),
+            lines_before: [-2, -1]
+                .into_iter()
+                .filter_map(|offset| self.reader.source_line(frame, offset))
+                .collect(),
+            lines_after: [1, 2]
+                .into_iter()
+                .filter_map(|offset| self.reader.source_line(frame, offset))
+                .collect(),
             caveat: stack.caveat.clone(),
             ..Site::default()
         }

@@ -63,7 +63,8 @@ pub struct Resolved {
 pub struct Reader<'a> {
     pub runner: &'a Runner<'a>,
     modules: &'a [Module],
-    resolved: HashMap<u64, Vec<Resolved>>,
+    /// The frames for a return address, by the one below it.
+    resolved: HashMap<(u64, Option<u64>), Vec<Resolved>>,
     sources: RefCell<HashMap<String, Vec<String>>>,
 }
 
@@ -88,11 +89,14 @@ impl<'a> Reader<'a> {
             .count();
         let mut frames = Vec::new();
         for (index, &address) in site.stack.iter().enumerate().skip(in_recorder.saturating_sub(1)) {
-            if !self.resolved.contains_key(&address) {
-                let resolved = self.resolve(address, index < in_recorder, symbols);
-                self.resolved.insert(address, resolved);
+            let inner = index.checked_sub(1).map(|inner| site.stack[inner]);
+            if !self.resolved.contains_key(&(address, inner)) {
+                let mut resolved =
+                    inner.map(|inner| self.tail_callers(address, inner, symbols)).unwrap_or_default();
+                resolved.extend(self.resolve(address, index < in_recorder, symbols));
+                self.resolved.insert((address, inner), resolved);
             }
-            frames.extend_from_slice(&self.resolved[&address]);
+            frames.extend_from_slice(&self.resolved[&(address, inner)]);
         }
         let window = frames.iter().position(|resolved| resolved.role == Role::Window);
         frames.truncate(window.unwrap_or(frames.len()));
@@ -169,6 +173,27 @@ impl<'a> Reader<'a> {
 
     fn module(&self, address: u64) -> Option<&'a Module> {
         self.modules.iter().find(|module| (module.start..module.end).contains(&address))
+    }
+
+    /// The frames that ended in a jump, and so are missing between two return addresses.
+    fn tail_callers(&self, outer: u64, inner: u64, symbols: &mut Symbols) -> Vec<Resolved> {
+        let Some(executable) = self.module(outer).filter(|module| module.path.is_empty()) else {
+            return Vec::new();
+        };
+        let inner = (executable.start..executable.end).contains(&inner).then(|| inner - executable.bias - 1);
+        let mut frames = Vec::new();
+        for jump in symbols.jumps(&self.runner.harness.binary.path, outer - executable.bias, inner) {
+            let mut resolved = self.resolve(jump.address + executable.bias + 1, false, symbols);
+            if !jump.is_certain {
+                resolved.drain(..resolved.len() - 1);
+                resolved[0].frame =
+                    Rc::new(Frame { line: None, column: None, ..Frame::clone(&resolved[0].frame) });
+            }
+            frames.extend(resolved);
+        }
+        // The standard library's own jumps, such as those to the allocator, tell a reader nothing.
+        let says_nothing = |resolved: &Resolved| matches!(resolved.frame.code, Code::Std | Code::Native);
+        if frames.iter().all(says_nothing) { Vec::new() } else { frames }
     }
 
     fn resolve(&self, return_address: u64, in_recorder: bool, symbols: &mut Symbols) -> Vec<Resolved> {

@@ -1,5 +1,7 @@
 //! Function names and source positions for addresses, through inlined frames.
 
+use super::tail_calls::{Jump, TailCalls};
+use crate::machine::Binary;
 use object::{Object, ObjectSymbol, SymbolKind};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -8,7 +10,11 @@ use std::path::{Path, PathBuf};
 
 /// Each file is read once, however many entries have frames in it.
 #[derive(Default)]
-pub struct Symbols(HashMap<PathBuf, Image>);
+pub struct Symbols {
+    images: HashMap<PathBuf, Image>,
+    /// Unset for an executable whose machine code cannot be read.
+    tail_calls: HashMap<PathBuf, Option<TailCalls>>,
+}
 
 #[derive(Default)]
 pub struct Image {
@@ -28,10 +34,17 @@ pub struct Symbol {
 impl Symbols {
     /// An unreadable file has no names, which is all that its frames then lack.
     pub fn image(&mut self, path: &Path) -> &Image {
-        self.0.entry(path.to_owned()).or_insert_with(|| Image {
+        self.images.entry(path.to_owned()).or_insert_with(|| Image {
             debug: addr2line::Loader::new(path).ok(),
             functions: functions(path).unwrap_or_default(),
         })
+    }
+
+    /// See [`TailCalls::between`].
+    pub fn jumps(&mut self, executable: &Path, return_address: u64, inner: Option<u64>) -> Vec<Jump> {
+        let read = || Binary::read(executable).ok().map(TailCalls::new);
+        let tail_calls = self.tail_calls.entry(executable.to_owned()).or_insert_with(read);
+        tail_calls.as_mut().map(|tail_calls| tail_calls.between(return_address, inner)).unwrap_or_default()
     }
 }
 

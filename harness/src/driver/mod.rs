@@ -1,5 +1,6 @@
 //! What generated code calls: it reads the request, proves the counter, and runs one entry.
 
+mod counting;
 mod exchange;
 mod executor;
 pub mod inspect;
@@ -8,6 +9,7 @@ mod propagate;
 mod self_check;
 mod session;
 mod settle;
+mod stopwatch;
 mod window;
 
 pub use exchange::fail;
@@ -26,7 +28,10 @@ pub use std;
 
 use crate::own_allocator;
 use crate::recorder::Recorder;
-use crate::wire::Failure;
+use crate::wire::{Failure, Request};
+use counting::Counting;
+use session::Job;
+use stopwatch::Stopwatch;
 
 /// What a snippet evaluates to. A `?` that meets an error ends the process instead of returning.
 pub type Flow<T> = Result<T, Never>;
@@ -72,6 +77,23 @@ pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
         entries.iter().find(|(number, _)| *number == request.entry).filter(|_| request.stamp == stamp);
     let Some(&(_, run)) = entry else { fail(Failure::Harness("the binary is from another build".into())) };
 
+    let job = match (request.timer, counter) {
+        (Some(timer), counter) => {
+            if let Counter::Linked(recorder) = counter {
+                recorder.stop_counting_caller();
+            }
+            Job::Time(Stopwatch::new(timer, &request))
+        }
+        (None, counter) => Job::Count(Counting::start(&request, proven(counter, &request))),
+    };
+    let mut session = Session::start(&request, job);
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut session))) {
+        Ok(Ok(never) | Err(never)) => match never {},
+        Err(payload) => panics::report(&*payload, None),
+    }
+}
+
+fn proven(counter: Counter, request: &Request) -> &'static dyn Recorder {
     let (recorder, sees_c) = match counter {
         Counter::Preloaded(recorder) => (recorder.unwrap_or_else(|| fail(Failure::PreloadMissing)), true),
         Counter::Linked(recorder) => (recorder, false),
@@ -86,10 +108,5 @@ pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
     if sees_c {
         self_check::c(recorder);
     }
-
-    let mut session = Session::start(request, recorder);
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut session))) {
-        Ok(Ok(never) | Err(never)) => match never {},
-        Err(payload) => panics::report(&*payload, None),
-    }
+    recorder
 }

@@ -18,7 +18,7 @@ macro_rules! window {
             }
             session.open();
             let result = $window(callee $(, $argument)*);
-            session.close();
+            session.close::<R>();
             result
         }
     };
@@ -32,16 +32,16 @@ macro_rules! async_window {
             session: &mut $crate::driver::Session,
             future: F,
         ) -> F::Output {
-            use $crate::driver::{black_box, pin, poll_fn, Context, Future, Pin, Poll};
+            use $crate::driver::{black_box, poll_fn, Context, Future, Pin, Poll};
             #[inline(never)]
             fn $window<F: Future>(future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<F::Output> {
                 black_box::<u32>($number);
                 black_box(black_box(future).poll(context))
             }
-            let mut future = pin!(future);
+            let mut future = $crate::driver::pin!(future);
             session.open();
             let result = poll_fn(|context| $window(future.as_mut(), context)).await;
-            session.close();
+            session.close::<F::Output>();
             result
         }
     };

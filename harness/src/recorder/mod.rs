@@ -127,6 +127,7 @@ pub trait Recorder: Sync {
     fn caller(&self) -> Tally;
     /// The running tally of every other thread, past and present.
     fn others(&self) -> Tally;
+    fn stop_counting_caller(&self);
     fn start_trace(&self, setup: &TraceSetup<'_>);
     fn mark(&self, mark: tracer::Mark);
     /// The encoded [`crate::wire::Trace`], or nothing if the calls file could not be written.
@@ -155,6 +156,10 @@ impl<C: Counter> Recorder for Recording<C> {
     fn others(&self) -> Tally {
         let own = C::with_thread(Thread::slot);
         Slot::claimed().filter(|&slot| slot != own).map(C::read).fold(Tally::default(), Tally::wrapping_add)
+    }
+
+    fn stop_counting_caller(&self) {
+        C::with_thread(|thread| thread.busy.set(Busy::Allocating));
     }
 
     fn start_trace(&self, setup: &TraceSetup<'_>) {

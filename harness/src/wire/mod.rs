@@ -38,12 +38,35 @@ wire! {
         /// What `LD_PRELOAD` is for the entry and its children.
         pub own_preload: Option<String>,
         pub tracing: Option<Tracing>,
+        /// Time the calls instead of counting.
+        pub timer: Option<Timer>,
+    }
+
+    #[derive(Copy)]
+    pub struct Timer {
+        /// Calls in one sample.
+        pub batch: u64,
+        /// Leaves what runs between calls out of the time.
+        pub clock_per_call: bool,
+    }
+
+    pub struct Times {
+        pub batches: Vec<Batch>,
+        /// What one reading of the clock adds, in picoseconds.
+        pub empty_picos: u64,
+        pub result_needs_drop: bool,
+    }
+
+    pub struct Batch {
+        pub calls: u64,
+        pub nanos: u64,
     }
 
     pub enum Outcome {
         Measured(measurement: Measurement),
         /// Tracing reached its limit, and ended the process.
         Sampled(trace: Trace),
+        Timed(times: Times),
         Failed(failure: Failure),
     }
 

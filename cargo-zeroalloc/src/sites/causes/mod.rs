@@ -72,3 +72,23 @@ fn context(frame: &Frame, reader: &Reader<'_>) -> Vec<String> {
     let returned = signature.and_then(|line| line.split_once("->").map(|(_, kind)| kind.to_owned()));
     reader.source_line(frame, 0).into_iter().chain(returned).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `UPDATE_DOCS=1` rewrites the table.
+    #[test]
+    fn the_documented_table_is_this_one() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/causes.md");
+        let page = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        let row = |cause: &Cause| format!("| `{}` | {} | {} |\n", cause.id, cause.sentence, cause.remedy);
+        let rows: String = CAUSES.iter().chain([&OTHER]).map(row).collect();
+        let current = format!("{}|---|---|---|\n{rows}", page.split_once("|---|---|---|\n").unwrap().0);
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &current).unwrap();
+        } else {
+            assert_eq!(page, current, "run this test with UPDATE_DOCS=1");
+        }
+    }
+}

@@ -1,10 +1,12 @@
 //! Throwaway workspaces, and the tool's output as the contract describes it.
 #![allow(dead_code, reason = "each test uses a few of these")]
 
+mod manual;
 mod processes;
 mod project;
 mod report;
 
+pub use manual::*;
 pub use processes::*;
 pub use project::*;
 pub use report::*;

@@ -1,0 +1,172 @@
+//! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
+
+use super::text::{counted, size};
+use super::{Detail, wording};
+use crate::report::{Code, EntryReport, Frame, Site, Status};
+use crate::sites::causes::{self, Cause};
+
+/// Without `explain`, an entry shows this many sites of each kind.
+const MOST_SITES: usize = 3;
+
+pub struct Account<'a> {
+    pub entry: &'a EntryReport,
+    /// Why it did not pass. A reason may have several lines.
+    pub reasons: Vec<String>,
+    /// Figures that the table has no column for.
+    pub facts: Vec<String>,
+    /// Remarks that are worth reading even beside a pass.
+    pub notes: Vec<String>,
+    pub sites: Vec<SiteAccount<'a>>,
+    pub omitted_sites: usize,
+}
+
+pub struct SiteAccount<'a> {
+    pub site: &'a Site,
+    pub role: Role,
+    pub cause: &'static Cause,
+    /// The figures, without the function.
+    pub figures: String,
+    pub notes: Vec<String>,
+}
+
+/// Why a site is listed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Counted,
+    FirstCall,
+    Allowed,
+}
+
+impl Role {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Counted => "",
+            Self::FirstCall => "first call: ",
+            Self::Allowed => "allowed: ",
+        }
+    }
+
+    /// Whether such a site is part of why its entry failed.
+    pub fn is_at_fault(self) -> bool {
+        self != Self::Allowed
+    }
+}
+
+impl<'a> Account<'a> {
+    pub fn new(entry: &'a EntryReport, detail: Detail) -> Self {
+        let reasons = wording::reasons(entry);
+        let has_only_slack = entry.violations.is_empty() && entry.message.is_none();
+        let is_told = detail.explain || !has_only_slack;
+        let mut account = Self {
+            entry,
+            facts: if is_told { facts(entry, detail) } else { Vec::new() },
+            notes: notes(entry, is_told),
+            reasons,
+            sites: Vec::new(),
+            omitted_sites: 0,
+        };
+        if is_told {
+            let most = if detail.explain { usize::MAX } else { MOST_SITES };
+            account.list(&entry.sites, Role::Counted, most);
+            account.list(&entry.first_call_sites, Role::FirstCall, most);
+            account.list(&entry.allowed_sites, Role::Allowed, most);
+        }
+        account
+    }
+
+    /// With every site, for formats that programs read.
+    pub fn whole(entry: &'a EntryReport) -> Self {
+        Self::new(entry, Detail { explain: true, ..Detail::default() })
+    }
+
+    fn list(&mut self, sites: &'a [Site], role: Role, most: usize) {
+        self.sites.extend(sites.iter().take(most).map(|site| SiteAccount::new(site, role)));
+        self.omitted_sites += sites.len().saturating_sub(most);
+    }
+
+    pub fn omission(&self) -> Option<String> {
+        let sites = counted(self.omitted_sites as u64, "smaller site");
+        (self.omitted_sites > 0).then(|| format!("{sites} not shown; `cargo zeroalloc explain` shows all"))
+    }
+}
+
+fn facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
+    let mut facts = Vec::new();
+    let Some(host) = &entry.host else { return facts };
+    if let Some(calls) = wording::allocating_calls(host, entry.iterations) {
+        facts.push(format!("calls that allocated: {calls}"));
+    }
+    if !detail.explain {
+        return facts;
+    }
+    if let Some(peak @ 1..) = host.peak_live_bytes {
+        facts.push(format!("peak live bytes in one call: {}", size(peak)));
+    }
+    if host.first_call_allocs > 0 && entry.first_call_sites.is_empty() {
+        let (allocations, bytes) =
+            (counted(host.first_call_allocs, "allocation"), size(host.first_call_bytes));
+        facts.push(format!("first call: {allocations}, {bytes}; `explain --first-call` shows where"));
+    }
+    facts
+}
+
+fn notes(entry: &EntryReport, lists_sites: bool) -> Vec<String> {
+    let mut notes = Vec::new();
+    if entry.status == Status::Pass {
+        notes.extend(entry.slack.iter().map(wording::slack));
+    }
+    if !lists_sites {
+        let allowed =
+            |site: &Site| format!("allowed: {} in `{}`", wording::site_figures(site), site.function);
+        notes.extend(entry.allowed_sites.iter().take(MOST_SITES).map(allowed));
+    }
+    if lists_sites && entry.allocates_unoptimised() {
+        notes.push(format!(
+            "profile `{}` does not optimise, and the optimiser removes some allocations; `explain` compares with `release`",
+            entry.settings.profile
+        ));
+    }
+    notes.extend(entry.notes.iter().cloned());
+    notes
+}
+
+impl<'a> SiteAccount<'a> {
+    pub fn new(site: &'a Site, role: Role) -> Self {
+        let call = site.library_call().map(|call| format!("allocated by `{}`", call.function));
+        Self {
+            site,
+            role,
+            cause: causes::by_id(&site.cause),
+            figures: format!("{}{}", role.prefix(), wording::site_figures(site)),
+            notes: call.into_iter().chain(site.caveat.clone()).chain(wording::lifetime(site)).collect(),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} in `{}`", self.figures, self.site.function)
+    }
+
+    /// The title, the cause and the remedy, as one paragraph.
+    pub fn paragraph(&self) -> String {
+        format!("{}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
+    }
+
+    /// From the library call out to the entry. Repeats and, unless `verbose`, the standard library are folded.
+    pub fn call_chain(&self, verbose: bool) -> Vec<String> {
+        let site = self.site;
+        let first = if verbose { 0 } else { site.frame.saturating_sub(1) };
+        let is_noise =
+            |(index, frame): &(usize, &Frame)| !verbose && frame.code == Code::Std && *index > site.frame;
+        let frames: Vec<_> = site.stack.iter().enumerate().skip(first).collect();
+        let line = |run: &[(usize, &Frame)]| {
+            if is_noise(&run[0]) {
+                return format!("... {} in the standard library", counted(run.len() as u64, "frame"));
+            }
+            let frame = run[0].1;
+            let place = frame.place().map(|place| format!(" at {place}")).unwrap_or_default();
+            let repeats = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
+            format!("{}{place}{repeats}", frame.function)
+        };
+        frames.chunk_by(|a, b| is_noise(a) && is_noise(b) || a.1 == b.1).map(line).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! GitHub's Markdown: what needs attention first, and the rest folded away, within a size limit.
+
+pub mod escape;
+
+use super::account::{Account, SiteAccount};
+use super::overview::{Overview, Row};
+use super::text::url_path;
+use super::{Detail, wording};
+use crate::report::{EntryReport, Report, Status};
+use escape::{block, cell, code, prose};
+
+/// Kept free for the lines that count what was left out.
+const RESERVE: usize = 400;
+
+#[derive(Default)]
+pub struct Options {
+    pub detail: Detail,
+    /// The most bytes to write.
+    pub limit: Option<usize>,
+    /// A URL that a repository-relative path can follow.
+    pub file_links: Option<String>,
+}
+
+/// Takes whole pieces or none, so that no markup is ever left open.
+struct Page {
+    text: String,
+}
+
+impl Page {
+    /// Adds pieces while the page stays under `limit`, and returns how many are left out.
+    fn fill(&mut self, pieces: impl ExactSizeIterator<Item = String>, limit: usize) -> usize {
+        let mut left = pieces.len();
+        for piece in pieces {
+            if self.text.len() + piece.len() > limit {
+                break;
+            }
+            self.text += &piece;
+            left -= 1;
+        }
+        left
+    }
+
+    fn table(&mut self, overview: &Overview<'_>, rows: &[&Row<'_>], limit: usize) {
+        let headings = overview.headings.join(" | ");
+        let rules = "--:|".repeat(overview.headings.len());
+        let has_remarks = rows.iter().any(|row| !row.remark.is_empty());
+        let (remark_heading, remark_rule) = if has_remarks { (" |", "---|") } else { ("", "") };
+        self.text += &format!("| | entry | {headings} |{remark_heading}\n|---|---|{rules}{remark_rule}\n");
+        let line = |row: &&Row<'_>| {
+            let verdict = format!("{} {}", symbol(row.entry), wording::verdict(row.entry));
+            let remark = has_remarks.then(|| cell(&prose(&row.remark)));
+            let cells = [verdict, cell(&code(&row.entry.name))].into_iter();
+            let cells: Vec<_> = cells.chain(row.figures.iter().cloned()).chain(remark).collect();
+            format!("| {} |\n", cells.join(" | "))
+        };
+        let omitted = self.fill(rows.iter().map(line), limit);
+        self.text += "\n";
+        self.mention_omitted(omitted, "rows");
+    }
+
+    fn mention_omitted(&mut self, omitted: usize, what: &str) {
+        if omitted > 0 {
+            self.text +=
+                &format!("Omitted for size: the {what} of {omitted} more. The JSON report has all.\n\n");
+        }
+    }
+}
+
+pub fn report(report: &Report, options: &Options) -> String {
+    let limit = options.limit.unwrap_or(usize::MAX).saturating_sub(RESERVE);
+    let overview = Overview::new(report);
+    let (mut notable, rest): (Vec<_>, Vec<_>) =
+        overview.rows.iter().partition(|row| row.entry.needs_attention());
+    notable.sort_by_key(|row| urgency(row.entry));
+
+    let worst = notable.first().map_or("✅", |row| symbol(row.entry));
+    let mut page = Page { text: format!("### {worst} zeroalloc: {}\n\n", wording::totals(report)) };
+    if !notable.is_empty() {
+        page.table(&overview, &notable, limit / 2);
+    }
+    let accounts = notable.iter().chain(&rest).map(|row| Account::new(row.entry, options.detail));
+    let sections: Vec<_> = accounts.filter_map(|account| section(&account, report, options)).collect();
+    let omitted = page.fill(sections.into_iter(), limit - limit / 8);
+    page.mention_omitted(omitted, "details");
+    if notable.is_empty() && !rest.is_empty() {
+        page.table(&overview, &rest, limit - limit / 16);
+    } else if !rest.is_empty() {
+        page.text += &format!("<details><summary>{} passing</summary>\n\n", rest.len());
+        page.table(&overview, &rest, limit - limit / 16);
+        page.text += "</details>\n\n";
+    }
+    let about = overview.build.iter().chain([&report.toolchain]).filter(|part| !part.is_empty());
+    let about: Vec<_> = about.map(|part| prose(part)).collect();
+    page.fill([format!("<sub>{}</sub>\n", about.join(" · "))].into_iter(), limit);
+    page.text
+}
+
+fn urgency(entry: &EntryReport) -> u8 {
+    match entry.status {
+        Status::Fail => 0,
+        Status::Error => 1,
+        Status::Skipped => 3,
+        Status::Pass => 4,
+    }
+}
+
+fn symbol(entry: &EntryReport) -> &'static str {
+    match entry.status {
+        Status::Pass => "✅",
+        Status::Fail => "❌",
+        Status::Error => "💥",
+        Status::Skipped => "⏭️",
+    }
+}
+
+fn section(account: &Account<'_>, report: &Report, options: &Options) -> Option<String> {
+    let mut text = String::new();
+    let (long, short): (Vec<_>, Vec<_>) = account
+        .reasons
+        .iter()
+        .chain(&account.facts)
+        .chain(&account.notes)
+        .partition(|said| said.contains('\n'));
+    for said in long {
+        text += &format!("{}\n\n", block(said));
+    }
+    text.extend(short.iter().map(|said| format!("- {}\n", prose(said))));
+    text.extend(account.sites.iter().map(|site| site_item(site, report, options)));
+    text.extend(account.omission().map(|said| format!("- {}\n", prose(&said))));
+    let heading = format!("#### {} {}", symbol(account.entry), code(&account.entry.name));
+    (!text.is_empty()).then(|| format!("{heading}\n\n{}\n\n", text.trim_end()))
+}
+
+fn site_item(account: &SiteAccount<'_>, report: &Report, options: &Options) -> String {
+    let site = account.site;
+    let place = match (report.locate(site), &options.file_links) {
+        (Some(place), Some(links)) => {
+            format!("[{}]({links}/{}#L{}): ", code(&place.to_string()), url_path(&place.file), place.line)
+        }
+        (Some(place), None) => format!("{}: ", code(&place.to_string())),
+        (None, _) => String::new(),
+    };
+    let mut text = format!("- {place}{} in {}\n", prose(&account.figures), code(&site.function));
+    text.extend(site.source.iter().map(|line| format!("  - {}\n", code(line.trim()))));
+    text += &format!("  - {}: {}\n", code(&site.cause), prose(account.cause.sentence));
+    text += &format!("  - **Remedy:** {}\n", prose(account.cause.remedy));
+    if options.detail.explain {
+        text.extend(account.notes.iter().map(|note| format!("  - {}\n", prose(note))));
+    }
+    text
+}

@@ -1,0 +1,108 @@
+//! SARIF 2.1.0, with the fields that GitHub's code scanning requires.
+
+use super::findings::{self, Finding, Severity, Subject};
+use super::text::{printable_lines, url_path};
+use crate::files;
+use crate::report::{Place, Report, Status};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Declares structs whose JSON keys are their fields' names in camel case.
+macro_rules! records {
+    ($($name:ident { $($(#[$about:meta])* $field:ident: $kind:ty),* })*) => {$(
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        pub struct $name { $($(#[$about])* $field: $kind),* }
+    )*};
+}
+
+records! {
+    Log { #[serde(rename = "$schema")] schema: &'static str, version: &'static str, runs: [Run; 1] }
+    Run { tool: Tool, invocations: [Invocation; 1], results: Vec<Outcome>, column_kind: &'static str }
+    Invocation { execution_successful: bool }
+    Tool { driver: Driver }
+    Driver { name: &'static str, version: String, rules: Vec<Rule> }
+    Rule { id: &'static str, short_description: Text, full_description: Text, help: Text }
+    Text { text: String }
+    Outcome {
+        rule_id: &'static str,
+        level: &'static str,
+        message: Text,
+        locations: Vec<Location>,
+        partial_fingerprints: Fingerprints
+    }
+    Fingerprints { #[serde(rename = "zeroallocSite/v1")] site: String }
+    Location { physical_location: PhysicalLocation }
+    PhysicalLocation { artifact_location: Artifact, region: Region }
+    Artifact { uri: String }
+    Region { start_line: u32, start_column: u32, end_line: u32, end_column: u32 }
+}
+
+pub fn log(report: &Report) -> Log {
+    let findings = findings::of(report);
+    let rules: BTreeMap<_, _> =
+        findings.iter().map(|finding| rule(finding.subject)).map(|rule| (rule.id, rule)).collect();
+    let mut seen = BTreeMap::new();
+    let results = findings.iter().map(|finding| outcome(finding, &mut seen)).collect();
+    let driver = Driver {
+        name: "cargo-zeroalloc",
+        version: report.tool.clone(),
+        rules: rules.into_values().collect(),
+    };
+    let run = Run {
+        tool: Tool { driver },
+        invocations: [Invocation { execution_successful: report.count(Status::Error) == 0 }],
+        results,
+        column_kind: "unicodeCodePoints",
+    };
+    Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] }
+}
+
+fn rule(subject: Subject) -> Rule {
+    let (id, sentence, remedy) = match subject {
+        Subject::Site(cause) => (cause.id, cause.sentence, cause.remedy),
+        Subject::Budget => (
+            "budget",
+            "An entry does not keep its budget.",
+            "Run `cargo zeroalloc explain` on it, or accept its figures with `cargo zeroalloc bless`.",
+        ),
+        Subject::NotMeasured => {
+            ("not-measured", "An entry was not measured.", "The message gives the cause.")
+        }
+    };
+    let text = |text: &str| Text { text: text.to_owned() };
+    Rule { id, short_description: text(sentence), full_description: text(sentence), help: text(remedy) }
+}
+
+/// `seen` counts the findings with each identity. Lines are no part of one, so that moved code keeps its alert.
+fn outcome(finding: &Finding<'_>, seen: &mut BTreeMap<String, u32>) -> Outcome {
+    let rule_id = rule(finding.subject).id;
+    let identity = files::digest([finding.entry, finding.function, rule_id].join("\0"));
+    let occurrence = seen.entry(identity.clone()).and_modify(|count| *count += 1).or_insert(1);
+    // A message may hold links and numbered placeholders.
+    let message = printable_lines(&finding.message).replace('\\', "\\\\");
+    let message = message.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
+    Outcome {
+        rule_id,
+        level: if finding.severity == Severity::Error { "error" } else { "warning" },
+        message: Text { text: message },
+        locations: finding.place.iter().map(location).collect(),
+        partial_fingerprints: Fingerprints { site: format!("{identity}:{occurrence}") },
+    }
+}
+
+fn location(place: &Place) -> Location {
+    let start_column = place.column.unwrap_or(1).max(1);
+    let region = Region {
+        start_line: place.line,
+        start_column,
+        end_line: place.line,
+        end_column: start_column.saturating_add(1),
+    };
+    Location {
+        physical_location: PhysicalLocation {
+            artifact_location: Artifact { uri: url_path(&place.file) },
+            region,
+        },
+    }
+}

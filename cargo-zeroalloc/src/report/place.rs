@@ -1,0 +1,42 @@
+//! Lines of the repository, for links and annotations.
+
+use super::{Code, Report, Site};
+use crate::files;
+use std::path::{Component, Path};
+
+#[derive(Clone)]
+pub struct Place {
+    /// Relative to the repository's root.
+    pub file: String,
+    pub line: u32,
+    pub column: Option<u32>,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Report {
+    /// Nothing for a file outside the repository. `file` is relative to the workspace.
+    pub fn place(&self, file: &str, line: u32, column: Option<u32>) -> Option<Place> {
+        let path = files::normalise(&Path::new(&self.workspace).join(file));
+        let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+        (is_inside && !file.is_empty() && line > 0).then(|| Place {
+            file: files::relative(&path, Path::new("")),
+            line,
+            column,
+        })
+    }
+
+    /// The site's own line. For one in a dependency, the nearest line of the repository that leads there.
+    pub fn locate(&self, site: &Site) -> Option<Place> {
+        if site.stack.is_empty() {
+            return self.place(site.file.as_ref()?, site.line?, site.column);
+        }
+        let written =
+            site.stack.iter().skip(site.frame).filter(|frame| matches!(frame.code, Code::Own | Code::Entry));
+        written.filter_map(|frame| self.place(frame.file.as_ref()?, frame.line?, frame.column)).next()
+    }
+}

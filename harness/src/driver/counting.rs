@@ -1,0 +1,117 @@
+//! Charges each allocation to a call, and sums the calls into figures.
+
+use super::settle::{self, Patience};
+use super::{exchange, fail};
+use crate::own_allocator;
+use crate::recorder::tracer::{Mark, TraceSetup};
+use crate::recorder::Recorder;
+use crate::wire::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Wire};
+use std::time::Duration;
+
+pub(super) struct Counting {
+    request: Request,
+    recorder: &'static dyn Recorder,
+    figures: Figures,
+    /// The latest call. Other threads add to it until the next one opens.
+    latest: Option<Call>,
+}
+
+struct Call {
+    number: u64,
+    /// The caller's running tally while the window is open, and the difference afterwards.
+    caller: Tally,
+    others_before: Tally,
+}
+
+impl Counting {
+    pub(super) fn start(request: &Request, recorder: &'static dyn Recorder) -> Self {
+        let figures = Figures::new(request.warmup, request.iterations);
+        let counting = Self { request: request.clone(), recorder, figures, latest: None };
+        if let Some(tracing) = request.tracing {
+            recorder.start_trace(&TraceSetup {
+                tracing,
+                warmup: request.warmup,
+                all_threads: request.all_threads,
+                calls_file: &exchange::path(wire::CALLS_FILE),
+                on_sampled: |trace| exchange::conclude(&Outcome::Sampled(decoded(Some(trace)))),
+            });
+        }
+        counting
+    }
+
+    /// The first call has a figure of its own, so its work on other threads must end with it.
+    pub(super) fn before_call(&mut self, number: u64) {
+        if number == 1 && self.request.warmup > 0 {
+            self.rest();
+        }
+    }
+
+    pub(super) fn open(&mut self, number: u64) {
+        if number == 0 || number == self.request.warmup {
+            self.rest();
+        }
+        let others_before = self.end_latest_call();
+        self.mark(Mark::Open(number));
+        self.latest = Some(Call { number, others_before, caller: self.recorder.caller() });
+    }
+
+    pub(super) fn close(&mut self) {
+        let now = self.recorder.caller();
+        if let Some(call) = &mut self.latest {
+            call.caller = now - call.caller;
+        }
+        self.mark(Mark::Close);
+    }
+
+    pub(super) fn finish(&mut self) -> Outcome {
+        let longest = Duration::from_millis(self.request.settle_millis);
+        // When other threads do not count, the wait is only for a panic on one of them.
+        let longest = if self.request.all_threads { longest } else { longest / 20 };
+        let patience = Patience { quiet: longest.min(Duration::from_millis(250)), longest };
+        let settled = settle::wait(self.recorder, &patience);
+        self.end_latest_call();
+        let trace = self.request.tracing.map(|_| decoded(self.recorder.finish_trace()));
+        Outcome::Measured(Measurement {
+            figures: self.figures.clone(),
+            own_allocator: own_allocator::in_use(),
+            settled: settled || !self.request.all_threads,
+            trace,
+        })
+    }
+
+    /// Lets other threads finish, so that their earlier work is not charged to the next call.
+    fn rest(&mut self) {
+        if self.request.all_threads {
+            let longest = Duration::from_millis(self.request.settle_millis) / 10;
+            settle::wait(self.recorder, &Patience { quiet: Duration::from_millis(10), longest });
+        }
+        self.end_latest_call();
+        self.mark(Mark::Rest);
+    }
+
+    /// Adds the latest call to the figures, and returns the running tally of other threads.
+    fn end_latest_call(&mut self) -> Tally {
+        let now = self.recorder.others();
+        if let Some(call) = self.latest.take() {
+            let others = now - call.others_before;
+            if call.number >= self.request.warmup {
+                self.figures.other_thread_allocs += others.allocs;
+            }
+            let tally = if self.request.all_threads { call.caller + others } else { call.caller };
+            self.figures.add_call(call.number, tally);
+        }
+        now
+    }
+
+    fn mark(&self, mark: Mark) {
+        if self.request.tracing.is_some() {
+            self.recorder.mark(mark);
+        }
+    }
+}
+
+fn decoded(trace: Option<&[u8]>) -> Trace {
+    trace
+        .and_then(Trace::decode)
+        .unwrap_or_else(|| fail(Failure::Harness("could not write the trace; is the disk full?".into())))
+}
