@@ -69,3 +69,16 @@ pub fn relative(path: &Path, base: &Path) -> String {
         .collect::<Vec<_>>()
         .join("/")
 }
+
+/// A relative path that cannot leave the folder that it is joined to.
+pub fn without_root(path: &Path) -> PathBuf {
+    normalise(path).components().filter(|part| matches!(part, Component::Normal(_))).collect()
+}
+
+/// A file to write and then rename, with the permissions that a new file would have.
+pub fn staged_in(folder: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder.tempfile_in(folder)
+}

@@ -2,13 +2,15 @@
 //!
 //! Data flows one way, with a module for each stage:
 //! `project` → `generate` → `build` (and `wrapper`) → `run` → `sites` → `report` → `render`.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
+mod archive;
 mod bless;
 mod build;
 mod cli;
 mod files;
 mod generate;
+mod gpu;
 #[expect(dead_code, reason = "stacks need only part of what it reads")]
 mod machine;
 mod measure;

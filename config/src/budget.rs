@@ -14,19 +14,39 @@ pub enum Limit {
     Frees,
     FirstCallAllocs,
     LeakedBytes,
+    #[serde(rename = "device.allocs")]
+    DeviceAllocs,
+    #[serde(rename = "device.bytes")]
+    DeviceBytes,
+    #[serde(rename = "device.syncs")]
+    DeviceSyncs,
+    #[serde(rename = "device.copied-bytes")]
+    DeviceCopiedBytes,
+    #[serde(rename = "device.leaked-bytes")]
+    DeviceLeakedBytes,
+    /// Calls whose sequence of driver calls is not the expected one. No budget holds this: `expect` implies 0.
+    #[serde(rename = "device.expect")]
+    DeviceExpect,
 }
 
 impl Limit {
-    /// The limit's key in the file.
+    /// The limit's key in its table of the file.
     pub fn key(self) -> &'static str {
         match self {
-            Self::Allocs => "allocs",
+            Self::Allocs | Self::DeviceAllocs => "allocs",
             Self::TotalAllocs => "total-allocs",
-            Self::Bytes => "bytes",
+            Self::Bytes | Self::DeviceBytes => "bytes",
             Self::Frees => "frees",
             Self::FirstCallAllocs => "first-call-allocs",
-            Self::LeakedBytes => "leaked-bytes",
+            Self::LeakedBytes | Self::DeviceLeakedBytes => "leaked-bytes",
+            Self::DeviceSyncs => "syncs",
+            Self::DeviceCopiedBytes => "copied-bytes",
+            Self::DeviceExpect => "expect",
         }
+    }
+
+    pub fn is_device(self) -> bool {
+        self >= Self::DeviceAllocs
     }
 
     /// Whether giving this limit lifts the implied `allocs = 0`.
@@ -37,7 +57,7 @@ impl Limit {
 
 impl fmt::Display for Limit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.key())
+        write!(out, "{}{}", if self.is_device() { "device." } else { "" }, self.key())
     }
 }
 
@@ -54,6 +74,11 @@ impl Budget {
             limits.insert(Limit::Allocs, 0);
         }
         Self(limits)
+    }
+
+    /// On the device, `allocs = 0` holds unless it is given itself.
+    pub fn for_device(given: impl IntoIterator<Item = (Limit, u64)>) -> Self {
+        Self([(Limit::DeviceAllocs, 0)].into_iter().chain(given).collect())
     }
 
     pub fn is_none(&self) -> bool {
@@ -77,7 +102,8 @@ impl Default for Budget {
 
 impl fmt::Display for Budget {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let limits: Vec<_> = self.limits().map(|(limit, value)| format!("{limit} = {value}")).collect();
+        let limits: Vec<_> =
+            self.limits().map(|(limit, value)| format!("{} = {value}", limit.key())).collect();
         out.write_str(&if self.is_none() { "none".to_owned() } else { limits.join(", ") })
     }
 }

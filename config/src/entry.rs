@@ -1,6 +1,6 @@
 //! One hot path, as the rest of the tool sees it.
 
-use crate::{Budget, Located, Problem, Snippet, Span};
+use crate::{Budget, Device, Located, Problem, Snippet, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -26,6 +26,7 @@ pub struct Entry {
     pub threads: Threads,
     pub allow: Vec<String>,
     pub budget: Budget,
+    pub device: Option<Device>,
 }
 
 /// The Rust that an entry runs. Each snippet has balanced brackets and no final semicolon.

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod device;
 mod edit;
 mod entry;
 mod file;
@@ -16,6 +17,7 @@ mod snippet;
 mod source;
 
 pub use budget::{Budget, Limit};
+pub use device::{Device, DriverCall};
 pub use edit::{BudgetEdit, quoted, with_budgets};
 pub use entry::{Build, Call, Code, Counter, Entry, Returns, Runtime, Threads};
 pub use file::{Located, json_schema};

@@ -9,7 +9,7 @@ pub(crate) const CURLY_QUOTES_HELP: &str =
 
 const MAX_DEPTH: usize = 128;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Snippet {
     text: String,
     /// Sorted pairs of an offset in the text and its offset in the file. Both advance together in between.

@@ -13,10 +13,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The folder of each package in a build, and whether its code is the user's own to edit.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct PackageFolders(BTreeMap<PathBuf, bool>);
 
 impl PackageFolders {
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     /// The innermost package decides: vendored crates sit inside the workspace.
     pub fn is_own(&self, file: &Path) -> bool {
         file.ancestors().find_map(|folder| self.0.get(folder)).copied().unwrap_or(false)

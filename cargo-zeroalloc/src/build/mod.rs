@@ -1,44 +1,28 @@
 //! Turns entries into harness binaries, with one Cargo build for each set of settings.
 
 mod cargo;
+mod registry;
 mod rejection;
 mod runtime;
 mod scratch;
+mod suite;
 
 pub use cargo::PackageFolders;
 pub use scratch::Scratch;
+pub use suite::{BuiltEntry, Harness, Launch, Suite, Unbuilt};
 
 use crate::files;
 use crate::generate::{EntrySource, Placement};
 use crate::project::{Project, Subject};
 use crate::terminal::Progress;
 use crate::wrapper::Module;
-use crate::wrapper::plan::{Binary, Plan, PlannedEntry, Program};
+use crate::wrapper::plan::{Plan, PlannedEntry, Program};
 use anyhow::Result;
 use runtime::Runtime;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::rc::Rc;
+use suite::Variable;
 use zeroalloc_config::{Counter, Entry, Problem};
-
-/// All that is needed to run one entry and to read its stacks.
-pub struct Harness {
-    pub subject: Subject,
-    pub binary: Binary,
-    pub stamp: String,
-    /// The entry's number in the binary.
-    pub number: usize,
-    pub source: EntrySource,
-    pub counter: Counter,
-    /// The libc counter, when it is the one in use.
-    pub preload: Option<PathBuf>,
-    pub library_folders: Vec<PathBuf>,
-    pub packages: Rc<PackageFolders>,
-    pub is_optimised: bool,
-}
-
-/// For each entry's name, its harness or the reason why it has none.
-pub type Harnesses = BTreeMap<String, Result<Harness, String>>;
 
 /// An entry that is ready for the compiler.
 struct Prepared<'a> {
@@ -47,6 +31,7 @@ struct Prepared<'a> {
     counter: Counter,
     module: Option<Vec<String>>,
     source: EntrySource,
+    is_wanted: bool,
 }
 
 /// Builds the selected entries, and with them all others that share their builds: a filter then
@@ -54,37 +39,64 @@ struct Prepared<'a> {
 pub fn build(
     project: &Project,
     selected: &[&Entry],
+    skips: &BTreeMap<String, String>,
     scratch: &Scratch,
     progress: &Progress,
-) -> Result<Harnesses> {
-    let mut harnesses = Harnesses::new();
+) -> Result<Suite> {
+    let wanted: BTreeSet<_> =
+        selected.iter().map(|entry| &entry.name).filter(|name| !skips.contains_key(*name)).collect();
+    let mut harnesses: BTreeMap<&str, Result<Harness, Unbuilt>> = BTreeMap::new();
     let mut builds: BTreeMap<Subject, Vec<Prepared<'_>>> = BTreeMap::new();
     for entry in &project.file.entries {
         let prepared = project.subject_of(entry).and_then(|subject| {
             let prepared = prepare(project, entry, &subject, builds.get(&subject).map_or(0, Vec::len))?;
-            Ok((subject, prepared))
+            Ok((subject, Prepared { is_wanted: wanted.contains(&entry.name), ..prepared }))
         });
         match prepared {
             Ok((subject, prepared)) => builds.entry(subject).or_default().push(prepared),
-            Err(problem) => {
-                drop(harnesses.insert(entry.name.clone(), Err(problem.render(&project.file.source))))
+            Err(problem) => drop(
+                harnesses.insert(&entry.name, Err(Unbuilt::Rejected(problem.render(&project.file.source)))),
+            ),
+        }
+    }
+    let mut packages = PackageFolders::default();
+    for (subject, entries) in
+        builds.into_iter().filter(|(_, entries)| entries.iter().any(|entry| entry.is_wanted))
+    {
+        let names: Vec<_> = entries
+            .iter()
+            .filter(|entry| entry.is_wanted)
+            .map(|prepared| prepared.entry.name.as_str())
+            .collect();
+        match build_subject(project, &subject, entries, &mut packages, scratch, progress) {
+            Ok(built) => harnesses.extend(names.into_iter().zip(built)),
+            Err(error) => {
+                crate::process::stop_if_interrupted()?;
+                harnesses
+                    .extend(names.into_iter().map(|name| (name, Err(Unbuilt::Failed(format!("{error:#}"))))));
             }
         }
     }
-    let wanted: BTreeSet<_> = selected.iter().map(|entry| &entry.name).collect();
-    for (subject, entries) in builds {
-        if entries.iter().any(|prepared| wanted.contains(&prepared.entry.name)) {
-            let names: Vec<_> = entries.iter().map(|prepared| prepared.entry.name.clone()).collect();
-            match build_subject(project, &subject, entries, scratch, progress) {
-                Ok(built) => harnesses.extend(names.into_iter().zip(built)),
-                Err(error) => {
-                    crate::process::stop_if_interrupted()?;
-                    harnesses.extend(names.into_iter().map(|name| (name, Err(format!("{error:#}")))));
-                }
-            }
-        }
-    }
-    Ok(harnesses)
+    let describe = |entry: &&Entry| {
+        let subject = project.subject_of(entry).ok();
+        let skipped = || Err(Unbuilt::Skipped(skips.get(&entry.name).cloned().unwrap_or_default()));
+        let built = BuiltEntry {
+            package: subject.as_ref().map(|subject| subject.package.clone()),
+            profile: project.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
+            target: subject
+                .map(|subject| subject.triple.unwrap_or_else(|| project.workspace.host().to_owned())),
+            harness: harnesses.remove(entry.name.as_str()).unwrap_or_else(skipped),
+        };
+        (entry.name.clone(), built)
+    };
+    Ok(Suite {
+        file: project.file.clone(),
+        root: project.workspace.root().to_owned(),
+        provenance: project.workspace.provenance(),
+        packages,
+        entries: selected.iter().map(describe).collect(),
+        mount: None,
+    })
 }
 
 fn prepare<'a>(
@@ -104,7 +116,14 @@ fn prepare<'a>(
         placement,
         project.file.folder(),
     )?;
-    Ok(Prepared { entry, number, counter: project.counter_of(entry, subject)?, module, source })
+    Ok(Prepared {
+        entry,
+        number,
+        counter: project.counter_of(entry, subject)?,
+        module,
+        source,
+        is_wanted: false,
+    })
 }
 
 /// `crate::a::b`, `a::b` and `the_crate::a::b` all name the same module, unless
@@ -119,13 +138,15 @@ fn module_path(written: &str, subject: &Subject) -> Vec<String> {
     path
 }
 
+/// A result for each wanted entry.
 fn build_subject(
     project: &Project,
     subject: &Subject,
     entries: Vec<Prepared<'_>>,
+    all_packages: &mut PackageFolders,
     scratch: &Scratch,
     progress: &Progress,
-) -> Result<Vec<Result<Harness, String>>> {
+) -> Result<Vec<Result<Harness, Unbuilt>>> {
     let workspace = &project.workspace;
     let uses = |counter| entries.iter().any(|prepared| prepared.counter == counter);
     let runtime = Runtime::new(workspace, subject.triple.as_deref(), scratch, progress);
@@ -169,35 +190,62 @@ fn build_subject(
     let cargo::Built { receipt, packages, is_optimised } =
         cargo::build(workspace, subject, &plan, scratch, progress)?;
 
-    let packages = Rc::new(packages);
+    all_packages.extend(packages);
+
+    let launch = launch(project, subject, triple, receipt.library_folders)?;
+    let needs_probe = |prepared: &Prepared<'_>| prepared.is_wanted && prepared.entry.device.is_some();
+    let probe = entries
+        .iter()
+        .any(needs_probe)
+        .then(|| runtime.device_probe().map_err(|error| Unbuilt::Failed(format!("{error:#}"))));
     let rejected: BTreeMap<_, _> = receipt.rejected.into_iter().collect();
     let finish = |prepared: Prepared<'_>| {
         if let Some(rejection) = rejected.get(&prepared.number) {
-            return Err(rejection::explain(
+            let file = &project.file.source;
+            return Err(Unbuilt::Rejected(rejection::explain(
                 rejection,
                 prepared.entry,
                 subject,
                 &prepared.source,
-                &project.file.source,
-            ));
+                file,
+            )));
         }
-        let program = kinds
-            .iter()
-            .zip(&receipt.programs)
-            .find(|(kind, _)| **kind == (prepared.counter, prepared.module.is_some()));
-        let binary = program.map_or(Err(String::new()), |(_, binary)| binary.clone());
+        let program = kinds.iter().position(|&kind| kind == (prepared.counter, prepared.module.is_some()));
+        let binary =
+            program.and_then(|index| receipt.programs.get(index)).map_or(Err(String::new()), Clone::clone);
         Ok(Harness {
-            subject: subject.clone(),
-            binary: binary.map_err(|said| rejection::explain_failure(&subject.package, &said))?,
+            binary: binary
+                .map_err(|said| Unbuilt::Failed(rejection::explain_failure(&subject.package, &said)))?,
             stamp: plan.stamp.clone(),
             number: prepared.number,
-            source: prepared.source,
             counter: prepared.counter,
             preload: preload.clone().filter(|_| prepared.counter == Counter::Libc),
-            library_folders: receipt.library_folders.clone(),
-            packages: Rc::clone(&packages),
+            device_probe: probe.clone().filter(|_| needs_probe(&prepared)).transpose()?,
+            source: prepared.source,
+            launch: launch.clone(),
             is_optimised,
         })
     };
-    Ok(entries.into_iter().map(finish).collect())
+    Ok(entries.into_iter().filter(|entry| entry.is_wanted).map(finish).collect())
+}
+
+fn launch(
+    project: &Project,
+    subject: &Subject,
+    triple: &str,
+    library_folders: Vec<PathBuf>,
+) -> Result<Launch> {
+    let config = &project.workspace.config;
+    let runner = config.runner(triple)?.map(|runner| [vec![runner.path.into()], runner.args].concat());
+    let variables = config.env.iter().map(|(name, setting)| Variable {
+        name: name.clone(),
+        value: setting.value.to_string_lossy().into_owned(),
+        force: setting.force,
+    });
+    Ok(Launch {
+        runner: runner.unwrap_or_default(),
+        folder: subject.folder().to_owned(),
+        variables: variables.collect(),
+        library_folders,
+    })
 }

@@ -1,5 +1,6 @@
 //! Compiles the harness and its counters with the workspace's toolchain, outside its dependency graph.
 
+use super::registry::{self, Needs};
 use super::scratch::{self, Scratch};
 use crate::project::Workspace;
 use crate::terminal::Progress;
@@ -8,8 +9,6 @@ use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use zeroalloc_harness::sources::FILES;
-
-const STATS_ALLOC_VERSION: &str = "0.1.10";
 
 /// Changes whenever compiled output of this tool would.
 pub fn identity() -> String {
@@ -62,74 +61,73 @@ impl<'a> Runtime<'a> {
     pub fn libc_counter(&self) -> Result<PathBuf> {
         let harness = self.harness()?;
         let built = self.cached("libc-counter", |output| {
-            let mut rustc = self.rustc(
+            process::output(self.preloadable(
                 "zeroalloc_libc_counter",
-                "cdylib",
-                &self.folder.join("counters/libc/lib.rs"),
+                "counters/libc/lib.rs",
+                &harness,
                 output,
-            );
-            rustc.args(["--extern", "zeroalloc_harness", "-Cstrip=debuginfo", "-L"]).arg(&harness);
-            if let Some(linker) = self.workspace.config.linker(self.triple)? {
-                rustc.arg(format!("-Clinker={}", linker.display()));
-            }
-            process::output(rustc)
+            )?)
         });
         Ok(built.context("could not compile the libc counter")?.join("libzeroalloc_libc_counter.so"))
+    }
+
+    /// The library to preload for device entries.
+    pub fn device_probe(&self) -> Result<PathBuf> {
+        let harness = self.harness()?;
+        let built = self.cached("device-probe", |output| {
+            let mut rustc =
+                self.preloadable("zeroalloc_device_probe", "counters/cuda/lib.rs", &harness, output)?;
+            // cudarc is large, and the probe's time goes elsewhere.
+            self.link_crates(&registry::CUDARC, &["-Copt-level=0", "-Cdebuginfo=0"], output, &mut rustc)?;
+            process::output(rustc)
+        });
+        let built = built.context("could not compile the device probe, which needs Rust 1.88 or later")?;
+        Ok(built.join("libzeroalloc_device_probe.so"))
     }
 
     /// The folder that holds the `rust` counter and stats_alloc.
     pub fn rust_counter(&self) -> Result<PathBuf> {
         let harness = self.harness()?;
         self.cached("rust-counter", |output| {
-            let (source, edition) = self.fetch_stats_alloc()?;
-            process::output(self.rustc_in_edition("stats_alloc", "rlib", &source, output, edition))?;
             let mut rustc =
                 self.rustc("zeroalloc_rust_counter", "rlib", &self.folder.join("counters/rust.rs"), output);
-            rustc
-                .args(["--extern", "zeroalloc_harness", "--extern", "stats_alloc", "-L"])
-                .arg(&harness)
-                .arg("-L")
-                .arg(output);
+            rustc.args(["--extern", "zeroalloc_harness", "-L"]).arg(&harness);
+            self.link_crates(&registry::STATS_ALLOC, &[], output, &mut rustc)?;
             process::output(rustc)
         })
     }
 
-    /// Cargo runs in a folder of its own, because the user's may be configured for vendored sources only.
-    fn fetch_stats_alloc(&self) -> Result<(PathBuf, &'static str)> {
-        let package = tempfile::tempdir()?;
-        let manifest = format!(
-            "[package]\nname = \"fetch\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n\
-             [dependencies]\nstats_alloc = \"={STATS_ALLOC_VERSION}\"\n[workspace]\n"
+    fn preloadable(&self, name: &str, root_file: &str, harness: &Path, output: &Path) -> Result<Command> {
+        let mut rustc = self.rustc(name, "cdylib", &self.folder.join(root_file), output);
+        rustc.args(["--extern", "zeroalloc_harness", "-Cstrip=debuginfo", "-L"]).arg(harness);
+        rustc.args(
+            self.workspace.config.linker(self.triple)?.map(|linker| format!("-Clinker={}", linker.display())),
         );
-        files::write(&package.path().join("Cargo.toml"), manifest)?;
-        files::write(&package.path().join("lib.rs"), "")?;
-        let ask = |offline: bool| {
-            let mut cargo = Command::new(self.workspace.cargo("metadata").get_program());
-            cargo
-                .args(["metadata", "--format-version=1", "--color=never"])
-                .args(offline.then_some("--offline"))
-                .current_dir(package.path());
-            process::output(cargo)
-        };
-        let may_download = !self.workspace.flags.offline;
-        let answer = ask(true).or_else(|error| if may_download { ask(false) } else { Err(error) });
-        let answer = answer.with_context(|| {
-            format!(
-                "the `rust` counter needs stats_alloc {STATS_ALLOC_VERSION}, which is neither in Cargo's \
-                 cache nor reachable; run `cargo info stats_alloc@{STATS_ALLOC_VERSION}` once with a \
-                 network, outside this workspace"
-            )
-        })?;
-        let metadata = cargo_metadata::MetadataCommand::parse(answer)?;
-        let library = metadata
-            .packages
-            .iter()
-            .filter(|package| package.name == "stats_alloc")
-            .flat_map(|package| &package.targets)
-            .find(|target| target.is_lib());
-        library
-            .map(|library| (library.src_path.clone().into(), library.edition.as_str()))
-            .context("Cargo did not list stats_alloc")
+        Ok(rustc)
+    }
+
+    /// Compiles registry crates into `output`, and makes them dependencies of `dependent`.
+    fn link_crates(
+        &self,
+        needs: &Needs,
+        flags: &[&str],
+        output: &Path,
+        dependent: &mut Command,
+    ) -> Result<()> {
+        // By path, because the standard library has private copies of some crates.
+        let external =
+            |name: &str| format!("--extern={name}={}", output.join(format!("lib{name}.rlib")).display());
+        for library in registry::fetch(needs, self.workspace, self.triple)? {
+            let mut rustc =
+                self.rustc_in_edition(&library.name, "rlib", &library.root_file, output, library.edition);
+            rustc.args(flags).arg("-L").arg(output).envs(registry::CUDARC_VARIABLES);
+            rustc.args(library.features.iter().map(|feature| format!("--cfg=feature=\"{feature}\"")));
+            rustc.args(library.dependencies.iter().map(|name| external(name)));
+            process::output(rustc)?;
+            dependent.arg(external(&library.name));
+        }
+        dependent.arg("-L").arg(output);
+        Ok(())
     }
 
     /// Fills a folder once. A list of its files' sizes, written last, shows that it is whole.

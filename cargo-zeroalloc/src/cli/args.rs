@@ -1,5 +1,7 @@
 //! Commands and flags. Their comments are the text of `--help`.
 
+use crate::gpu::{Policy, survey};
+use crate::measure::Options;
 use crate::project::{CargoFlags, Overrides};
 use crate::render::flame::Weight;
 use crate::render::{Detail, Format};
@@ -43,6 +45,8 @@ pub enum Command {
     /// Render saved reports, merged into one
     #[command(after_help = EXIT_STATUSES)]
     Report(Reports),
+    /// Build entries into one file, to run where there is no toolchain
+    Archive(Archive),
     /// Write a starter zeroalloc.toml
     Init,
     /// List entries
@@ -51,6 +55,8 @@ pub enum Command {
     Schema,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    #[command(name = survey::SUBCOMMAND, hide = true)]
+    SurveyGpus,
 }
 
 #[derive(Args, Default)]
@@ -110,14 +116,29 @@ pub struct Reports {
     pub files: Vec<PathBuf>,
 }
 
+#[derive(Args)]
+pub struct Archive {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The archive to write
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// A file or folder that entries read while they run
+    #[arg(long, value_name = "PATH")]
+    pub include: Vec<PathBuf>,
+}
+
 fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
-/// An entry on the command line.
+/// Entries from somewhere other than a file.
 #[derive(Args, Default)]
 #[command(next_help_heading = "Without a file")]
 pub struct Inline {
+    /// Run the entries that `archive` built
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["call", "config_file", "manifest_path", "features", "profile", "target"])]
+    pub archive: Option<PathBuf>,
     /// Measure this expression
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "config_file")]
     pub call: Option<String>,
@@ -182,6 +203,10 @@ pub struct Shared {
     )]
     pub jobs: Option<String>,
 
+    /// What to do with entries that need a GPU
+    #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t, help_heading = "Run")]
+    pub device: Policy,
+
     /// What standard output holds
     #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
     pub format: Format,
@@ -206,6 +231,10 @@ impl Shared {
             (false, 0) => Verbosity::Normal,
             (false, _) => Verbosity::Verbose,
         }
+    }
+
+    pub fn options(&self) -> Options {
+        Options { devices: self.device, ..Options::default() }
     }
 
     pub fn detail(&self) -> Detail {

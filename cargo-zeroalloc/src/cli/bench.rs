@@ -1,15 +1,16 @@
 //! `bench`: `check`, with timings.
 
 use super::args::{Bench, Shared};
-use super::{Exit, check, load};
-use crate::measure::{Depth, measure};
+use super::work::Work;
+use super::{Exit, check};
+use crate::measure::Options;
 use crate::terminal::Progress;
 use anyhow::Result;
 
 pub fn run(args: &Bench, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let project = load::project(shared, &args.inline)?;
-    let depth = Depth { time: Some(args.time), ..Depth::default() };
-    let report = measure(&project, &load::selected(&project, &args.selection)?, depth, progress)?;
+    let work = Work::load(shared, &args.inline)?;
+    let options = Options { time: Some(args.time), ..shared.options() };
+    let report = work.measure(&work.select(&args.selection, shared)?, options, progress)?;
     progress.clear();
     check::publish(&report, shared, shared.detail())?;
     Ok(Exit::of(&report))

@@ -2,10 +2,11 @@
 
 use super::args::{Inline, Selection, Shared};
 use super::{Exit, check, load};
-use crate::measure::{Depth, measure};
+use crate::measure::measure;
 use crate::project::EntryFile;
 use crate::render::text::{counted, inert, printable};
 use crate::render::{self, Format};
+use crate::report::judge::{self, Verdict};
 use crate::report::{Report, Status};
 use crate::terminal::{self, BAD, GOOD, Progress};
 use crate::{bless, files};
@@ -16,20 +17,11 @@ use zeroalloc_config::BudgetEdit;
 pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
     let entries = load::selected(&project, selection)?;
-    let report = measure(&project, &entries, Depth::default(), progress)?;
+    let report = measure(&project, &entries, shared.options(), progress)?;
     progress.clear();
     check::save(&report, shared)?;
 
-    let measured = entries.iter().zip(&report.entries).filter(|(_, result)| result.status != Status::Error);
-    let edits: Vec<_> = measured
-        .filter_map(|(entry, result)| {
-            Some(BudgetEdit {
-                entry,
-                budget: bless::tightest(&entry.budget, result.host.as_ref()?, result.iterations),
-            })
-        })
-        .filter(|edit| edit.budget != edit.entry.budget)
-        .collect();
+    let edits = bless::edits(&project.file.entries, &report.entries);
     let source = &project.file.source;
     let mut changes = String::new();
     if !edits.is_empty() {
@@ -43,20 +35,19 @@ pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Resul
             source.name()
         );
         files::replace(&project.file.path, source.encode_edit(&edited))?;
-        changes = edits
-            .iter()
-            .map(|edit| {
-                inert(printable(&format!("{}: {} -> {}", edit.entry.name, edit.entry.budget, edit.budget)))
-                    + "\n"
-            })
-            .collect();
+        changes = edits.iter().flat_map(describe).map(|line| inert(printable(&line)) + "\n").collect();
         changes += &diff(source.text(), &edited);
     }
     changes +=
         &format!("{} changed in {}\n", counted(edits.len() as u64, "budget"), printable(source.name()));
 
     let refused = Report {
-        entries: report.entries.iter().filter(|entry| entry.status == Status::Error).cloned().collect(),
+        entries: report
+            .entries
+            .iter()
+            .filter(|entry| matches!(entry.status, Status::Error | Status::Skipped))
+            .cloned()
+            .collect(),
         ..report.clone()
     };
     if shared.format == Format::Human {
@@ -69,7 +60,18 @@ pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Resul
         return Ok(Exit::Success);
     }
     terminal::say(&render::human::report(&refused, shared.detail()));
-    Err(anyhow!("entries in error keep their budgets; fix them, and run `bless` again"))
+    if judge::verdict(&report) != Verdict::NotMeasured {
+        return Ok(Exit::Success);
+    }
+    Err(anyhow!("entries in error keep their budgets, as do skipped ones; fix them, and run `bless` again"))
+}
+
+fn describe(BudgetEdit { entry, budget, device }: &BudgetEdit<'_>) -> impl Iterator<Item = String> {
+    let on_host = (*budget != entry.budget).then(|| format!("{}: {} -> {budget}", entry.name, entry.budget));
+    let on_device = entry.device.as_ref().zip(device.as_ref());
+    on_host
+        .into_iter()
+        .chain(on_device.map(|(old, new)| format!("{}, on the device: {} -> {new}", entry.name, old.budget)))
 }
 
 fn diff(before: &str, after: &str) -> String {

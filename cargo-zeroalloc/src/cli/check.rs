@@ -1,9 +1,9 @@
 //! `check`, and the output that every measuring command shares.
 
+use super::Exit;
 use super::args::{Check, Shared};
-use super::{Exit, load};
+use super::work::Work;
 use crate::files;
-use crate::measure::{Depth, measure};
 use crate::render::text::printable;
 use crate::render::{self, Detail, Format};
 use crate::report::{Report, Status, judge};
@@ -12,9 +12,8 @@ use anyhow::Result;
 use std::io::IsTerminal;
 
 pub fn run(args: &Check, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let project = load::project(shared, &args.inline)?;
-    let mut report =
-        measure(&project, &load::selected(&project, &args.selection)?, Depth::default(), progress)?;
+    let work = Work::load(shared, &args.inline)?;
+    let mut report = work.measure(&work.select(&args.selection, shared)?, shared.options(), progress)?;
     if args.deny_slack {
         report.entries.iter_mut().for_each(judge::deny_slack);
     }

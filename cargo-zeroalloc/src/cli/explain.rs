@@ -1,29 +1,28 @@
 //! `explain`: all that is known about one entry.
 
 use super::args::{Explain, Selection, Shared};
-use super::{Exit, check, load};
+use super::work::Work;
+use super::{Exit, check};
 use crate::files;
-use crate::measure::{Depth, measure};
-use crate::project::Project;
+use crate::measure::Options;
 use crate::render::text::counted;
 use crate::render::{Detail, flame};
-use crate::report::EntryReport;
+use crate::report::{EntryReport, Kind};
 use crate::terminal::Progress;
 use anyhow::{Result, bail};
 use std::path::Path;
 use zeroalloc_config::{Entry, Problem};
 
 pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let project = load::project(shared, &args.inline)?;
-    let entry = only_entry(&project, args.name.as_deref())?;
-    let depth = Depth { never_sample: true, first_call: args.first_call, ..Depth::default() };
-    let mut report = measure(&project, &[entry], depth, progress)?;
-    if let [explained] = &mut report.entries[..]
+    let mut work = Work::load(shared, &args.inline)?;
+    let entry = only_entry(&work, args.name.as_deref(), shared)?.clone();
+    let options = Options { never_sample: true, first_call: args.first_call, ..shared.options() };
+    let mut report = work.measure(&[&entry], options, progress)?;
+    if let ([explained], Work::Project(project)) = (&mut report.entries[..], &mut work)
         && explained.allocates_unoptimised()
     {
-        let mut optimised = load::project(shared, &args.inline)?;
-        optimised.overrides.profile = Some("release".to_owned());
-        let release = measure(&optimised, &[entry], Depth::default(), progress)?;
+        project.overrides.profile = Some("release".to_owned());
+        let release = work.measure(&[&entry], shared.options(), progress)?;
         explained.notes.extend(release.entries.iter().map(under_release));
     }
     progress.clear();
@@ -38,22 +37,27 @@ pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit>
 }
 
 /// A whole name wins over the longer names that contain it.
-pub fn only_entry<'a>(project: &'a Project, name: Option<&str>) -> Result<&'a Entry> {
-    let exact = project.file.entries.iter().any(|entry| Some(entry.name.as_str()) == name);
+pub fn only_entry<'a>(work: &'a Work, name: Option<&str>, shared: &Shared) -> Result<&'a Entry> {
+    let exact = work.file().entries.iter().any(|entry| Some(entry.name.as_str()) == name);
     let selection = Selection { filters: name.map(str::to_owned).into_iter().collect(), exact };
-    match &load::selected(project, &selection)?[..] {
+    match &work.select(&selection, shared)?[..] {
         [only] => Ok(only),
         several => {
             let names: Vec<_> = several.iter().map(|entry| entry.name.as_str()).collect();
             let problem =
                 Problem::new(format!("`{}` is part of several names; give one", name.unwrap_or_default()));
-            bail!(problem.suggest("", "entries", &names).render(&project.file.source))
+            bail!(problem.suggest("", "entries", &names).render(&work.file().source))
         }
     }
 }
 
 fn draw(entry: &EntryReport, path: &Path, args: &Explain, detail: Detail) -> Result<()> {
-    let sites = Vec::from_iter(if args.first_call { &entry.first_call_sites } else { &entry.sites });
+    let on_device =
+        entry.device.iter().flat_map(|device| &device.sites).filter(|site| site.kind == Kind::Device);
+    let sites: Vec<_> = match args.first_call {
+        true => entry.first_call_sites.iter().collect(),
+        false => entry.sites.iter().chain(on_device).collect(),
+    };
     let is_folded = path.extension().is_some_and(|extension| extension == "folded" || extension == "txt");
     let picture = match is_folded {
         true => flame::folded(&sites, args.by, detail.verbose),

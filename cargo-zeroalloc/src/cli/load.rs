@@ -52,7 +52,7 @@ pub fn selected<'a>(project: &'a Project, selection: &Selection) -> Result<Vec<&
 }
 
 /// The flags as the file that would say the same, so that one reader checks both.
-fn inline_file(Inline { call, setup, each, prelude, module, bin }: &Inline) -> Result<Option<EntryFile>> {
+fn inline_file(Inline { call, setup, each, prelude, module, bin, .. }: &Inline) -> Result<Option<EntryFile>> {
     if call.is_none() {
         return Ok(None);
     }

@@ -1,5 +1,6 @@
 //! The command line: parses it, runs one command, and turns the result into an exit status.
 
+mod archive;
 mod args;
 mod bench;
 mod bless;
@@ -10,10 +11,12 @@ mod init;
 mod list;
 mod load;
 mod report;
+mod work;
 
 use crate::process::{self, Interrupted};
 use crate::render::text::printable_lines;
-use crate::report::{Report, Status};
+use crate::report::Report;
+use crate::report::judge::{self, Verdict};
 use crate::terminal::{self, BAD, Progress};
 use anyhow::Result;
 use args::{Cargo, Command, Zeroalloc};
@@ -31,12 +34,10 @@ pub enum Exit {
 
 impl Exit {
     fn of(report: &Report) -> Self {
-        if report.count(Status::Error) > 0 || report.count(Status::Pass) + report.count(Status::Fail) == 0 {
-            Self::NotMeasured
-        } else if report.count(Status::Fail) > 0 {
-            Self::Broken
-        } else {
-            Self::Success
+        match judge::verdict(report) {
+            Verdict::Holds => Self::Success,
+            Verdict::Broken => Self::Broken,
+            Verdict::NotMeasured => Self::NotMeasured,
         }
     }
 }
@@ -73,6 +74,11 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Bench(args) => bench::run(&args, shared, progress),
         Command::Report(args) => report::run(&args, shared),
         Command::Bless(selection) => bless::run(&selection, shared, progress),
+        Command::Archive(args) => archive::run(&args, shared, progress),
+        Command::SurveyGpus => {
+            terminal::print(&format!("\n{}\n", serde_json::to_string(&crate::gpu::survey::answer())?))
+                .map(|()| Exit::Success)
+        }
         Command::Init => init::run(shared),
         Command::List(selection) => list::run(&selection, shared),
         Command::Schema => terminal::print(&zeroalloc_config::json_schema()).map(|()| Exit::Success),

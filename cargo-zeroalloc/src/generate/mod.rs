@@ -20,7 +20,7 @@ pub enum Placement {
     Inside,
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct EntrySource {
     pub text: String,
     /// The range of the text that each snippet fills.

@@ -3,45 +3,55 @@
 use super::Measuring;
 use crate::build::Harness;
 use crate::report::Host;
-use crate::run::Calls;
+use crate::run::{Calls, Runner};
 use crate::sites::{Period, Traced};
 use anyhow::{Context, Result};
-use zeroalloc_config::{Counter, Limit};
-use zeroalloc_harness::wire::{self, Measurement, Tracing};
+use zeroalloc_config::{Counter, Limit, Threads};
+use zeroalloc_harness::wire::{Figures, Measurement, Tally, Tracing};
 
 /// Past this many allocations, `check` takes stacks from only that many.
 const SAMPLE: u64 = 200_000;
 
 impl Measuring<'_> {
-    /// The figures, and whether other threads had stopped allocating by the end.
-    pub(super) fn host(&mut self) -> Result<(Host, bool)> {
-        let has_allow = !self.runner.entry.allow.is_empty();
-        let measurement = self.runner.count(has_allow.then_some(Tracing::PerCall))?;
-        self.report.counters = counters(self.runner.harness, &measurement);
-        let host = if has_allow {
-            self.without_allowed(&measurement)?
-        } else {
-            self.with_stacks(Host::new(&measurement.figures))
-        };
-        if !measurement.settled {
-            self.note("other threads were still allocating when the wait for them ended");
-        }
-        Ok((host, measurement.settled))
+    /// Returns whether other threads had stopped allocating by the end.
+    pub(super) fn host(&mut self) -> Result<bool> {
+        let Runner { entry, harness, .. } = self.runner;
+        let sets_apart =
+            !entry.allow.is_empty() || entry.device.is_some() && harness.counter == Counter::Libc;
+        let measurement = self.runner.count(sets_apart.then_some(Tracing::PerCall))?;
+        self.report.counters = counters(harness, &measurement);
+        self.report.host = Some(match sets_apart {
+            true => self.by_site(&measurement)?,
+            false => self.with_stacks(Host::new(&measurement.figures)),
+        });
+        Ok(measurement.settled)
     }
 
-    /// Only a stack tells whether an allocation is allowed, so every figure comes from the traced process.
-    fn without_allowed(&mut self, measurement: &Measurement) -> Result<Host> {
+    /// Only a stack tells whether an allocation is allowed or the driver's, so every figure comes from the traced process.
+    fn by_site(&mut self, measurement: &Measurement) -> Result<Host> {
         let trace = measurement.trace.as_ref().context("the harness returned no trace")?;
-        let traced = Traced::new(trace, &self.runner, self.symbols);
-        let calls =
-            std::fs::read(self.runner.folder.join(wire::CALLS_FILE)).context("could not read the trace")?;
-        let mut host = Host::new(&traced.figures_without_allowed(&calls, &measurement.figures)?);
+        let traced = Traced::new(trace, &[], &self.runner, self.symbols);
+        let mut figures = Figures::new(measurement.figures.warmup, measurement.figures.iterations);
+        traced.replay(|call, shares| {
+            figures.add_call(call, shares.iter().fold(Tally::default(), |sum, share| sum + share.1))
+        })?;
+        figures.other_thread_allocs = match self.runner.entry.threads {
+            Threads::All => traced.other_thread_allocs(),
+            Threads::Caller => measurement.figures.other_thread_allocs,
+        };
+        if let Some(device) =
+            self.report.device.as_mut().filter(|_| self.runner.harness.counter == Counter::Libc)
+        {
+            let Tally { allocs, bytes, .. } = traced.drivers_own();
+            (device.driver_mallocs, device.driver_malloc_bytes) = (Some(allocs), Some(bytes));
+        }
+        let mut host = Host::new(&figures);
         host.leaked_bytes = Some(traced.leaked_bytes());
         self.report.sites = traced.sites(Period::Measured, true);
         if measurement.figures.total.allocs == host.allocs.total {
             host.peak_live_bytes = Some(trace.peak_live_bytes);
         }
-        self.report.allowed_sites = traced.allowed_sites();
+        self.report.allowed_sites.extend(traced.allowed_sites());
         if self.wants_first_call(&host) {
             self.report.first_call_sites = traced.sites(Period::FirstCall, true);
         }
@@ -66,11 +76,11 @@ impl Measuring<'_> {
     fn trace_measured_calls(&mut self, host: &mut Host) -> Result<()> {
         let counted = host.allocs.total;
         let is_whole = counted <= SAMPLE
-            || self.depth.never_sample
+            || self.options.never_sample
             || self.runner.entry.budget.get(Limit::LeakedBytes).is_some();
         let tracing = if is_whole { Tracing::Whole } else { Tracing::Sample(SAMPLE) };
         let trace = self.runner.trace(Calls::All, tracing)?;
-        let traced = Traced::new(&trace, &self.runner, self.symbols);
+        let traced = Traced::new(&trace, &[], &self.runner, self.symbols);
         self.report.sites = traced.sites(Period::Measured, is_whole);
         let (allocs, bytes) = self.report.sites.iter().fold((0, 0u64), |(allocs, bytes), site| {
             (allocs + site.allocs, bytes.saturating_add(site.bytes))
@@ -92,10 +102,10 @@ impl Measuring<'_> {
     }
 
     fn trace_first_call(&mut self, host: &Host) -> Result<()> {
-        let tracing = if self.depth.never_sample { Tracing::Whole } else { Tracing::Sample(SAMPLE) };
+        let tracing = if self.options.never_sample { Tracing::Whole } else { Tracing::Sample(SAMPLE) };
         let trace = self.runner.trace(Calls::First, tracing)?;
         self.report.first_call_sites =
-            Traced::new(&trace, &self.runner, self.symbols).sites(Period::FirstCall, false);
+            Traced::new(&trace, &[], &self.runner, self.symbols).sites(Period::FirstCall, false);
         let traced: u64 = self.report.first_call_sites.iter().map(|site| site.allocs).sum();
         if traced != host.first_call_allocs {
             self.note(format!(
@@ -107,7 +117,7 @@ impl Measuring<'_> {
     }
 
     fn wants_first_call(&self, host: &Host) -> bool {
-        let limit = if self.depth.first_call {
+        let limit = if self.options.first_call {
             Some(0)
         } else {
             self.runner.entry.budget.get(Limit::FirstCallAllocs)

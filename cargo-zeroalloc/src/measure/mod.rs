@@ -1,74 +1,104 @@
-//! From entries to a report: build, count, trace where something allocated, and judge.
+//! From built entries to a report: count, trace where something allocated, and judge.
 
+mod device;
 mod host;
 mod time;
 
-use crate::build::{self, Scratch};
+use crate::build::{self, BuiltEntry, Scratch, Suite, Unbuilt};
+use crate::gpu::{Gpus, Policy};
+use crate::process;
 use crate::project::Project;
-use crate::report::{EntryReport, Report, SCHEMA, Settings, judge};
-use crate::run::Runner;
+use crate::report::{Demands, EntryReport, Report, SCHEMA, Settings, Status, judge};
+use crate::run::{Failed, Runner};
 use crate::sites::Symbols;
 use crate::terminal::Progress;
-use crate::{files, process};
 use anyhow::{Context, Result};
+use std::path::Path;
 use std::time::Duration;
 use zeroalloc_config::Entry;
+use zeroalloc_harness::wire::Failure;
 
-/// How much to find out beyond what a verdict needs.
 #[derive(Clone, Copy, Default)]
-pub struct Depth {
+pub struct Options {
     pub never_sample: bool,
     pub first_call: bool,
     /// How long to time each entry for.
     pub time: Option<Duration>,
+    pub devices: Policy,
 }
 
-pub fn measure(project: &Project, selected: &[&Entry], depth: Depth, progress: &Progress) -> Result<Report> {
+pub fn measure(
+    project: &Project,
+    selected: &[&Entry],
+    options: Options,
+    progress: &Progress,
+) -> Result<Report> {
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
-    let harnesses = build::build(project, selected, &scratch, progress)?;
-    let folder = scratch.temporary().join("exchange");
+    let mut gpus = Gpus::new(options.devices);
+    // A crate that needs CUDA to build must not turn a skip into an error.
+    let suite = build::build(project, selected, &gpus.skips(selected)?, &scratch, progress)?;
+    run(&suite, selected, options, &mut gpus, &scratch.temporary(), progress)
+}
+
+/// `temporary` is a folder that nothing else is using.
+pub fn run(
+    suite: &Suite,
+    selected: &[&Entry],
+    options: Options,
+    gpus: &mut Gpus,
+    temporary: &Path,
+    progress: &Progress,
+) -> Result<Report> {
+    let folder = temporary.join("exchange");
     let mut symbols = Symbols::default();
     let mut entries = Vec::new();
     for (index, &entry) in selected.iter().enumerate() {
         progress.detail("Measuring", &format!("{} ({} of {})", entry.name, index + 1, selected.len()));
-        let mut report = unmeasured(project, entry);
-        let measured = match harnesses.get(&entry.name).context("an entry was not built")? {
-            Ok(harness) => Measuring {
-                runner: Runner { project, entry, harness, folder: &folder },
-                symbols: &mut symbols,
-                depth,
-                report: &mut report,
-            }
-            .run(),
-            Err(message) => Err(anyhow::anyhow!("{message}")),
+        let built = suite.entries.get(&entry.name).context("an entry was not built")?;
+        let unmeasured = |status, message: &str| EntryReport {
+            status,
+            message: Some(message.to_owned()),
+            ..blank(suite, built, entry)
         };
-        process::stop_if_interrupted()?;
-        if let Err(error) = measured {
-            report = EntryReport { message: Some(format!("{error:#}")), ..unmeasured(project, entry) };
-        }
-        entries.push(report);
+        entries.push(match (&built.harness, gpus.skip_reason(entry)?) {
+            (Err(Unbuilt::Rejected(message) | Unbuilt::Failed(message)), _) => {
+                unmeasured(Status::Error, message)
+            }
+            (Err(Unbuilt::Skipped(reason)), _) => unmeasured(Status::Skipped, reason),
+            (Ok(_), Some(reason)) => unmeasured(Status::Skipped, &reason),
+            (Ok(harness), None) => {
+                let runner = Runner { suite, entry, harness, folder: &folder };
+                let report = blank(suite, built, entry);
+                let measured = Measuring { runner, symbols: &mut symbols, gpus, options, report }.run();
+                process::stop_if_interrupted()?;
+                measured.unwrap_or_else(|error| match error.downcast_ref() {
+                    Some(Failed { failure: Failure::NoDevice(reason), .. }) => {
+                        unmeasured(Status::Skipped, reason)
+                    }
+                    _ => unmeasured(Status::Error, &format!("{error:#}")),
+                })
+            }
+        });
     }
-    let toolchain = project.workspace.rustc_version.lines().next().unwrap_or_default().to_owned();
-    let root = project.workspace.root();
-    let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-    let workspace = files::relative(root, repository);
-    Ok(Report { schema: SCHEMA, tool: env!("CARGO_PKG_VERSION").to_owned(), toolchain, workspace, entries })
+    Ok(Report {
+        schema: SCHEMA,
+        tool: env!("CARGO_PKG_VERSION").to_owned(),
+        provenance: suite.provenance.clone(),
+        demands: Demands { device: options.devices == Policy::Require },
+        entries,
+    })
 }
 
 /// An error until it is judged.
-fn unmeasured(project: &Project, entry: &Entry) -> EntryReport {
-    let subject = project.subject_of(entry).ok();
+fn blank(suite: &Suite, built: &BuiltEntry, entry: &Entry) -> EntryReport {
     let settings = Settings {
-        file: files::relative(&project.file.path, project.workspace.root()),
-        line: project.file.source.position(entry.span.start).line,
-        package: subject.as_ref().map(|subject| subject.package.clone()),
-        profile: project.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
-        optimised: None,
-        target: subject.map(|subject| subject.triple.unwrap_or_else(|| project.workspace.host().to_owned())),
-        warmup: entry.warmup,
-        threads: entry.threads,
-        allow: entry.allow.clone(),
-        budget: entry.budget.clone(),
+        file: suite.file_name(),
+        line: suite.file.source.position(entry.span.start).line,
+        package: built.package.clone(),
+        profile: built.profile.clone(),
+        optimised: built.harness.as_ref().ok().map(|harness| harness.is_optimised),
+        target: built.target.clone(),
+        ..Settings::of(entry)
     };
     EntryReport { name: entry.name.clone(), iterations: entry.iterations, settings, ..EntryReport::default() }
 }
@@ -76,19 +106,24 @@ fn unmeasured(project: &Project, entry: &Entry) -> EntryReport {
 struct Measuring<'a> {
     runner: Runner<'a>,
     symbols: &'a mut Symbols,
-    depth: Depth,
-    report: &'a mut EntryReport,
+    gpus: &'a mut Gpus,
+    options: Options,
+    report: EntryReport,
 }
 
 impl Measuring<'_> {
-    fn run(mut self) -> Result<()> {
-        let (host, settled) = self.host()?;
-        judge::judge(self.report, host, settled);
-        self.report.settings.optimised = Some(self.runner.harness.is_optimised);
-        if let Some(duration) = self.depth.time {
+    fn run(mut self) -> Result<EntryReport> {
+        // The probe goes first, because it is what finds out that there is no GPU to run on.
+        let device_settled = self.runner.entry.device.is_none() || self.device()?;
+        let host_settled = self.host()?;
+        if !(host_settled && device_settled) {
+            self.note("other threads were still allocating when the wait for them ended");
+        }
+        judge::judge(&mut self.report, host_settled && device_settled);
+        if let Some(duration) = self.options.time {
             self.report.timing = Some(time::per_call(&self.runner, duration).context("while timing")?);
         }
-        Ok(())
+        Ok(self.report)
     }
 
     fn note(&mut self, note: impl Into<String>) {

@@ -1,5 +1,6 @@
 //! The Cargo workspace, and the configuration that Cargo would use in it.
 
+use crate::report::Provenance;
 use crate::{files, process};
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand, Package};
@@ -82,6 +83,15 @@ impl Workspace {
 
     pub fn host(&self) -> &str {
         self.rustc_version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        let root = self.root();
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+        Provenance {
+            toolchain: self.rustc_version.lines().next().unwrap_or_default().to_owned(),
+            workspace: files::relative(root, repository),
+        }
     }
 
     /// Whether the compiler is Rust 1.`minor` or later.

@@ -1,9 +1,10 @@
 //! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
 
 use super::text::{counted, size};
-use super::{Detail, wording};
-use crate::report::{Code, EntryReport, Frame, Site, Status};
+use super::{Detail, device, wording};
+use crate::report::{Code, EntryReport, Frame, Kind, Site, Status};
 use crate::sites::causes::{self, Cause};
+use zeroalloc_config::Limit;
 
 /// Without `explain`, an entry shows this many sites of each kind.
 const MOST_SITES: usize = 3;
@@ -45,11 +46,6 @@ impl Role {
             Self::Allowed => "allowed: ",
         }
     }
-
-    /// Whether such a site is part of why its entry failed.
-    pub fn is_at_fault(self) -> bool {
-        self != Self::Allowed
-    }
 }
 
 impl<'a> Account<'a> {
@@ -67,21 +63,30 @@ impl<'a> Account<'a> {
         };
         if is_told {
             let most = if detail.explain { usize::MAX } else { MOST_SITES };
-            account.list(&entry.sites, Role::Counted, most);
-            account.list(&entry.first_call_sites, Role::FirstCall, most);
-            account.list(&entry.allowed_sites, Role::Allowed, most);
+            let is_relevant = |site: &&Site| detail.explain || is_behind_violation(entry, site);
+            let on_device = entry.device.iter().flat_map(|device| &device.sites);
+            account.list(entry.sites.iter().filter(is_relevant), Role::Counted, most);
+            for kind in [Kind::Device, Kind::Sync, Kind::Copy] {
+                account.list(
+                    on_device.clone().filter(|site| site.kind == kind).filter(is_relevant),
+                    Role::Counted,
+                    most,
+                );
+            }
+            account.list(entry.first_call_sites.iter(), Role::FirstCall, most);
+            account.list(entry.allowed_sites.iter(), Role::Allowed, most);
         }
         account
     }
 
-    /// With every site, for formats that programs read.
+    /// With every site, whatever the verdict.
     pub fn whole(entry: &'a EntryReport) -> Self {
         Self::new(entry, Detail { explain: true, ..Detail::default() })
     }
 
-    fn list(&mut self, sites: &'a [Site], role: Role, most: usize) {
-        self.sites.extend(sites.iter().take(most).map(|site| SiteAccount::new(site, role)));
-        self.omitted_sites += sites.len().saturating_sub(most);
+    fn list(&mut self, mut sites: impl Iterator<Item = &'a Site>, role: Role, most: usize) {
+        self.sites.extend(sites.by_ref().take(most).map(|site| SiteAccount::new(site, role)));
+        self.omitted_sites += sites.count();
     }
 
     pub fn omission(&self) -> Option<String> {
@@ -90,7 +95,24 @@ impl<'a> Account<'a> {
     }
 }
 
+/// Whether a broken limit counts what this site does.
+fn is_behind_violation(entry: &EntryReport, site: &Site) -> bool {
+    entry.violations.iter().any(|violation| match (violation.budget, site.kind) {
+        (Limit::DeviceAllocs | Limit::DeviceBytes | Limit::DeviceLeakedBytes, kind) => kind == Kind::Device,
+        (Limit::DeviceCopiedBytes, kind) => kind == Kind::Copy,
+        (Limit::DeviceSyncs, kind) => kind == Kind::Sync,
+        (Limit::DeviceExpect | Limit::FirstCallAllocs, _) => false,
+        (_, kind) => matches!(kind, Kind::Rust | Kind::C | Kind::Mapping),
+    })
+}
+
 fn facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
+    let mut facts = host_facts(entry, detail);
+    facts.extend(entry.device.iter().flat_map(|figures| device::facts(figures, detail.explain)));
+    facts
+}
+
+fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
     let mut facts = Vec::new();
     let Some(host) = &entry.host else { return facts };
     if let Some(calls) = wording::allocating_calls(host, entry.iterations) {
@@ -132,13 +154,23 @@ fn notes(entry: &EntryReport, lists_sites: bool) -> Vec<String> {
 
 impl<'a> SiteAccount<'a> {
     pub fn new(site: &'a Site, role: Role) -> Self {
-        let call = site.library_call().map(|call| format!("allocated by `{}`", call.function));
+        let verb = if matches!(site.kind, Kind::Copy | Kind::Sync) { "through" } else { "allocated by" };
+        let call = site.library_call().map(|call| format!("{verb} `{}`", call.function));
         Self {
             site,
             role,
             cause: causes::by_id(&site.cause),
             figures: format!("{}{}", role.prefix(), wording::site_figures(site)),
             notes: call.into_iter().chain(site.caveat.clone()).chain(wording::lifetime(site)).collect(),
+        }
+    }
+
+    /// Whether the site is part of why its entry needs attention.
+    pub fn is_at_fault(&self, entry: &EntryReport) -> bool {
+        match self.role {
+            Role::Counted => is_behind_violation(entry, self.site),
+            Role::FirstCall => true,
+            Role::Allowed => false,
         }
     }
 

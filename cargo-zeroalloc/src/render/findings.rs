@@ -49,8 +49,7 @@ pub fn of(report: &Report) -> Vec<Finding<'_>> {
             place: written_at,
             message: reasons,
         };
-        let sites =
-            account.sites.iter().filter(|site| site.role.is_at_fault() && entry.status != Status::Error);
+        let sites = account.sites.iter().filter(|site| site.is_at_fault(entry));
         let at_sites: Vec<_> = sites
             .map(|site| Finding {
                 subject: Subject::Site(site.cause),

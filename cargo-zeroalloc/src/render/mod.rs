@@ -4,6 +4,7 @@
 
 mod account;
 mod annotations;
+mod device;
 mod findings;
 pub mod flame;
 mod html;

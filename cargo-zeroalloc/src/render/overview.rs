@@ -2,7 +2,7 @@
 
 use super::text::{duration, size};
 use super::wording;
-use crate::report::{EntryReport, Host, Report};
+use crate::report::{Device, EntryReport, Host, Report};
 use std::collections::BTreeSet;
 
 pub struct Overview<'a> {
@@ -19,22 +19,27 @@ pub struct Row<'a> {
     pub remark: String,
 }
 
-struct Column {
-    heading: &'static str,
-    figure: fn(&Host) -> u64,
-    format: fn(u64) -> String,
-}
+/// A heading, the figure under it, and how that is written.
+type Column = (&'static str, fn(Option<&Host>, Option<&Device>) -> Option<u64>, fn(u64) -> String);
 
 fn count(figure: u64) -> String {
     figure.to_string()
 }
 
 const HOST_COLUMNS: [Column; 5] = [
-    Column { heading: "allocs", figure: |host| host.allocs.total, format: count },
-    Column { heading: "worst call", figure: |host| host.allocs.max, format: count },
-    Column { heading: "bytes", figure: |host| host.bytes.total, format: size },
-    Column { heading: "frees", figure: |host| host.frees.total, format: count },
-    Column { heading: "first call", figure: |host| host.first_call_allocs, format: count },
+    ("allocs", |host, _| Some(host?.allocs.total), count),
+    ("worst call", |host, _| Some(host?.allocs.max), count),
+    ("bytes", |host, _| Some(host?.bytes.total), size),
+    ("frees", |host, _| Some(host?.frees.total), count),
+    ("first call", |host, _| Some(host?.first_call_allocs), count),
+];
+
+const DEVICE_COLUMNS: [Column; 5] = [
+    ("gpu allocs", |_, device| Some(device?.allocs?.total), count),
+    ("gpu bytes", |_, device| Some(device?.bytes?.total), size),
+    ("gpu leak", |_, device| device?.leaked_bytes, size),
+    ("syncs", |_, device| Some(device?.syncs?.total), count),
+    ("copied", |_, device| Some(device?.copied_bytes?.total), size),
 ];
 
 impl<'a> Overview<'a> {
@@ -57,8 +62,11 @@ impl<'a> Overview<'a> {
         if report.entries.iter().any(|entry| entry.timing.is_some()) {
             overview.add("time/call", |entry| Some(duration(entry.timing.as_ref()?.median_ns)));
         }
-        for Column { heading, figure, format } in HOST_COLUMNS {
-            overview.add(heading, |entry| entry.host.as_ref().map(figure).map(format));
+        let has_device = report.entries.iter().any(|entry| entry.device.is_some());
+        for (heading, figure, format) in
+            HOST_COLUMNS.into_iter().chain(DEVICE_COLUMNS.into_iter().filter(|_| has_device))
+        {
+            overview.add(heading, |entry| figure(entry.host.as_ref(), entry.device.as_ref()).map(format));
         }
         overview
     }

@@ -1,7 +1,7 @@
 //! The sentences that every format shares.
 
 use super::text::{counted, duration, size};
-use crate::report::{EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing};
+use crate::report::{EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing, judge};
 use zeroalloc_config::Limit;
 
 pub fn verdict(entry: &EntryReport) -> &'static str {
@@ -21,6 +21,14 @@ pub fn violation(&Excess { budget, limit, measured }: &Excess) -> String {
         Limit::Frees => format!("{} in the worst call", counted(measured, "free")),
         Limit::FirstCallAllocs => format!("{} in the first call", counted(measured, "allocation")),
         Limit::LeakedBytes => format!("the heap grew by {}", counted(measured, "byte")),
+        Limit::DeviceAllocs => format!("{} in the worst call", counted(measured, "device allocation")),
+        Limit::DeviceBytes => format!("{} in the worst call", counted(measured, "device byte")),
+        Limit::DeviceSyncs => format!("{} in the worst call", counted(measured, "synchronisation")),
+        Limit::DeviceCopiedBytes => format!("{} copied in the worst call", counted(measured, "byte")),
+        Limit::DeviceLeakedBytes => format!("device memory grew by {}", counted(measured, "byte")),
+        Limit::DeviceExpect => {
+            return format!("{} made other driver calls than `expect` lists", counted(measured, "call"));
+        }
     };
     format!("{figure}, but the budget is `{budget} = {limit}`")
 }
@@ -76,12 +84,15 @@ pub fn site_figures(site: &Site) -> String {
         (_, true) => format!(" ({} each)", size(site.largest)),
         (_, false) => format!(" ({} to {} each)", size(site.smallest), size(site.largest)),
     };
+    let thread = if site.thread == Thread::Other { ", on another thread" } else { "" };
     let kind = match site.kind {
         Kind::Rust => "allocation",
         Kind::C => "C allocation",
         Kind::Mapping => "mapping",
+        Kind::Device => "device allocation",
+        Kind::Copy => "copy call",
+        Kind::Sync => return format!("{}{thread}", counted(site.allocs, "synchronisation")),
     };
-    let thread = if site.thread == Thread::Other { ", on another thread" } else { "" };
     format!("{}, {}{sizes}{thread}", counted(site.allocs, kind), size(site.bytes))
 }
 
@@ -90,10 +101,12 @@ pub fn lifetime(site: &Site) -> Option<String> {
     const FITS_ON_STACK: u64 = 4096;
     match (site.live_allocs, site.leaked_bytes) {
         _ if site.allocs == 0 => None,
-        _ if site.temporary == site.allocs && site.largest <= FITS_ON_STACK => Some(format!(
-            "freed within the same call, so it never escapes, and at most {} bytes: a stack array or `SmallVec` would do",
-            site.largest
-        )),
+        _ if site.temporary == site.allocs && site.largest <= FITS_ON_STACK && site.kind != Kind::Device => {
+            Some(format!(
+                "freed within the same call, so it never escapes, and at most {} bytes: a stack array or `SmallVec` would do",
+                site.largest
+            ))
+        }
         _ if site.temporary == site.allocs => Some(
             "freed within the same call, so it never escapes: a reused scratch buffer would do".to_owned(),
         ),
@@ -122,7 +135,8 @@ pub fn totals(report: &Report) -> String {
         .filter(|(status, _)| report.count(*status) > 0)
         .map(|(status, word)| format!("{} {word}", report.count(*status)))
         .collect();
-    if parts.is_empty() { "no entries".to_owned() } else { parts.join(", ") }
+    let totals = if parts.is_empty() { "no entries".to_owned() } else { parts.join(", ") };
+    judge::unmet_demand(report).map_or(totals.clone(), |demand| format!("{totals}; {demand}"))
 }
 
 /// `profile release, counter libc`

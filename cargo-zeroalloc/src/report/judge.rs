@@ -1,29 +1,72 @@
 //! Holds figures against budgets. Every verdict is decided here.
 
-use super::{EntryReport, Excess, Host, Status};
-use zeroalloc_config::Budget;
+use super::device::Probe;
+use super::{EntryReport, Excess, Report, Status};
 
-/// Sets the verdict of a measured entry. `settled` is whether other threads had stopped allocating.
-pub fn judge(entry: &mut EntryReport, host: Host, settled: bool) {
-    let budget = &entry.settings.budget;
-    entry.violations =
-        measured_limits(budget, &host).filter(|figure| figure.measured > figure.limit).collect();
-    entry.slack = measured_limits(budget, &host).filter(|figure| figure.measured < figure.limit).collect();
-    entry.message = match budget.limits().find(|&(limit, _)| host.figure(limit).is_none()) {
-        Some((limit, _)) => Some(format!("`{limit}` has a limit, but could not be measured: {}", entry.notes.join("; "))),
-        None if !settled && entry.violations.is_empty() && !budget.is_none() => Some(
-            "other threads were still allocating when the wait for them ended, so the figures are incomplete\n\
-             help: wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated"
-                .to_owned(),
+const UNSETTLED: &str = "other threads were still allocating when the wait for them ended, so the figures are incomplete\n\
+    help: wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated";
+const COARSE: &str = "without a working CUPTI the device probe is coarse: it saw nothing over a limit, but cannot pass an entry\n\
+    help: install the CUDA toolkit or `pip install nvidia-cuda-cupti`, or set ZEROALLOC_CUPTI to the library";
+
+/// The verdict on a whole report.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Holds,
+    Broken,
+    NotMeasured,
+}
+
+/// Sets the verdict of an entry that has its figures. `settled` is whether other threads had stopped allocating.
+pub fn judge(entry: &mut EntryReport, settled: bool) {
+    let coarse = entry.device.as_ref().filter(|device| device.probe == Probe::Coarse);
+    let (mut violations, mut slack, mut unmeasured) = (Vec::new(), Vec::new(), None);
+    for (budget, limit) in entry.settings.limits() {
+        match (entry.figure(budget), coarse.filter(|_| budget.is_device())) {
+            (Some(measured), _) if measured > limit => violations.push(Excess { budget, limit, measured }),
+            (Some(measured), _) if measured < limit => slack.push(Excess { budget, limit, measured }),
+            (Some(_), _) => {}
+            (None, Some(coarse)) => {
+                let at_least = coarse.at_least.get(&budget).filter(|&&measured| measured > limit);
+                violations.extend(at_least.map(|&measured| Excess { budget, limit, measured }));
+            }
+            (None, None) => unmeasured = Some(budget),
+        }
+    }
+    let has_limits = entry.settings.limits().next().is_some();
+    (entry.status, entry.message) = match unmeasured {
+        Some(limit) => (
+            Status::Error,
+            Some(format!("`{limit}` has a limit, but could not be measured: {}", entry.notes.join("; "))),
         ),
-        None => None,
+        None if !violations.is_empty() => (Status::Fail, None),
+        None if !settled && has_limits => (Status::Error, Some(UNSETTLED.to_owned())),
+        None if coarse.is_some() => (Status::Skipped, Some(COARSE.to_owned())),
+        None => (Status::Pass, None),
     };
-    entry.status = match (&entry.message, &entry.violations[..]) {
-        (Some(_), _) => Status::Error,
-        (None, []) => Status::Pass,
-        (None, _) => Status::Fail,
-    };
-    entry.host = Some(host);
+    (entry.violations, entry.slack) = (violations, slack);
+}
+
+/// What makes a run unmeasured, other than an entry in error.
+pub fn unmet_demand(report: &Report) -> Option<&'static str> {
+    let has = |status| report.count(status) > 0;
+    if has(Status::Skipped) && report.demands.device {
+        Some("--device require allows no skip")
+    } else if !has(Status::Pass) && !has(Status::Fail) && !has(Status::Error) {
+        Some("nothing was measured")
+    } else {
+        None
+    }
+}
+
+pub fn verdict(report: &Report) -> Verdict {
+    let has = |status| report.count(status) > 0;
+    if has(Status::Error) || unmet_demand(report).is_some() {
+        Verdict::NotMeasured
+    } else if has(Status::Fail) {
+        Verdict::Broken
+    } else {
+        Verdict::Holds
+    }
 }
 
 /// Makes room in a budget a failure.
@@ -33,17 +76,11 @@ pub fn deny_slack(entry: &mut EntryReport) {
     }
 }
 
-fn measured_limits<'a>(budget: &'a Budget, host: &'a Host) -> impl Iterator<Item = Excess> + 'a {
-    budget
-        .limits()
-        .filter_map(|(budget, limit)| Some(Excess { budget, limit, measured: host.figure(budget)? }))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Spread;
-    use zeroalloc_config::Limit;
+    use crate::report::{Host, Spread};
+    use zeroalloc_config::{Budget, Limit};
 
     fn host() -> Host {
         Host {
@@ -57,9 +94,9 @@ mod tests {
     }
 
     fn judged(budget: Budget, host: Host, settled: bool) -> EntryReport {
-        let mut entry = EntryReport::default();
+        let mut entry = EntryReport { host: Some(host), ..EntryReport::default() };
         entry.settings.budget = budget;
-        judge(&mut entry, host, settled);
+        judge(&mut entry, settled);
         entry
     }
 

@@ -1,12 +1,14 @@
 //! The result of a run, as one plain value. Its JSON form is a stored format: fields are only ever
 //! added, and each added one has a default.
 
+pub mod device;
 pub mod judge;
 mod place;
 mod site;
 pub mod stored;
 mod timing;
 
+pub use device::Device;
 pub use place::Place;
 pub use site::{Code, Frame, Kind, Site, Thread};
 pub use timing::{Histogram, Timing};
@@ -23,13 +25,28 @@ pub struct Report {
     /// The version of this tool.
     #[serde(default)]
     pub tool: String,
-    /// The first line of `rustc -V`.
+    #[serde(flatten)]
+    pub provenance: Provenance,
     #[serde(default)]
+    pub demands: Demands,
+    pub entries: Vec<EntryReport>,
+}
+
+/// What was measured.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// The first line of `rustc -V`.
     pub toolchain: String,
     /// The workspace's folder within its repository. Paths in the report start from there.
-    #[serde(default)]
     pub workspace: String,
-    pub entries: Vec<EntryReport>,
+}
+
+/// Flags that the exit status depends on. They are stored so that a saved report has the same one.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Demands {
+    pub device: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +75,7 @@ pub struct EntryReport {
     #[serde(default)]
     pub slack: Vec<Excess>,
     pub host: Option<Host>,
-    pub device: Option<()>,
+    pub device: Option<Device>,
     #[serde(default)]
     pub sites: Vec<Site>,
     /// Sites that `allow` leaves out of the figures.
@@ -93,6 +110,7 @@ pub struct Settings {
     pub threads: Threads,
     pub allow: Vec<String>,
     pub budget: Budget,
+    pub device: Option<zeroalloc_config::Device>,
 }
 
 /// A limit beside its figure.
@@ -153,20 +171,58 @@ impl Host {
             allocs_over_calls: if figures.total.allocs == 0 { Vec::new() } else { figures.stretches.clone() },
         }
     }
+}
 
-    pub fn figure(&self, limit: Limit) -> Option<u64> {
-        match limit {
-            Limit::Allocs => Some(self.allocs.max),
-            Limit::TotalAllocs => Some(self.allocs.total),
-            Limit::Bytes => Some(self.bytes.max),
-            Limit::Frees => Some(self.frees.max),
-            Limit::FirstCallAllocs => Some(self.first_call_allocs),
-            Limit::LeakedBytes => self.leaked_bytes,
+impl Spread {
+    pub fn add_call(&mut self, figure: u64) {
+        *self = Self { total: self.total.saturating_add(figure), max: self.max.max(figure) };
+    }
+}
+
+impl Settings {
+    /// What the entry alone says.
+    pub fn of(entry: &zeroalloc_config::Entry) -> Self {
+        Self {
+            warmup: entry.warmup,
+            threads: entry.threads,
+            allow: entry.allow.clone(),
+            budget: entry.budget.clone(),
+            device: entry.device.clone(),
+            ..Self::default()
         }
+    }
+
+    pub fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + '_ {
+        let on_device = self.device.iter().flat_map(|device| {
+            device.budget.limits().chain(device.expect.as_ref().map(|_| (Limit::DeviceExpect, 0)))
+        });
+        self.budget.limits().chain(on_device)
+    }
+}
+
+/// The figure that a limit bounds, if it was measured.
+pub fn figure(limit: Limit, host: Option<&Host>, device: Option<&Device>) -> Option<u64> {
+    match limit {
+        Limit::Allocs => Some(host?.allocs.max),
+        Limit::TotalAllocs => Some(host?.allocs.total),
+        Limit::Bytes => Some(host?.bytes.max),
+        Limit::Frees => Some(host?.frees.max),
+        Limit::FirstCallAllocs => Some(host?.first_call_allocs),
+        Limit::LeakedBytes => host?.leaked_bytes,
+        Limit::DeviceAllocs => Some(device?.allocs?.max),
+        Limit::DeviceBytes => Some(device?.bytes?.max),
+        Limit::DeviceSyncs => Some(device?.syncs?.max),
+        Limit::DeviceCopiedBytes => Some(device?.copied_bytes?.max),
+        Limit::DeviceLeakedBytes => device?.leaked_bytes,
+        Limit::DeviceExpect => device?.unexpected_calls,
     }
 }
 
 impl EntryReport {
+    pub fn figure(&self, limit: Limit) -> Option<u64> {
+        figure(limit, self.host.as_ref(), self.device.as_ref())
+    }
+
     pub fn allocates_unoptimised(&self) -> bool {
         self.settings.optimised == Some(false) && self.host.as_ref().is_some_and(|host| host.allocs.total > 0)
     }

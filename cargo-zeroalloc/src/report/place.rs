@@ -21,7 +21,7 @@ impl std::fmt::Display for Place {
 impl Report {
     /// Nothing for a file outside the repository. `file` is relative to the workspace.
     pub fn place(&self, file: &str, line: u32, column: Option<u32>) -> Option<Place> {
-        let path = files::normalise(&Path::new(&self.workspace).join(file));
+        let path = files::normalise(&Path::new(&self.provenance.workspace).join(file));
         let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
         (is_inside && !file.is_empty() && line > 0).then(|| Place {
             file: files::relative(&path, Path::new("")),

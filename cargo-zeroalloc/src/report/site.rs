@@ -75,6 +75,11 @@ pub enum Kind {
     Rust,
     C,
     Mapping,
+    /// An allocation through the CUDA driver.
+    Device,
+    /// Not allocations: such a site counts copies, or synchronisations.
+    Copy,
+    Sync,
 }
 
 /// `src/lib.rs:12`, or as much of it as is known.

@@ -49,6 +49,10 @@ impl Scene<'_> {
                 self.runner.harness.binary.allocator_crate.as_deref().unwrap_or_default()
             ),
             Failure::CounterBlind(check) => self.blind_counter(check),
+            Failure::NoDevice(reason) => reason.clone(),
+            Failure::Cuda(message) => format!("CUDA reported an error {when}: {message}\nhelp: a kernel's error shows only at the next wait; `compute-sanitizer` finds the kernel"),
+            Failure::CuptiBlind(reason) => format!("CUPTI cannot be trusted: {reason}"),
+            Failure::CuptiTaken => "CUPTI takes one subscriber, and already has another\nhelp: run without the profiler (nsys, ncu, compute-sanitizer), and unset CUDA_INJECTION64_PATH".to_owned(),
             Failure::Harness(message) => message.clone(),
         };
         program::without_generated_paths(&message)
@@ -121,7 +125,7 @@ impl Scene<'_> {
         if program::entry_of_file(file).is_none() {
             return format!("{file}:{line}");
         }
-        let source = &self.runner.project.file.source;
+        let source = &self.runner.suite.file.source;
         format!(
             "{}:{}",
             source.name(),

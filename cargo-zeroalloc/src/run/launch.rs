@@ -1,8 +1,10 @@
 //! The command that starts a harness binary, as `cargo run` would start it.
 
 use super::Runner;
+use crate::build::Launch;
 use anyhow::Result;
 use std::fs::File;
+use std::path::Path;
 use std::process::Command;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::wire;
@@ -21,26 +23,23 @@ pub fn own_preload(entry: &Entry) -> Option<String> {
 }
 
 /// The file must stay open until the process has started.
-pub fn command(runner: &Runner<'_>) -> Result<(Command, Option<File>)> {
-    let Runner { project, entry, harness, folder } = runner;
-    let config = &project.workspace.config;
-    let mut command =
-        match config.runner(harness.subject.triple.as_deref().unwrap_or(project.workspace.host()))? {
-            Some(configured) => {
-                let mut command = Command::new(&configured.path);
-                command.args(&configured.args).arg(&harness.binary.path);
-                command
-            }
-            None => Command::new(&harness.binary.path),
-        };
-    command.current_dir(harness.subject.folder()).env("CARGO_MANIFEST_DIR", harness.subject.folder());
-    let configured =
-        config.env.iter().filter(|(name, setting)| setting.force || std::env::var_os(name).is_none());
-    command.envs(configured.map(|(name, setting)| (name, &setting.value))).envs(&entry.env);
+pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, Option<File>)> {
+    let Runner { suite, entry, harness, folder } = runner;
+    let Launch { runner: configured, folder: package, variables, library_folders } = &harness.launch;
+    let binary = runner.binary().into_os_string();
+    let mut words = configured.iter().chain([&binary]);
+    let mut command = Command::new(words.next().unwrap_or(&binary));
+    let package = suite.locate(package);
+    command.args(words).current_dir(&package).env("CARGO_MANIFEST_DIR", &package);
+    let variables =
+        variables.iter().filter(|variable| variable.force || std::env::var_os(&variable.name).is_none());
+    command.envs(variables.map(|variable| (&variable.name, &variable.value))).envs(&entry.env);
 
     let inherited = entry.env.get(LIBRARY_PATH).map(Into::into).or_else(|| std::env::var_os(LIBRARY_PATH));
-    let folders =
-        harness.library_folders.iter().cloned().chain(inherited.iter().flat_map(std::env::split_paths));
+    let folders = library_folders
+        .iter()
+        .map(|folder| suite.locate(folder))
+        .chain(inherited.iter().flat_map(std::env::split_paths));
     // A folder with a colon in its name cannot be listed, and few programs need any.
     if let Ok(folders) = std::env::join_paths(folders) {
         command.env(LIBRARY_PATH, folders);
@@ -48,7 +47,7 @@ pub fn command(runner: &Runner<'_>) -> Result<(Command, Option<File>)> {
     command.env(wire::FOLDER_VARIABLE, folder);
 
     let mut held = None;
-    if let Some(library) = &harness.preload {
+    if let Some(library) = preload.map(|library| suite.locate(library)) {
         let mut path = library.to_string_lossy().into_owned();
         // The loader splits the list at spaces and colons, and expands `$`.
         #[cfg(unix)]

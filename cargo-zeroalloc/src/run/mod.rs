@@ -3,25 +3,26 @@
 mod failure;
 mod launch;
 
-use crate::build::Harness;
-use crate::project::Project;
+use crate::build::{Harness, Suite};
 use crate::{files, process};
 use anyhow::{Context, Result, anyhow, bail};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::wire::{
-    self, Measurement, Outcome, Progress, Request, Timer, Times, Trace, Tracing, Wire,
+    self, DeviceRequest, DriverCall, Failure, Measurement, Outcome, Probing, Progress, Request, Timer, Times,
+    Trace, Tracing, Wire,
 };
 
 /// The longest wait for other threads after the last call.
 const SETTLE: Duration = Duration::from_secs(2);
 /// Taking stacks is this tool's cost, so an entry that was counted in time gets this much longer for it.
 const TRACING_SLOWDOWN: u32 = 10;
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 const WRONG_OUTCOME: &str = "the harness did something other than it was asked";
 
 pub struct Runner<'a> {
-    pub project: &'a Project,
+    pub suite: &'a Suite,
     pub entry: &'a Entry,
     pub harness: &'a Harness,
     /// Where the files that are shared with the process go.
@@ -34,6 +35,21 @@ pub enum Calls {
     All,
     First,
 }
+
+/// An error that the harness itself reported.
+#[derive(Debug)]
+pub struct Failed {
+    pub failure: Failure,
+    message: String,
+}
+
+impl std::fmt::Display for Failed {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failed {}
 
 /// Each error is the entry's, and worded for its row in the report.
 impl Runner<'_> {
@@ -53,8 +69,44 @@ impl Runner<'_> {
         }
     }
 
+    /// Counts device events in place of host ones.
+    pub fn probe(&self, probing: Probing) -> Result<Measurement> {
+        let expect = self.entry.device.as_ref().and_then(|device| device.expect.as_ref());
+        let expect = expect.map(|calls| {
+            calls.iter().map(|call| DriverCall { name: call.name.clone(), bytes: call.bytes }).collect()
+        });
+        let device = Some(DeviceRequest { probing, is_trial: false, expect });
+        let request = Request { device, tracing: Some(Tracing::PerCall), ..self.request(Calls::All) };
+        match self.run(&request, self.entry.timeout)? {
+            Outcome::Measured(measurement) => Ok(measurement),
+            _ => bail!(WRONG_OUTCOME),
+        }
+    }
+
+    /// Lets the probe prove itself, and runs none of the entry.
+    pub fn try_probe(&self, probing: Probing) -> Result<()> {
+        let device = Some(DeviceRequest { probing, is_trial: true, expect: None });
+        match self.run(&Request { device, ..self.request(Calls::All) }, TRIAL_TIMEOUT)? {
+            Outcome::ProbeWorks => Ok(()),
+            _ => bail!(WRONG_OUTCOME),
+        }
+    }
+
+    pub fn binary(&self) -> PathBuf {
+        self.suite.locate(&self.harness.binary.path)
+    }
+
+    /// The records of the latest run with [`Tracing::PerCall`].
+    pub fn call_records(&self) -> Result<Vec<u8>> {
+        std::fs::read(self.folder.join(wire::CALLS_FILE)).context("could not read the trace")
+    }
+
     pub fn time(&self, timer: Timer) -> Result<Times> {
-        match self.run(&Request { timer: Some(timer), ..self.request(Calls::All) }, self.entry.timeout)? {
+        let waiting = DeviceRequest { probing: Probing::Wait, is_trial: false, expect: None };
+        let device = self.entry.device.as_ref().map(|_| waiting);
+        match self
+            .run(&Request { timer: Some(timer), device, ..self.request(Calls::All) }, self.entry.timeout)?
+        {
             Outcome::Timed(times) => Ok(times),
             _ => bail!(WRONG_OUTCOME),
         }
@@ -78,6 +130,7 @@ impl Runner<'_> {
             own_preload: launch::own_preload(entry),
             tracing: None,
             timer: None,
+            device: None,
         }
     }
 
@@ -86,10 +139,12 @@ impl Runner<'_> {
         files::write(&self.folder.join(wire::REQUEST_FILE), request.encode())?;
         files::write(&self.folder.join(wire::PROGRESS_FILE), 0u64.to_ne_bytes())?;
 
-        let (mut command, _open_files) = launch::command(self)?;
-        if request.timer.is_some() {
-            command.env_remove("LD_PRELOAD").envs(request.own_preload.iter().map(|own| ("LD_PRELOAD", own)));
-        }
+        let preload = match request {
+            Request { device: Some(_), .. } => &self.harness.device_probe,
+            Request { timer: Some(_), .. } => &None,
+            _ => &self.harness.preload,
+        };
+        let (command, _open_files) = launch::command(self, preload.as_deref())?;
         let finished = process::run(command, timeout).context(
             "could not run the harness (another target's needs a `runner` in Cargo's configuration)",
         )?;
@@ -105,7 +160,9 @@ impl Runner<'_> {
             timeout,
         };
         match read(wire::OUTCOME_FILE).and_then(|bytes| Outcome::decode(&bytes)) {
-            Some(Outcome::Failed(failure)) => Err(anyhow!(scene.failure(&failure))),
+            Some(Outcome::Failed(failure)) => {
+                Err(Failed { message: scene.failure(&failure), failure }.into())
+            }
             Some(outcome) if finished.succeeded() => Ok(outcome),
             _ => Err(anyhow!(scene.death(&finished))),
         }

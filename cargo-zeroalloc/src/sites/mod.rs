@@ -7,6 +7,7 @@ mod stack;
 mod symbols;
 mod tail_calls;
 
+pub use names::Globs;
 pub use symbols::Symbols;
 
 use crate::report::{Code, Frame, Site, Thread};
@@ -14,8 +15,7 @@ use crate::run::Runner;
 use anyhow::{Context, Result};
 use stack::{Reader, Stack};
 use std::collections::HashMap;
-use wildmatch::WildMatch;
-use zeroalloc_harness::wire::{CallRecord, Figures, Tally, Trace, TracedSite, Wire};
+use zeroalloc_harness::wire::{CallRecord, Origin, Tally, Trace, TracedSite, Wire};
 
 /// Beyond this many, the smallest sites become one, so that a report stays readable and small.
 const MOST_SITES: usize = 500;
@@ -26,28 +26,39 @@ pub enum Period {
     FirstCall,
 }
 
+/// Whether a site's allocations are in the figures.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Counted,
+    Allowed,
+    /// The CUDA driver's own use of host memory.
+    Driver,
+}
+
 /// A trace with names.
 pub struct Traced<'a> {
     trace: &'a Trace,
-    /// For each of the trace's sites, its stack and whether `allow` covers it.
-    stacks: Vec<(Stack, bool)>,
+    /// One for each of the trace's sites.
+    stacks: Vec<(Stack, Standing)>,
     reader: Reader<'a>,
 }
 
+/// What one call did at a site that counts. A free of a block from outside any call has no site.
+pub type Share<'a> = (Option<&'a TracedSite>, Tally);
+
 impl<'a> Traced<'a> {
-    pub fn new(trace: &'a Trace, runner: &'a Runner<'a>, symbols: &mut Symbols) -> Self {
-        let mut reader = Reader::new(runner, &trace.modules);
-        let globs: Vec<_> = runner.entry.allow.iter().map(|glob| WildMatch::new(glob)).collect();
-        let is_allowed = |frame: &Frame| {
-            !globs.is_empty()
-                && names::spellings(&frame.function)
-                    .iter()
-                    .any(|name| globs.iter().any(|glob| glob.matches(name)))
-        };
-        let read = |site| {
+    /// `apis` names the driver functions of a device trace.
+    pub fn new(trace: &'a Trace, apis: &'a [String], runner: &'a Runner<'a>, symbols: &mut Symbols) -> Self {
+        let mut reader = Reader::new(runner, &trace.modules, apis);
+        let allow = Globs::new(&runner.entry.allow);
+        let read = |site: &TracedSite| {
+            let is_on_host = !matches!(site.origin, Origin::Device(_));
+            if runner.entry.device.is_some() && is_on_host && reader.is_the_drivers(site) {
+                return (Stack::default(), Standing::Driver);
+            }
             let stack = reader.read(site, symbols);
-            let allowed = stack.certain_frames().any(is_allowed);
-            (stack, allowed)
+            let is_allowed = stack.certain_frames().any(|frame| allow.matching(&frame.function).is_some());
+            (stack, if is_allowed { Standing::Allowed } else { Standing::Counted })
         };
         let stacks = trace.sites.iter().map(read).collect();
         Self { trace, stacks, reader }
@@ -55,62 +66,59 @@ impl<'a> Traced<'a> {
 
     /// Largest first. `whole` says whether the trace followed every block to the end.
     pub fn sites(&self, period: Period, whole: bool) -> Vec<Site> {
-        self.collect(period, whole, false)
+        self.collect(period, whole, Standing::Counted)
     }
 
     pub fn allowed_sites(&self) -> Vec<Site> {
-        self.collect(Period::Measured, true, true)
+        self.collect(Period::Measured, true, Standing::Allowed)
+    }
+
+    pub fn drivers_own(&self) -> Tally {
+        self.with_stacks(Standing::Driver).fold(Tally::default(), |sum, (site, _)| sum + site.measured)
     }
 
     pub fn leaked_bytes(&self) -> u64 {
-        let sum =
-            |bytes: fn(&TracedSite) -> u64| self.with_stacks(false).map(|(site, _)| bytes(site)).sum::<u64>();
+        let sum = |bytes: fn(&TracedSite) -> u64| {
+            self.with_stacks(Standing::Counted).map(|(site, _)| bytes(site)).sum::<u64>()
+        };
         sum(|site| site.live_bytes)
             .saturating_sub(sum(|site| site.released_bytes) + self.trace.released_bytes)
     }
 
-    /// Replays the calls file without the allowed sites. `counted` is the same run's own tally.
-    pub fn figures_without_allowed(&self, mut calls: &[u8], counted: &Figures) -> Result<Figures> {
-        let mut figures = Figures::new(counted.warmup, counted.iterations);
-        while !calls.is_empty() {
-            let CallRecord { call, shares } =
-                CallRecord::take(&mut calls).context("the trace is cut short")?;
-            let is_allowed = |site: Option<u64>| {
-                site.and_then(|index| self.stacks.get(index as usize)).is_some_and(|(_, allowed)| *allowed)
-            };
-            figures.add_call(
-                call,
-                shares
-                    .iter()
-                    .filter(|share| !is_allowed(share.site))
-                    .fold(Tally::default(), |sum, share| sum + share.tally),
-            );
-        }
-        let on_others = self
-            .with_stacks(false)
+    pub fn other_thread_allocs(&self) -> u64 {
+        self.with_stacks(Standing::Counted)
             .filter(|(site, _)| !site.on_caller)
             .map(|(site, _)| site.measured.allocs)
-            .sum();
-        let others_were_traced = self.reader.runner.entry.threads == zeroalloc_config::Threads::All;
-        figures.other_thread_allocs =
-            if others_were_traced { on_others } else { counted.other_thread_allocs };
-        Ok(figures)
+            .sum()
     }
 
-    fn with_stacks(&self, allowed: bool) -> impl Iterator<Item = (&TracedSite, &Stack)> {
-        self.trace
-            .sites
-            .iter()
-            .zip(&self.stacks)
-            .filter(move |(_, stack)| stack.1 == allowed)
-            .map(|(site, stack)| (site, &stack.0))
+    /// Visits each call of the latest run that did anything, by its number with the warm-up.
+    pub fn replay(&self, mut visit: impl FnMut(u64, &[Share<'a>])) -> Result<()> {
+        let records = self.reader.runner.call_records()?;
+        let mut records = &records[..];
+        while !records.is_empty() {
+            let CallRecord { call, shares } =
+                CallRecord::take(&mut records).context("the trace is cut short")?;
+            let counted = shares.iter().filter_map(|share| match share.site.map(|index| index as usize) {
+                Some(index) => (self.stacks.get(index)?.1 == Standing::Counted)
+                    .then(|| (Some(&self.trace.sites[index]), share.tally)),
+                None => Some((None, share.tally)),
+            });
+            visit(call, &Vec::from_iter(counted));
+        }
+        Ok(())
     }
 
-    fn collect(&self, period: Period, whole: bool, allowed: bool) -> Vec<Site> {
+    fn with_stacks(&self, standing: Standing) -> impl Iterator<Item = (&TracedSite, &Stack)> {
+        let all = self.trace.sites.iter().zip(&self.stacks);
+        all.filter(move |(_, stack)| stack.1 == standing).map(|(site, stack)| (site, &stack.0))
+    }
+
+    fn collect(&self, period: Period, whole: bool, standing: Standing) -> Vec<Site> {
         let tally =
             |site: &TracedSite| if period == Period::Measured { site.measured } else { site.first_call };
         let mut traced: Vec<_> =
-            self.with_stacks(allowed).filter(|(site, _)| tally(site).allocs > 0).collect();
+            self.with_stacks(standing).filter(|(site, _)| tally(site).allocs > 0).collect();
         traced.sort_by_key(|(site, _)| std::cmp::Reverse((tally(site).allocs, tally(site).bytes)));
 
         let mut sites: Vec<Site> = Vec::new();

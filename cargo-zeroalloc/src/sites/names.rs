@@ -1,5 +1,22 @@
 //! The ways in which a person might spell a function that the compiler has named.
 
+use wildmatch::WildMatch;
+
+/// Patterns for function paths, as `allow` takes them.
+pub struct Globs<'a>(Vec<(&'a str, WildMatch)>);
+
+impl<'a> Globs<'a> {
+    pub fn new(patterns: &'a [String]) -> Self {
+        Self(patterns.iter().map(|pattern| (pattern.as_str(), WildMatch::new(pattern))).collect())
+    }
+
+    /// The first pattern that fits some spelling of the function.
+    pub fn matching(&self, function: &str) -> Option<&'a str> {
+        let fits = |glob: &WildMatch| spellings(function).iter().any(|name| glob.matches(name));
+        self.0.iter().find(|(_, glob)| fits(glob)).map(|(pattern, _)| *pattern)
+    }
+}
+
 /// The name itself, then its paths without generics: one through its type and one through its trait or module.
 ///
 /// `<sim::Grid<T> as core::clone::Clone>::clone` is also `sim::Grid::clone` and `core::clone::Clone::clone`.

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use zeroalloc_harness::wire::{Module, Origin, TracedSite};
+use zeroalloc_harness::wire::{Effect, Module, Origin, TracedSite};
 
 /// Where the harness's sources are said to be.
 const HARNESS_SOURCES: &str = "/zeroalloc/";
@@ -26,10 +26,13 @@ const RUST_ALLOCATOR: [&str; 7] = [
 const SNIPPET: &str = "<snippet>";
 const LONGEST_SOURCE_LINE: usize = 400;
 
+#[derive(Default)]
 pub struct Stack {
     /// Innermost first.
     pub frames: Vec<Rc<Frame>>,
     pub kind: Kind,
+    /// What a device event did.
+    pub effect: Option<Effect>,
     pub caveat: Option<String>,
     /// Frames whose code also belongs to other functions, and so may not be the one that was called.
     pub ambiguous: Vec<usize>,
@@ -63,41 +66,23 @@ pub struct Resolved {
 pub struct Reader<'a> {
     pub runner: &'a Runner<'a>,
     modules: &'a [Module],
+    /// The driver functions that device events name.
+    apis: &'a [String],
     /// The frames for a return address, by the one below it.
     resolved: HashMap<(u64, Option<u64>), Vec<Resolved>>,
     sources: RefCell<HashMap<String, Vec<String>>>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(runner: &'a Runner<'a>, modules: &'a [Module]) -> Self {
-        Self { runner, modules, resolved: HashMap::new(), sources: RefCell::default() }
+    pub fn new(runner: &'a Runner<'a>, modules: &'a [Module], apis: &'a [String]) -> Self {
+        Self { runner, modules, apis, resolved: HashMap::new(), sources: RefCell::default() }
     }
 
     pub fn read(&mut self, site: &TracedSite, symbols: &mut Symbols) -> Stack {
-        // The stack starts in the recorder. In the preloaded library, only its outermost frame says anything.
-        let preloaded = site
-            .stack
-            .first()
-            .and_then(|&address| self.module(address))
-            .filter(|module| !module.path.is_empty());
-        let in_recorder = site
-            .stack
-            .iter()
-            .take_while(|address| {
-                preloaded.is_some_and(|module| (module.start..module.end).contains(address))
-            })
-            .count();
-        let mut frames = Vec::new();
-        for (index, &address) in site.stack.iter().enumerate().skip(in_recorder.saturating_sub(1)) {
-            let inner = index.checked_sub(1).map(|inner| site.stack[inner]);
-            if !self.resolved.contains_key(&(address, inner)) {
-                let mut resolved =
-                    inner.map(|inner| self.tail_callers(address, inner, symbols)).unwrap_or_default();
-                resolved.extend(self.resolve(address, index < in_recorder, symbols));
-                self.resolved.insert((address, inner), resolved);
-            }
-            frames.extend_from_slice(&self.resolved[&(address, inner)]);
-        }
+        let mut frames = match site.origin {
+            Origin::Device(event) => self.frames_below_driver(&site.stack, event.api as usize, symbols),
+            _ => self.frames_below_counter(&site.stack, symbols),
+        };
         let window = frames.iter().position(|resolved| resolved.role == Role::Window);
         frames.truncate(window.unwrap_or(frames.len()));
 
@@ -124,6 +109,11 @@ impl<'a> Reader<'a> {
             frames.push(Resolved { frame: Rc::new(frame), role: Role::Program, address: None });
         }
         let kind = match site.origin {
+            Origin::Device(event) => match event.effect {
+                Effect::Allocate(_) => Kind::Device,
+                Effect::Copy(_) => Kind::Copy,
+                Effect::Synchronise => Kind::Sync,
+            },
             Origin::Mapping => Kind::Mapping,
             Origin::Heap
                 if rust_allocator.is_some() || through_counter || self.runner.harness.preload.is_none() =>
@@ -132,9 +122,79 @@ impl<'a> Reader<'a> {
             }
             Origin::Heap => Kind::C,
         };
-        let (caveat, ambiguous) =
-            hidden::correct(&mut frames, symbols.image(&self.runner.harness.binary.path), self);
-        Stack { frames: frames.into_iter().map(|resolved| resolved.frame).collect(), kind, caveat, ambiguous }
+        let (caveat, ambiguous) = hidden::correct(&mut frames, symbols.image(&self.runner.binary()), self);
+        let effect = if let Origin::Device(event) = site.origin { Some(event.effect) } else { None };
+        Stack {
+            frames: frames.into_iter().map(|resolved| resolved.frame).collect(),
+            kind,
+            effect,
+            caveat,
+            ambiguous,
+        }
+    }
+
+    /// The stack starts in the recorder. In the preloaded library, only its outermost frame says anything.
+    fn frames_below_counter(&mut self, stack: &[u64], symbols: &mut Symbols) -> Vec<Resolved> {
+        let preloaded =
+            stack.first().and_then(|&address| self.module(address)).filter(|module| !module.path.is_empty());
+        let is_in_recorder =
+            |address: &&u64| preloaded.is_some_and(|module| (module.start..module.end).contains(address));
+        let in_recorder = stack.iter().take_while(is_in_recorder).count();
+        let hook = stack[..in_recorder].last().copied();
+        let hook_frames = hook.map(|hook| self.resolve(hook, true, symbols)).unwrap_or_default();
+        [hook_frames, self.frames_above(hook, &stack[in_recorder..], symbols)].concat()
+    }
+
+    /// The probe, CUPTI and the driver have no names to show, so the driver function stands for them all.
+    fn frames_below_driver(&mut self, stack: &[u64], api: usize, symbols: &mut Symbols) -> Vec<Resolved> {
+        let probe = stack.first().and_then(|&address| self.module(address));
+        let is_inside = |&address: &u64| {
+            self.module(address).is_some_and(|module| {
+                Some(module) == probe || library_is(module, &["libcupti", "libcuda.so"])
+            })
+        };
+        let inside = stack.iter().take_while(|address| is_inside(address)).count();
+        let function = self.apis.get(api).cloned().unwrap_or_default();
+        let driver = Resolved {
+            frame: Rc::new(Frame { function, ..Frame::default() }),
+            role: Role::Program,
+            address: None,
+        };
+        [vec![driver], self.frames_above(stack[..inside].last().copied(), &stack[inside..], symbols)].concat()
+    }
+
+    /// `inner` is the return address below the first of these.
+    fn frames_above(
+        &mut self,
+        mut inner: Option<u64>,
+        stack: &[u64],
+        symbols: &mut Symbols,
+    ) -> Vec<Resolved> {
+        let mut frames = Vec::new();
+        for &address in stack {
+            if !self.resolved.contains_key(&(address, inner)) {
+                let mut resolved =
+                    inner.map(|inner| self.tail_callers(address, inner, symbols)).unwrap_or_default();
+                resolved.extend(self.resolve(address, false, symbols));
+                self.resolved.insert((address, inner), resolved);
+            }
+            frames.extend_from_slice(&self.resolved[&(address, inner)]);
+            inner = Some(address);
+        }
+        frames
+    }
+
+    /// Whether the CUDA driver asked for this host memory, by itself or through the C and C++ libraries.
+    pub fn is_the_drivers(&self, site: &TracedSite) -> bool {
+        let mut modules = site.stack.iter().map(|&address| self.module(address));
+        let Some(Some(counter)) = modules.next() else { return false };
+        let only_passes_on = |module: &Module| {
+            module == counter
+                || library_is(module, &["libc.so", "libstdc++", "libpthread", "libdl", "ld-linux"])
+        };
+        let asker = modules.find(|module| !module.is_some_and(only_passes_on)).flatten();
+        !counter.path.is_empty()
+            && asker.is_some_and(|module| library_is(module, &["libcuda.so", "libnvidia-"]))
     }
 
     /// The text of a frame's line, or of one so many lines from it.
@@ -155,11 +215,11 @@ impl<'a> Reader<'a> {
         let file = frame.file.as_ref().filter(|_| frame.code != Code::Std)?;
         let mut sources = self.sources.borrow_mut();
         let lines = sources.entry(file.clone()).or_insert_with(|| {
-            let project = self.runner.project;
+            let suite = self.runner.suite;
             let text = match frame.code {
-                Code::Entry => project.file.source.text().to_owned(),
+                Code::Entry => suite.file.source.text().to_owned(),
                 _ => String::from_utf8_lossy(
-                    &std::fs::read(project.workspace.root().join(file)).unwrap_or_default(),
+                    &std::fs::read(suite.locate(&suite.root.join(file))).unwrap_or_default(),
                 )
                 .into_owned(),
             };
@@ -182,7 +242,7 @@ impl<'a> Reader<'a> {
         };
         let inner = (executable.start..executable.end).contains(&inner).then(|| inner - executable.bias - 1);
         let mut frames = Vec::new();
-        for jump in symbols.jumps(&self.runner.harness.binary.path, outer - executable.bias, inner) {
+        for jump in symbols.jumps(&self.runner.binary(), outer - executable.bias, inner) {
             let mut resolved = self.resolve(jump.address + executable.bias + 1, false, symbols);
             if !jump.is_certain {
                 resolved.drain(..resolved.len() - 1);
@@ -197,14 +257,14 @@ impl<'a> Reader<'a> {
     }
 
     fn resolve(&self, return_address: u64, in_recorder: bool, symbols: &mut Symbols) -> Vec<Resolved> {
-        let harness = self.runner.harness;
+        let Runner { suite, harness, .. } = self.runner;
         let Some(module) = self.module(return_address) else {
             return vec![self.describe(Symbol::default(), Path::new("unmapped code"))];
         };
         let path = match &harness.preload {
-            Some(library) if in_recorder => library.clone(),
-            _ if module.path.is_empty() => harness.binary.path.clone(),
-            _ => harness.subject.folder().join(&module.path),
+            Some(library) if in_recorder => suite.locate(library),
+            _ if module.path.is_empty() => self.runner.binary(),
+            _ => suite.locate(&harness.launch.folder).join(&module.path),
         };
         // A return address is already in the instruction after the call, perhaps on another line.
         let address = return_address - module.bias - 1;
@@ -258,9 +318,8 @@ impl<'a> Reader<'a> {
     }
 
     fn entry_frame(&self, function: String, origin: usize) -> Frame {
-        let project = self.runner.project;
-        let position = project.file.source.position(origin);
-        let file = files::relative(&project.file.path, project.workspace.root());
+        let position = self.runner.suite.file.source.position(origin);
+        let file = self.runner.suite.file_name();
         Frame {
             function,
             file: Some(file),
@@ -273,14 +332,14 @@ impl<'a> Reader<'a> {
     /// The path to show, and whose code it is.
     fn classify(&self, file: PathBuf) -> (String, Code) {
         let text = file.to_string_lossy();
-        let root = self.runner.project.workspace.root();
+        let root = &self.runner.suite.root;
         let in_std = text.starts_with("/rustc/")
             || text.starts_with("/rust/deps/")
             || text.contains("/lib/rustlib/src/");
         if in_std {
             return (text.find("library/").map_or(&*text, |start| &text[start..]).to_owned(), Code::Std);
         }
-        let is_own = self.runner.harness.packages.is_own(&file);
+        let is_own = self.runner.suite.packages.is_own(&file);
         let code = match (is_own, text.ends_with(".rs")) {
             (true, _) => Code::Own,
             (false, true) => Code::Dependency,
@@ -291,4 +350,9 @@ impl<'a> Reader<'a> {
             code,
         )
     }
+}
+
+fn library_is(module: &Module, starts: &[&str]) -> bool {
+    let name = module.path.rsplit('/').next().unwrap_or_default();
+    starts.iter().any(|start| name.starts_with(start))
 }

@@ -4,7 +4,7 @@ use super::tail_calls::{Jump, TailCalls};
 use crate::machine::Binary;
 use object::{Object, ObjectSymbol, SymbolKind};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -68,6 +68,14 @@ impl Image {
             outermost.function.or_else(|| self.names_at(address).into_iter().min_by_key(String::len));
         symbols.push(outermost);
         symbols
+    }
+
+    /// Every file that some machine code came from.
+    pub fn source_files(&self) -> BTreeSet<String> {
+        let lines = self.debug.as_ref().and_then(|debug| debug.find_location_range(0, u64::MAX).ok());
+        let files: BTreeSet<_> =
+            lines.into_iter().flatten().filter_map(|(_, _, location)| location.file).collect();
+        files.into_iter().map(str::to_owned).collect()
     }
 
     /// Every name that the symbol table has for the code at this address.

@@ -2,7 +2,9 @@
 //! fixture, or from an independent counter.
 
 mod adoption;
+mod archives;
 mod counting;
+mod device;
 mod explaining;
 mod reach;
 mod support;

@@ -2,7 +2,7 @@
 
 mod splice;
 
-use crate::{Budget, Entry, Limit, Problem, Source};
+use crate::{Budget, Device, Entry, Limit, Problem, Source};
 use splice::{Place, Splices};
 use std::collections::{BTreeMap, BTreeSet};
 use toml_edit::{Document, Item, Value};
@@ -11,19 +11,29 @@ use toml_edit::{Document, Item, Value};
 pub struct BudgetEdit<'a> {
     pub entry: &'a Entry,
     pub budget: Budget,
+    /// New device limits. The combinations of a matrix share theirs.
+    pub device: Option<Budget>,
 }
 
 /// The edited text. It is read back before it is returned: each entry has the budget that it should.
 pub fn with_budgets(source: &Source, edits: &[BudgetEdit<'_>]) -> Result<String, Problem> {
     let before = crate::read(source)?;
     let new_budgets: BTreeMap<_, _> = edits.iter().map(|edit| (&edit.entry.name, &edit.budget)).collect();
-    let wanted: Vec<_> = before
-        .iter()
-        .map(|entry| Wanted { entry, budget: new_budgets.get(&entry.name).unwrap_or(&&entry.budget) })
-        .collect();
+    let new_devices: BTreeMap<_, _> =
+        edits.iter().filter_map(|edit| Some((edit.entry.table, edit.device.as_ref()?))).collect();
+    let wanted = before.iter().map(|entry| Wanted {
+        entry,
+        budget: new_budgets.get(&entry.name).unwrap_or(&&entry.budget),
+        device: entry.device.clone().map(|old| match new_devices.get(&entry.table) {
+            Some(&budget) => Device { budget: budget.clone(), ..old },
+            None => old,
+        }),
+    });
+    let wanted: Vec<_> = wanted.collect();
     let reads_back = |edited: &String| {
         crate::read(&Source::from_text(source.name(), edited)).is_ok_and(|after| {
-            after.iter().map(|entry| &entry.budget).eq(wanted.iter().map(|wanted| wanted.budget))
+            let read = after.iter().map(|entry| (&entry.budget, &entry.device));
+            read.eq(wanted.iter().map(|wanted| (wanted.budget, &wanted.device)))
         })
     };
     edit(source.text(), &wanted).filter(reads_back).ok_or_else(|| {
@@ -40,6 +50,7 @@ pub fn quoted(text: &str) -> String {
 struct Wanted<'a> {
     entry: &'a Entry,
     budget: &'a Budget,
+    device: Option<Device>,
 }
 
 impl Wanted<'_> {
@@ -53,6 +64,12 @@ fn edit(text: &str, wanted: &[Wanted<'_>]) -> Option<String> {
     let has_default_budgets = document.get("defaults").and_then(|table| table.get("budgets")).is_some();
     let mut splices = Splices::default();
     let by_table = wanted.chunk_by(|a, b| a.entry.table == b.entry.table);
+    for first in
+        by_table.clone().map(|siblings| &siblings[0]).filter(|first| first.device != first.entry.device)
+    {
+        let table = Place::of(document.get("entry")?.get(first.entry.table)?, text)?;
+        write_device(&mut splices, &table, first.entry.device.as_ref()?, first.device.as_ref()?)?;
+    }
     for siblings in by_table.filter(|siblings| siblings.iter().any(Wanted::is_change)) {
         let first = &siblings[0];
         let table = Place::of(document.get("entry")?.get(first.entry.table)?, text)?;
@@ -107,6 +124,24 @@ fn write_budget(splices: &mut Splices, parent: &Place<'_>, key: &str, wanted: &W
         } else if limit != Limit::Allocs || !implies_no_allocs {
             splices.set(&limits, limit.key(), &number)?;
         }
+    }
+    Some(())
+}
+
+fn write_device(splices: &mut Splices, table: &Place<'_>, old: &Device, new: &Device) -> Option<()> {
+    if !table.get("device").is_some_and(Item::is_table_like) {
+        // An entry's own value replaces the default one whole, so `expect` comes along.
+        let calls = new
+            .expect
+            .as_ref()
+            .map(|calls| Vec::from_iter(calls.iter().map(|call| quoted(&call.to_string()))));
+        let expect = calls.map(|calls| format!(", expect = [{}]", calls.join(", "))).unwrap_or_default();
+        return splices.set(table, "device", &format!("{{ {}{expect} }}", new.budget));
+    }
+    let limits = table.child("device")?;
+    for (limit, value) in new.budget.limits().filter(|&(limit, value)| old.budget.get(limit) != Some(value)) {
+        let written = limits.keys().find(|key| key.replace('_', "-") == limit.key());
+        splices.set(&limits, written.unwrap_or(limit.key()), &value.to_string())?;
     }
     Some(())
 }

@@ -4,7 +4,7 @@ mod syntax_error;
 mod values;
 
 pub use values::Located;
-pub(crate) use values::{Count, Scalar, Size, Words, WrittenBudget};
+pub(crate) use values::{Count, Scalar, Size, Words, WrittenBudget, WrittenCall, WrittenDevice};
 
 use crate::{Counter, Problem, Returns, Runtime, Source, Threads};
 use schemars::generate::SchemaSettings;
@@ -97,6 +97,28 @@ pub(crate) struct Table {
     /// A budget for each matrix combination, such as `budgets."n=64"`.
     #[schemars(with = "Option<BTreeMap<String, WrittenBudget>>")]
     pub budgets: Option<Budgets>,
+    /// Probe GPU memory too: `true`, or a table of device limits.
+    pub device: Option<WrittenDevice>,
+}
+
+/// `allocs = 0` holds unless it is given.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct DeviceLimits {
+    /// Device allocations in the worst single call.
+    pub allocs: Option<Count>,
+    /// Device bytes requested in the worst single call.
+    pub bytes: Option<Size>,
+    /// Synchronisations in the worst single call.
+    pub syncs: Option<Count>,
+    /// Bytes copied, in any direction, in the worst single call.
+    #[serde(alias = "copied_bytes")]
+    pub copied_bytes: Option<Size>,
+    /// Growth of live device memory over the measured calls.
+    #[serde(alias = "leaked_bytes")]
+    pub leaked_bytes: Option<Size>,
+    /// The exact allocation, free, copy and synchronisation calls of each call, such as "cuMemAllocAsync(41128)".
+    pub expect: Option<Vec<WrittenCall>>,
 }
 
 /// `allocs = 0` holds unless `allocs`, `total-allocs` or `bytes` is given.

@@ -1,7 +1,7 @@
 //! Values that people write in more than one way.
 
-use super::Limits;
-use crate::{Budget, Limit, Span};
+use super::{DeviceLimits, Limits};
+use crate::{Budget, Device, DriverCall, Limit, Span};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
@@ -200,3 +200,46 @@ written_as!(WrittenBudget, "a table of limits such as { allocs = 1 }, or \"none\
         Ok(WrittenBudget(Budget::new(given.into_iter().flatten())))
     }
 });
+
+pub(crate) struct WrittenDevice(pub Option<Device>);
+
+written_as!(WrittenDevice, "true, false, or a table of device limits such as { allocs = 1 }",
+    |generator| { "anyOf": [generator.subschema_for::<DeviceLimits>(), { "type": "boolean" }] }, impl<'de> {
+    fn visit_bool<E: Error>(self, is_on: bool) -> Result<WrittenDevice, E> {
+        Ok(WrittenDevice(is_on.then(|| Device { budget: Budget::for_device([]), expect: None })))
+    }
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<WrittenDevice, A::Error> {
+        let DeviceLimits { allocs, bytes, syncs, copied_bytes, leaked_bytes, expect } =
+            DeviceLimits::deserialize(MapAccessDeserializer::new(table))?;
+        let given = [
+            allocs.map(|count| (Limit::DeviceAllocs, count.0)),
+            bytes.map(|size| (Limit::DeviceBytes, size.0)),
+            syncs.map(|count| (Limit::DeviceSyncs, count.0)),
+            copied_bytes.map(|size| (Limit::DeviceCopiedBytes, size.0)),
+            leaked_bytes.map(|size| (Limit::DeviceLeakedBytes, size.0)),
+        ];
+        let expect = expect.map(|calls| calls.into_iter().map(|call| call.0).collect());
+        Ok(WrittenDevice(Some(Device { budget: Budget::for_device(given.into_iter().flatten()), expect })))
+    }
+});
+
+pub(crate) struct WrittenCall(pub DriverCall);
+
+written_as!(WrittenCall, "a driver function with no `_v2`, `_ptsz` or `_ptds`, and an optional size: \"cuMemAlloc(4096)\"",
+    |_| { "type": "string" }, impl<'de> {
+    fn visit_str<E: Error>(self, text: &str) -> Result<WrittenCall, E> {
+        parse_call(text.trim()).map(WrittenCall).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+    }
+});
+
+/// A runtime function, such as `cudaMalloc`, is refused: the probe sees the driver's.
+fn parse_call(text: &str) -> Option<DriverCall> {
+    let (name, bytes) = match text.split_once('(') {
+        Some((name, size)) => (name.trim_end(), Some(parse_size(size.strip_suffix(')')?)?)),
+        None => (text, None),
+    };
+    let rest = name.strip_prefix("cu")?;
+    let is_name =
+        rest.starts_with(|first: char| first.is_ascii_uppercase()) && rest.chars().all(char::is_alphanumeric);
+    is_name.then(|| DriverCall { name: name.to_owned(), bytes })
+}

@@ -54,7 +54,11 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
         let matrix = layers.get(|table| &table.matrix).unwrap_or(&no_matrix);
         let combinations = matrix::combinations(matrix, MAX_ENTRIES - entries.len())?;
         let written_bytes: usize = written.snippets().iter().map(|snippet| snippet.text().len()).sum();
-        room.take(combinations.len().saturating_mul(written_bytes + settings_bytes(layers)), &name)?;
+        let device = layers.get(|table| &table.device).and_then(|device| device.0.as_ref());
+        let expected = device.iter().flat_map(|device| device.expect.iter().flatten());
+        let expected_bytes: usize = expected.map(|call| call.name.len()).sum();
+        let copied_bytes = written_bytes + expected_bytes + settings_bytes(layers);
+        room.take(combinations.len().saturating_mul(copied_bytes), &name)?;
         matrix::check_keys_used(matrix, &written.snippets(), &name)?;
         let names = combinations.iter().map(|combination| full_name(&name, combination));
         let names: Vec<_> = names.collect::<Result<_, _>>()?;
@@ -84,6 +88,7 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
                 threads: layers.get(|table| &table.threads).copied().unwrap_or_default(),
                 allow: allow.into_iter().map(|glob| glob.value).collect(),
                 budget: for_combination.or(for_all).cloned().unwrap_or_default(),
+                device: device.cloned(),
             });
         }
     }

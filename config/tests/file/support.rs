@@ -59,8 +59,11 @@ pub fn budget(limits: &[(Limit, u64)]) -> Budget {
 #[track_caller]
 pub fn edited(text: &str, budgets: &[(usize, Budget)]) -> String {
     let entries = entries(text);
-    let edit =
-        |(index, budget): &(usize, Budget)| BudgetEdit { entry: &entries[*index], budget: budget.clone() };
+    let edit = |(index, budget): &(usize, Budget)| BudgetEdit {
+        entry: &entries[*index],
+        budget: budget.clone(),
+        device: None,
+    };
     zeroalloc_config::with_budgets(&source(text), &budgets.iter().map(edit).collect::<Vec<_>>())
         .unwrap_or_else(|problem| panic!("{}: {budgets:?}\n{text}", problem.message))
 }

@@ -1,5 +1,6 @@
 //! Charges each allocation to a call, and sums the calls into figures.
 
+use super::device::{self, Probe};
 use super::settle::{self, Patience};
 use super::{exchange, fail};
 use crate::own_allocator;
@@ -11,6 +12,7 @@ use std::time::Duration;
 pub(super) struct Counting {
     request: Request,
     recorder: &'static dyn Recorder,
+    probe: Option<&'static dyn Probe>,
     figures: Figures,
     /// The latest call. Other threads add to it until the next one opens.
     latest: Option<Call>,
@@ -24,9 +26,13 @@ struct Call {
 }
 
 impl Counting {
-    pub(super) fn start(request: &Request, recorder: &'static dyn Recorder) -> Self {
+    pub(super) fn start(
+        request: &Request,
+        recorder: &'static dyn Recorder,
+        probe: Option<&'static dyn Probe>,
+    ) -> Self {
         let figures = Figures::new(request.warmup, request.iterations);
-        let counting = Self { request: request.clone(), recorder, figures, latest: None };
+        let counting = Self { request: request.clone(), recorder, probe, figures, latest: None };
         if let Some(tracing) = request.tracing {
             recorder.start_trace(&TraceSetup {
                 tracing,
@@ -76,6 +82,7 @@ impl Counting {
             own_allocator: own_allocator::in_use(),
             settled: settled || !self.request.all_threads,
             trace,
+            device: self.probe.and_then(device::finish),
         })
     }
 
@@ -106,6 +113,9 @@ impl Counting {
     fn mark(&self, mark: Mark) {
         if self.request.tracing.is_some() {
             self.recorder.mark(mark);
+        }
+        if let Some(probe) = self.probe {
+            probe.mark(mark);
         }
     }
 }

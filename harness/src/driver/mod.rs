@@ -1,6 +1,7 @@
 //! What generated code calls: it reads the request, proves the counter, and runs one entry.
 
 mod counting;
+mod device;
 mod exchange;
 mod executor;
 pub mod inspect;
@@ -12,6 +13,7 @@ mod settle;
 mod stopwatch;
 mod window;
 
+pub use device::Probe;
 pub use exchange::fail;
 pub use executor::block_on;
 pub use propagate::{Never, Propagate};
@@ -51,23 +53,28 @@ pub enum Counter {
 }
 
 impl Counter {
-    /// Inlined, so that a static binary never refers to the dynamic loader.
-    #[cfg(target_os = "linux")]
-    #[inline]
     pub fn preloaded() -> Self {
-        use std::ffi::{c_char, c_void};
-        extern "C" {
-            fn dlsym(everywhere: *mut c_void, name: *const c_char) -> *mut c_void;
-        }
-        // SAFETY: only the libc counter exports this name, as a static of this type. It is built
-        // from the same compiled copy of this crate, so the trait's layout is the same.
-        Self::Preloaded(
-            unsafe {
-                dlsym(std::ptr::null_mut(), c"ZEROALLOC_RECORDER".as_ptr()).cast::<&dyn Recorder>().as_ref()
-            }
-            .copied(),
-        )
+        // SAFETY: only the libc counter exports this name, as a static of this type.
+        Self::Preloaded(unsafe { preloaded(c"ZEROALLOC_RECORDER") })
     }
+}
+
+/// # Safety
+/// A symbol of this name is a `&'static T`. The libraries that export one are built from the same
+/// compiled copy of this crate, so a trait's layout is the same on both sides.
+#[cfg(target_os = "linux")]
+unsafe fn preloaded<T: ?Sized>(name: &std::ffi::CStr) -> Option<&'static T> {
+    use std::ffi::{c_char, c_void};
+    extern "C" {
+        fn dlsym(everywhere: *mut c_void, name: *const c_char) -> *mut c_void;
+    }
+    // SAFETY: the name is a C string, and the caller vouches for the type.
+    unsafe { dlsym(std::ptr::null_mut(), name.as_ptr()).cast::<&'static T>().as_ref() }.copied()
+}
+
+#[cfg(not(target_os = "linux"))]
+unsafe fn preloaded<T: ?Sized>(_: &std::ffi::CStr) -> Option<&'static T> {
+    None
 }
 
 pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
@@ -77,14 +84,18 @@ pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
         entries.iter().find(|(number, _)| *number == request.entry).filter(|_| request.stamp == stamp);
     let Some(&(_, run)) = entry else { fail(Failure::Harness("the binary is from another build".into())) };
 
+    let probe = device::start(&request);
     let job = match (request.timer, counter) {
         (Some(timer), counter) => {
             if let Counter::Linked(recorder) = counter {
                 recorder.stop_counting_caller();
             }
-            Job::Time(Stopwatch::new(timer, &request))
+            Job::Time(Stopwatch::new(timer, &request, probe))
         }
-        (None, counter) => Job::Count(Counting::start(&request, proven(counter, &request))),
+        (None, counter) => {
+            let recorder = probe.map_or_else(|| proven(counter, &request), Probe::recorder);
+            Job::Count(Counting::start(&request, recorder, probe))
+        }
     };
     let mut session = Session::start(&request, job);
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&mut session))) {

@@ -1,20 +1,22 @@
 //! Times batches of calls, with nothing counting.
 
+use super::device::{self, Probe};
 use crate::wire::{Batch, Outcome, Request, Timer, Times};
 use std::time::Instant;
 
 pub(super) struct Stopwatch {
     timer: Timer,
     warmup: u64,
+    probe: Option<&'static dyn Probe>,
     started: Instant,
     times: Times,
 }
 
 impl Stopwatch {
-    pub(super) fn new(timer: Timer, request: &Request) -> Self {
+    pub(super) fn new(timer: Timer, request: &Request, probe: Option<&'static dyn Probe>) -> Self {
         let batches = Vec::with_capacity(request.iterations.div_ceil(timer.batch) as usize);
         let times = Times { batches, empty_picos: empty_reading(), result_needs_drop: false };
-        Self { timer, warmup: request.warmup, started: Instant::now(), times }
+        Self { timer, warmup: request.warmup, probe, started: Instant::now(), times }
     }
 
     /// How many calls from this one on are timed as a whole, if they are.
@@ -24,12 +26,21 @@ impl Stopwatch {
 
     #[inline(always)]
     pub(super) fn start(&mut self) {
+        self.wait_for_device();
         self.started = Instant::now();
+    }
+
+    #[inline(always)]
+    fn wait_for_device(&self) {
+        if let Some(probe) = self.probe {
+            probe.wait();
+        }
     }
 
     /// Ends a stretch of so many measured calls.
     #[inline(always)]
     pub(super) fn stop(&mut self, calls: u64) {
+        self.wait_for_device();
         let nanos = self.started.elapsed().as_nanos() as u64;
         match self.times.batches.last_mut().filter(|batch| batch.calls < self.timer.batch) {
             Some(batch) => *batch = Batch { calls: batch.calls + calls, nanos: batch.nanos + nanos },
@@ -46,6 +57,7 @@ impl Stopwatch {
     }
 
     pub(super) fn finish(&mut self) -> Outcome {
+        self.probe.and_then(device::finish);
         Outcome::Timed(self.times.clone())
     }
 }

@@ -4,11 +4,13 @@
 
 #[macro_use]
 mod codec;
+mod device;
 mod figures;
 mod progress;
 mod trace;
 
 pub use codec::Wire;
+pub use device::*;
 pub use figures::{Figures, Tally};
 pub use progress::{Progress, Step};
 pub use trace::{CallRecord, Module, Origin, SiteShare, Trace, TracedSite, Tracing};
@@ -40,6 +42,7 @@ wire! {
         pub tracing: Option<Tracing>,
         /// Time the calls instead of counting.
         pub timer: Option<Timer>,
+        pub device: Option<DeviceRequest>,
     }
 
     #[derive(Copy)]
@@ -62,11 +65,13 @@ wire! {
         pub nanos: u64,
     }
 
+    #[allow(clippy::large_enum_variant)] // A process has one.
     pub enum Outcome {
         Measured(measurement: Measurement),
         /// Tracing reached its limit, and ended the process.
         Sampled(trace: Trace),
         Timed(times: Times),
+        ProbeWorks,
         Failed(failure: Failure),
     }
 
@@ -77,6 +82,7 @@ wire! {
         /// Whether other threads had stopped allocating by the end.
         pub settled: bool,
         pub trace: Option<Trace>,
+        pub device: Option<DeviceFindings>,
     }
 
     pub enum Failure {
@@ -93,6 +99,12 @@ wire! {
         PreloadMissing,
         AllocatorNotWrapped,
         CounterBlind(check: SelfCheck),
+        NoDevice(reason: String),
+        Cuda(message: String),
+        /// This CUPTI library is of no use, and another may be.
+        CuptiBlind(reason: String),
+        /// A profiler has CUPTI's one subscription.
+        CuptiTaken,
         /// Anything else that stops the harness itself.
         Harness(message: String),
     }

@@ -1,6 +1,6 @@
 //! Stacks and lifetimes, as raw addresses. The tool turns them into names.
 
-use super::Tally;
+use super::{DeviceEvent, Tally};
 
 wire! {
     #[derive(Copy)]
@@ -18,6 +18,7 @@ wire! {
         #[default]
         Heap,
         Mapping,
+        Device(event: DeviceEvent),
     }
 
     #[derive(Default)]

@@ -8,7 +8,7 @@ use super::flame::{self, Weight};
 use super::overview::Overview;
 use super::text::{printable, printable_lines};
 use super::{Detail, human, wording};
-use crate::report::{Report, Site, Status};
+use crate::report::{Kind, Report, Site, Status};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 const POLICY: &str =
@@ -17,7 +17,7 @@ const POLICY: &str =
 pub fn page(report: &Report, detail: Detail) -> String {
     let overview = Overview::new(report);
     let accounts: Vec<_> = report.entries.iter().map(Account::whole).collect();
-    let about = overview.build.iter().chain([&report.toolchain]).map(|part| printable(part));
+    let about = overview.build.iter().chain([&report.provenance.toolchain]).map(|part| printable(part));
     let sections = |needs_attention| {
         html! {
             @for (index, account) in accounts.iter().enumerate() {
@@ -97,7 +97,8 @@ fn prose(text: &str) -> Markup {
 fn section(account: &Account<'_>, verbose: bool) -> Markup {
     let entry = account.entry;
     let with_role = |role| account.sites.iter().filter(move |site| site.role == role).map(|site| site.site);
-    let counted: Vec<_> = with_role(Role::Counted).collect();
+    let counted: Vec<_> =
+        with_role(Role::Counted).filter(|site| !matches!(site.kind, Kind::Copy | Kind::Sync)).collect();
     let graphed = if counted.is_empty() { with_role(Role::FirstCall).collect() } else { counted };
     html! {
         h2 { (badge(account)) " " code { (printable(&entry.name)) } }

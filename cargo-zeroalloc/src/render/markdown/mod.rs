@@ -89,7 +89,7 @@ pub fn report(report: &Report, options: &Options) -> String {
         page.table(&overview, &rest, limit - limit / 16);
         page.text += "</details>\n\n";
     }
-    let about = overview.build.iter().chain([&report.toolchain]).filter(|part| !part.is_empty());
+    let about = overview.build.iter().chain([&report.provenance.toolchain]).filter(|part| !part.is_empty());
     let about: Vec<_> = about.map(|part| prose(part)).collect();
     page.fill([format!("<sub>{}</sub>\n", about.join(" · "))].into_iter(), limit);
     page.text

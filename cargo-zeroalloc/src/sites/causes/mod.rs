@@ -8,6 +8,7 @@ use super::names::spellings;
 use super::stack::{Reader, Stack};
 use crate::report::{Frame, Kind};
 use std::rc::Rc;
+use zeroalloc_harness::wire::{Effect, Memory};
 
 pub struct Cause {
     /// Stable: reports store it.
@@ -26,6 +27,7 @@ enum Sign {
     /// Such a frame, and one of these words in the site's line or its function's signature. Symbols do not say what a `Box` holds.
     CallsNear(&'static [&'static str], &'static [&'static str]),
     Kind(Kind),
+    Device(Memory),
 }
 
 /// A stored report may name a cause from a later release.
@@ -51,6 +53,7 @@ pub(super) fn classify(stack: &Stack, site: usize, reader: &Reader<'_>) -> &'sta
                     context(frame, reader).iter().any(|line| words.iter().any(|word| line.contains(word)))
                 })
         }
+        Sign::Device(memory) => stack.effect == Some(Effect::Allocate(*memory)),
         Sign::Kind(kind) => stack.kind == *kind,
     };
     CAUSES.iter().find(|cause| cause.signs.iter().any(holds)).unwrap_or(&OTHER)

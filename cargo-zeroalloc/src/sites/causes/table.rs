@@ -1,8 +1,9 @@
 //! Every cause, most telling first: `format!` grows a `String`, which grows a `Vec`.
 
 use super::Cause;
-use super::Sign::{Calls, CallsNear, Kind, Within};
+use super::Sign::{Calls, CallsNear, Device, Kind, Within};
 use crate::report;
+use zeroalloc_harness::wire::Memory;
 
 const BOX_NEW: &[&str] = &[
     "alloc::boxed::Box::new",
@@ -21,6 +22,60 @@ pub const OTHER: Cause = Cause {
 };
 
 pub const CAUSES: &[Cause] = &[
+    Cause {
+        id: "device-alloc",
+        sentence: "Device memory is allocated, which can stall every stream.",
+        remedy: "Allocate the buffer once, keep it in your state, and reuse it.",
+        signs: &[Device(Memory::Device)],
+    },
+    Cause {
+        id: "device-stream-ordered",
+        sentence: "Memory is taken from a stream's pool.",
+        remedy: "Keep the buffer between calls. If it must come and go, raise the pool's release threshold and budget it.",
+        signs: &[Device(Memory::StreamOrdered)],
+    },
+    Cause {
+        id: "device-managed",
+        sentence: "Managed memory is allocated, and its pages fault in on first use.",
+        remedy: "Allocate it once, prefetch it, and reuse it.",
+        signs: &[Device(Memory::Managed)],
+    },
+    Cause {
+        id: "device-pinned",
+        sentence: "Host memory is pinned, which can take milliseconds.",
+        remedy: "Pin one staging buffer at start-up, and copy through it.",
+        signs: &[Device(Memory::PinnedHost)],
+    },
+    Cause {
+        id: "device-array",
+        sentence: "A CUDA array is created.",
+        remedy: "Create the array and its texture once, and copy new contents into it.",
+        signs: &[Device(Memory::Array)],
+    },
+    Cause {
+        id: "device-virtual",
+        sentence: "Physical memory is created for a virtual range.",
+        remedy: "Create and map the largest size up front.",
+        signs: &[Device(Memory::Virtual)],
+    },
+    Cause {
+        id: "device-graph",
+        sentence: "A launched graph holds an allocation node.",
+        remedy: "Allocate before the capture, so that the graph uses a buffer that stays.",
+        signs: &[Device(Memory::Graph)],
+    },
+    Cause {
+        id: "device-copy",
+        sentence: "Data is copied through the driver.",
+        remedy: "Keep the data on the device between calls, and copy only what changed.",
+        signs: &[Kind(report::Kind::Copy)],
+    },
+    Cause {
+        id: "device-sync",
+        sentence: "The host waits for the device.",
+        remedy: "Order the work with streams and events, and wait only where the host reads a result.",
+        signs: &[Kind(report::Kind::Sync)],
+    },
     Cause {
         id: "lazy-init",
         sentence: "A lazy value is initialised on first use.",

@@ -1,6 +1,7 @@
 //! Written apart from the tool's own types, so that a renamed field breaks a test.
 
 use serde::Deserialize;
+use std::collections::BTreeMap;
 
 #[derive(Debug, Deserialize)]
 pub struct Report {
@@ -27,6 +28,7 @@ pub struct Entry {
     pub violations: Vec<Violation>,
     pub slack: Vec<Violation>,
     pub host: Option<Host>,
+    pub device: Option<Device>,
     pub sites: Vec<Site>,
     pub allowed_sites: Vec<Site>,
     pub first_call_sites: Vec<Site>,
@@ -57,6 +59,28 @@ pub struct Host {
     pub other_thread_allocs: u64,
     pub leaked_bytes: Option<u64>,
     pub peak_live_bytes: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Device {
+    pub probe: String,
+    pub allocs: Option<Spread>,
+    pub bytes: Option<Spread>,
+    pub frees: Option<Spread>,
+    pub syncs: Option<Spread>,
+    pub copied_bytes: Option<Spread>,
+    pub leaked_bytes: Option<u64>,
+    pub by_kind: BTreeMap<String, Amount>,
+    pub by_gpu: BTreeMap<String, Amount>,
+    pub copied_by_direction: BTreeMap<String, Spread>,
+    pub driver_mallocs: Option<u64>,
+    pub sites: Vec<Site>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Amount {
+    pub allocs: Spread,
+    pub bytes: Spread,
 }
 
 #[derive(Debug, Deserialize)]
@@ -93,6 +117,12 @@ impl Report {
     #[track_caller]
     pub fn host(&self, name: &str) -> &Host {
         self.entry(name).host()
+    }
+
+    #[track_caller]
+    pub fn device(&self, name: &str) -> &Device {
+        let entry = self.entry(name);
+        entry.device.as_ref().unwrap_or_else(|| panic!("{entry:#?}"))
     }
 
     /// The entry is in error, has no figures, and its message holds each text.

@@ -1,0 +1,38 @@
+//! `archive`: builds here, to measure elsewhere.
+
+use super::args::{Archive, Inline, Shared};
+use super::{Exit, load};
+use crate::archive::{self, Manifest};
+use crate::build::{self, Scratch, Unbuilt};
+use crate::render::text::{printable, size};
+use crate::terminal::{self, GOOD, Progress};
+use anyhow::{Context, Result, bail};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit> {
+    let project = load::project(shared, &Inline::default())?;
+    let entries = load::selected(&project, &args.selection)?;
+    let find = |path: &std::path::PathBuf| {
+        let absolute = crate::files::normalise(&std::env::current_dir()?.join(path));
+        absolute.metadata().map(|_| absolute).with_context(|| format!("could not include {}", path.display()))
+    };
+    let included = args.include.iter().map(find).collect::<Result<Vec<_>>>()?;
+
+    let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
+    let suite = build::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
+    let errors = suite.entries.values().filter_map(|built| built.harness.as_ref().err());
+    let errors: BTreeSet<_> = errors.map(Unbuilt::message).map(str::to_owned).collect();
+    progress.step("Archiving", &args.output.to_string_lossy());
+    archive::write(Manifest::new(suite), &included, &args.output)?;
+    progress.clear();
+
+    let (name, bytes) = (printable(&args.output.to_string_lossy()), size(args.output.metadata()?.len()));
+    if !errors.is_empty() {
+        let errors = Vec::from_iter(errors).join("\n\nerror: ");
+        bail!("{errors}\n\n{name} holds the other entries, and will report these errors");
+    }
+    terminal::say(&format!(
+        "{GOOD}Wrote{GOOD:#} {name} ({bytes}); `cargo-zeroalloc check --archive {name}` runs it"
+    ));
+    Ok(Exit::Success)
+}

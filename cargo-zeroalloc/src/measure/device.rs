@@ -1,0 +1,186 @@
+//! Device figures, from a process of their own: CUPTI allocates on the host.
+
+use super::Measuring;
+use crate::report::device::{Amount, Device, Difference, Direction, Memory, Pool, Probe};
+use crate::report::{Kind, Spread};
+use crate::sites::{Period, Share, Traced};
+use anyhow::{Context, Result};
+use std::collections::BTreeMap;
+use zeroalloc_config::{DriverCall, Limit};
+use zeroalloc_harness::wire::{self, DeviceFindings, Effect, Growth, Mismatch, Origin, Tally};
+
+impl Measuring<'_> {
+    /// Returns whether other threads had stopped calling the driver by the end.
+    pub(super) fn device(&mut self) -> Result<bool> {
+        let (probing, refusals) = self.gpus.probing(&self.runner)?;
+        let measurement = self.runner.probe(probing)?;
+        let (trace, findings) = measurement
+            .trace
+            .as_ref()
+            .zip(measurement.device.as_ref())
+            .context("the probe returned nothing")?;
+        let entry = self.runner.entry;
+        let pool = |pool: &wire::Pool| {
+            let wire::Pool { gpu, reserved, used, high_water, release_threshold } = *pool;
+            Pool { gpu, reserved, used, high_water, release_threshold }
+        };
+        let mut device = Device { pools: findings.pools.iter().map(pool).collect(), ..Device::default() };
+        if let Some(growth) = &findings.growth {
+            device.at_least = lower_bounds(growth, entry.iterations);
+            self.report.notes.extend(refusals);
+            self.report.device = Some(device);
+            return Ok(measurement.settled);
+        }
+
+        let traced = Traced::new(trace, &findings.apis, &self.runner, self.symbols);
+        device.probe = Probe::Cupti;
+        let mut totals = Totals::default();
+        traced.replay(|call, shares| {
+            if call >= entry.warmup {
+                totals.add_call(shares, &mut device);
+            }
+        })?;
+        let (knows_allocations, knows_copies) =
+            (findings.unread_allocations.is_empty(), findings.unread_copies.is_empty());
+        device.allocs = knows_allocations.then_some(totals.allocated.allocs);
+        device.bytes = knows_allocations.then_some(totals.allocated.bytes);
+        device.leaked_bytes = knows_allocations.then(|| traced.leaked_bytes());
+        device.copied_bytes = knows_copies.then_some(totals.copied);
+        (device.frees, device.syncs) = (Some(totals.frees), Some(totals.syncs));
+        device.sites = traced.sites(Period::Measured, true);
+        device.sites.sort_by_key(|site| site.kind != Kind::Device);
+        device.trace = findings.sample.iter().map(trace_line).collect();
+        if let Some(expect) = entry.device.as_ref().and_then(|device| device.expect.as_ref()) {
+            device.unexpected_calls = Some(findings.mismatch.as_ref().map_or(0, |mismatch| mismatch.calls));
+            device.difference = findings.mismatch.as_ref().map(|mismatch| difference(expect, mismatch));
+        }
+        self.report.allowed_sites = traced.allowed_sites();
+        self.report.notes.extend(notes(findings));
+        self.report.device = Some(device);
+        Ok(measurement.settled)
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    allocated: Amount,
+    frees: Spread,
+    syncs: Spread,
+    copied: Spread,
+}
+
+impl Totals {
+    fn add_call(&mut self, shares: &[Share<'_>], device: &mut Device) {
+        let (mut kinds, mut gpus, mut directions) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        let (mut allocated, mut syncs) = (Tally::default(), 0);
+        for &(site, tally) in shares.iter().filter(|(_, tally)| tally.allocs > 0) {
+            let Some(Origin::Device(event)) = site.map(|site| site.origin) else { continue };
+            let add = |sum: &mut Tally| *sum = *sum + tally;
+            match event.effect {
+                Effect::Allocate(memory) => {
+                    [
+                        &mut allocated,
+                        kinds.entry(kind(memory)).or_default(),
+                        gpus.entry(event.gpu).or_default(),
+                    ]
+                    .into_iter()
+                    .for_each(add);
+                }
+                Effect::Copy(way) => add(directions.entry(direction(way)).or_default()),
+                Effect::Synchronise => syncs += tally.allocs,
+            }
+        }
+        add_to(&mut self.allocated, allocated);
+        self.frees.add_call(shares.iter().map(|(_, tally)| tally.frees).sum());
+        self.syncs.add_call(syncs);
+        self.copied.add_call(directions.values().map(|tally| tally.bytes).sum());
+        kinds.into_iter().for_each(|(kind, tally)| add_to(device.by_kind.entry(kind).or_default(), tally));
+        gpus.into_iter()
+            .for_each(|(gpu, tally)| add_to(device.by_gpu.entry(gpu.to_string()).or_default(), tally));
+        for (direction, tally) in directions {
+            device.copied_by_direction.entry(direction).or_default().add_call(tally.bytes);
+        }
+    }
+}
+
+fn add_to(amount: &mut Amount, call: Tally) {
+    amount.allocs.add_call(call.allocs);
+    amount.bytes.add_call(call.bytes);
+}
+
+fn kind(memory: wire::Memory) -> Memory {
+    match memory {
+        wire::Memory::Device => Memory::Device,
+        wire::Memory::StreamOrdered => Memory::StreamOrdered,
+        wire::Memory::Managed => Memory::Managed,
+        wire::Memory::PinnedHost => Memory::PinnedHost,
+        wire::Memory::Array => Memory::Array,
+        wire::Memory::Virtual => Memory::Virtual,
+        wire::Memory::Graph => Memory::Graph,
+    }
+}
+
+fn direction(direction: wire::Direction) -> Direction {
+    match direction {
+        wire::Direction::HostToDevice => Direction::HostToDevice,
+        wire::Direction::DeviceToHost => Direction::DeviceToHost,
+        wire::Direction::DeviceToDevice => Direction::DeviceToDevice,
+        wire::Direction::HostToHost => Direction::HostToHost,
+    }
+}
+
+/// Memory that is gone was allocated by some call, and the worst call took at least its share.
+fn lower_bounds(growth: &Growth, iterations: u64) -> BTreeMap<Limit, u64> {
+    let leaked = growth.lost_free_memory.max(growth.pool_used);
+    let taken = leaked.max(growth.pool_high_water);
+    BTreeMap::from([
+        (Limit::DeviceAllocs, taken.min(1)),
+        (Limit::DeviceBytes, taken.div_ceil(iterations)),
+        (Limit::DeviceLeakedBytes, leaked),
+    ])
+}
+
+fn written(call: &wire::DriverCall) -> String {
+    DriverCall { name: call.name.clone(), bytes: call.bytes }.to_string()
+}
+
+fn trace_line(answered: &wire::AnsweredCall) -> String {
+    let error = answered.error.as_ref().map(|error| format!(" returned {error}")).unwrap_or_default();
+    written(&answered.call) + &error
+}
+
+/// Calls are aligned by name, so that a wrong size shows as one line replaced.
+fn difference(expect: &[DriverCall], mismatch: &Mismatch) -> Difference {
+    let expected_names: Vec<_> = expect.iter().map(|call| &call.name).collect();
+    let made_names: Vec<_> = mismatch.made.iter().map(|call| &call.name).collect();
+    let mut lines = Vec::new();
+    for step in similar::capture_diff_slices(similar::Algorithm::Myers, &expected_names, &made_names) {
+        let (expected, made) = (&expect[step.old_range()], &mismatch.made[step.new_range()]);
+        if step.tag() != similar::DiffTag::Equal {
+            lines.extend(expected.iter().map(|call| format!("- {call}")));
+            lines.extend(made.iter().map(|call| format!("+ {}", written(call))));
+            continue;
+        }
+        for (expected, made) in expected.iter().zip(made) {
+            match expected.bytes.is_none() || expected.bytes == made.bytes {
+                true => lines.push(format!("  {}", written(made))),
+                false => lines.extend([format!("- {expected}"), format!("+ {}", written(made))]),
+            }
+        }
+    }
+    Difference { call: mismatch.first, lines }
+}
+
+fn notes(findings: &DeviceFindings) -> Vec<String> {
+    let failed = findings.failures.iter().map(|failed| {
+        format!(
+            "`{}` returned {} in the measured calls, {} times; a failed call counts for nothing",
+            failed.name, failed.error, failed.count
+        )
+    });
+    let unread = [(&findings.unread_allocations, "allocates"), (&findings.unread_copies, "copies")];
+    let unread = unread.into_iter().flat_map(|(functions, verb)| {
+        functions.iter().map(move |function| format!("the probe cannot tell how much `{function}` {verb}"))
+    });
+    failed.chain(unread).collect()
+}

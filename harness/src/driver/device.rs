@@ -1,0 +1,49 @@
+//! The driver's view of the device probe, a library that is preloaded for entries that ask for it.
+
+use super::{exchange, fail};
+use crate::recorder::tracer::Mark;
+use crate::recorder::Recorder;
+use crate::wire::{DeviceFindings, Failure, Outcome, ProbeAnswer, Request, Wire};
+
+/// Requests and answers cross as bytes, because the two sides may have different allocators.
+pub trait Probe: Sync {
+    /// Receives device events in place of host ones.
+    fn recorder(&self) -> &'static dyn Recorder;
+    /// Takes a [`Request`]. Like `finish`, it returns a [`ProbeAnswer`].
+    fn start(&self, request: &[u8]) -> &'static [u8];
+    fn mark(&self, mark: Mark);
+    /// Returns once every GPU in use is idle.
+    fn wait(&self);
+    /// Proves the probe with deliberate allocations.
+    fn finish(&self) -> &'static [u8];
+}
+
+pub(super) fn start(request: &Request) -> Option<&'static dyn Probe> {
+    let is_trial = request.device.as_ref()?.is_trial;
+    // SAFETY: only the probe exports this name, as a static of this type.
+    let probe = unsafe { super::preloaded::<dyn Probe>(c"ZEROALLOC_PROBE") };
+    let probe = probe.unwrap_or_else(|| {
+        fail(Failure::Harness(
+            "the device probe needs a dynamically linked binary, and a runner that keeps LD_PRELOAD".into(),
+        ))
+    });
+    findings(probe.start(&request.encode()));
+    if is_trial {
+        finish(probe);
+        exchange::conclude(&Outcome::ProbeWorks);
+    }
+    Some(probe)
+}
+
+pub(super) fn finish(probe: &dyn Probe) -> Option<DeviceFindings> {
+    findings(probe.finish())
+}
+
+fn findings(answer: &[u8]) -> Option<DeviceFindings> {
+    match ProbeAnswer::decode(answer) {
+        Some(ProbeAnswer::Ready) => None,
+        Some(ProbeAnswer::Found(findings)) => Some(findings),
+        Some(ProbeAnswer::Failed(failure)) => fail(failure),
+        None => fail(Failure::Harness("the device probe is from another build".into())),
+    }
+}

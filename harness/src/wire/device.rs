@@ -1,0 +1,125 @@
+//! What the tool asks of the device probe, and what the probe finds beyond the recorder's trace.
+
+use super::Failure;
+
+wire! {
+    pub struct DeviceRequest {
+        pub probing: Probing,
+        /// Only prove the probe, and run no entry.
+        pub is_trial: bool,
+        pub expect: Option<Vec<DriverCall>>,
+    }
+
+    pub enum Probing {
+        /// Driver callbacks, from the CUPTI library at this path.
+        Cupti(library: String),
+        /// Free memory and pool attributes, before and after the measured calls.
+        Coarse,
+        /// Nothing but waiting for the device, for the stopwatch.
+        Wait,
+    }
+
+    pub enum ProbeAnswer {
+        Ready,
+        Found(findings: DeviceFindings),
+        Failed(failure: Failure),
+    }
+
+    /// The name has no version or stream suffix.
+    pub struct DriverCall {
+        pub name: String,
+        pub bytes: Option<u64>,
+    }
+
+    /// The recorder takes each of these for an allocation of so many bytes.
+    #[derive(Copy, Hash)]
+    pub struct DeviceEvent {
+        pub effect: Effect,
+        pub gpu: u64,
+        /// An index into [`DeviceFindings::apis`].
+        pub api: u64,
+    }
+
+    #[derive(Copy, Hash)]
+    pub enum Effect {
+        Allocate(memory: Memory),
+        Copy(direction: Direction),
+        Synchronise,
+    }
+
+    #[derive(Copy, Hash)]
+    pub enum Memory {
+        Device,
+        StreamOrdered,
+        Managed,
+        PinnedHost,
+        Array,
+        Virtual,
+        Graph,
+    }
+
+    #[derive(Copy, Hash)]
+    pub enum Direction {
+        HostToDevice,
+        DeviceToHost,
+        DeviceToDevice,
+        HostToHost,
+    }
+
+    #[derive(Default)]
+    pub struct DeviceFindings {
+        pub apis: Vec<String>,
+        /// Every driver call of the measured call that allocated most.
+        pub sample: Vec<AnsweredCall>,
+        pub mismatch: Option<Mismatch>,
+        pub failures: Vec<FailedCalls>,
+        /// Measured driver calls that may have allocated, or copied, an amount that is not known.
+        pub unread_allocations: Vec<String>,
+        pub unread_copies: Vec<String>,
+        pub pools: Vec<Pool>,
+        pub growth: Option<Growth>,
+    }
+
+    pub struct AnsweredCall {
+        pub call: DriverCall,
+        /// The driver's name for the error, if it returned one.
+        pub error: Option<String>,
+    }
+
+    /// The measured calls whose sequence was not the expected one.
+    pub struct Mismatch {
+        pub calls: u64,
+        /// The earliest, counted from 1, and its sequence.
+        pub first: u64,
+        pub made: Vec<DriverCall>,
+    }
+
+    pub struct FailedCalls {
+        pub name: String,
+        pub error: String,
+        pub count: u64,
+    }
+
+    /// The attributes of a GPU's default memory pool.
+    pub struct Pool {
+        pub gpu: u64,
+        pub reserved: u64,
+        pub used: u64,
+        pub high_water: u64,
+        pub release_threshold: u64,
+    }
+
+    /// What the coarse probe saw over all measured calls, in bytes.
+    pub struct Growth {
+        pub lost_free_memory: u64,
+        pub pool_used: u64,
+        pub pool_high_water: u64,
+    }
+}
+
+impl DriverCall {
+    /// An expected call without a size stands for any size.
+    pub fn is_met_by(&self, made: &Self) -> bool {
+        self.name == made.name && (self.bytes.is_none() || self.bytes == made.bytes)
+    }
+}
