@@ -5,12 +5,15 @@
 #![deny(unsafe_code)]
 
 mod archive;
+mod bisect;
 mod bless;
 mod build;
 mod cli;
 mod files;
 mod generate;
+mod git;
 mod gpu;
+mod history;
 #[expect(dead_code, reason = "stacks need only part of what it reads")]
 mod machine;
 mod measure;

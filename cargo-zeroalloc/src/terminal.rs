@@ -54,6 +54,15 @@ impl Progress {
         self.show(Verbosity::Normal, verb, what);
     }
 
+    /// A line that stays, on a terminal too.
+    pub fn log(&self, verb: &str, what: &str) {
+        let plain = Self { spinner: None, ..*self };
+        match &self.spinner {
+            Some(spinner) => spinner.suspend(|| plain.step(verb, what)),
+            None => plain.step(verb, what),
+        }
+    }
+
     /// A step that is too small for an ordinary log.
     pub fn detail(&self, verb: &str, what: &str) {
         self.show(Verbosity::Verbose, verb, what);

@@ -41,6 +41,16 @@ pub struct Code {
     pub runtime: Option<Located<Runtime>>,
 }
 
+impl Code {
+    pub fn snippets(&self) -> impl Iterator<Item = &Snippet> {
+        let (call, args) = match &self.call {
+            Call::Expression(expression) => (expression, &[][..]),
+            Call::Function { function, args } => (function, &args[..]),
+        };
+        [&self.prelude, &self.setup, &self.each, &self.verify].into_iter().flatten().chain([call]).chain(args)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Call {
     Expression(Snippet),

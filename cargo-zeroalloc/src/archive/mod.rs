@@ -9,6 +9,7 @@ pub use pack::write;
 pub use unpack::Unpacked;
 
 use crate::build::Suite;
+use crate::history::Revision;
 use serde::{Deserialize, Serialize};
 
 /// Covers the manifest, and what the tool and the archived binaries tell each other.
@@ -20,15 +21,17 @@ const FILES: &str = "files";
 pub struct Manifest {
     format: u32,
     pub suite: Suite,
+    pub base: Option<Revision>,
 }
 
 impl Manifest {
-    pub fn new(suite: Suite) -> Self {
-        Self { format: FORMAT, suite }
+    pub fn new(suite: Suite, base: Option<Revision>) -> Self {
+        Self { format: FORMAT, suite, base }
     }
 
     fn suites(&mut self) -> impl Iterator<Item = &mut Suite> {
         std::iter::once(&mut self.suite)
+            .chain(self.base.iter_mut().flat_map(|base| base.suites.iter_mut().flatten()))
     }
 }
 

@@ -1,13 +1,13 @@
 //! Runs Cargo on the untouched workspace, with this program as its rustc wrapper.
 
-use super::Scratch;
+use super::{Scratch, units};
 use crate::project::{Subject, Workspace};
 use crate::terminal::Progress;
 use crate::wrapper::plan::{self, Plan, Receipt};
 use crate::{files, process};
 use anyhow::{Context, Result, bail};
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, Message, PackageId};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,6 +19,10 @@ pub struct PackageFolders(BTreeMap<PathBuf, bool>);
 impl PackageFolders {
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
+    }
+
+    pub fn own(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter(|(_, is_own)| **is_own).map(|(folder, _)| folder.as_path())
     }
 
     /// The innermost package decides: vendored crates sit inside the workspace.
@@ -46,7 +50,7 @@ pub fn build(
     for stamp in [plan.stamp.as_str(), "rebuild"] {
         let mut cargo = command(workspace, subject, plan, scratch)?;
         cargo.env(plan::PLAN_VARIABLE, &plan_file).env(plan::STAMP_VARIABLE, stamp);
-        let artifacts = run(cargo, subject, progress)?;
+        let artifacts = run(cargo, subject, scratch, progress)?;
         let is_subject = |artifact: &&Artifact| {
             artifact.manifest_path == subject.manifest && artifact.target.name == subject.target_name
         };
@@ -66,10 +70,7 @@ pub fn build(
         };
         if let Some(receipt) = receipt.filter(|receipt| receipt.stamp == plan.stamp && is_intact(receipt)) {
             let folder_of = |artifact: &Artifact| {
-                Some((
-                    artifact.manifest_path.parent()?.into(),
-                    artifact.package_id.repr.contains("path+file:"),
-                ))
+                Some((artifact.manifest_path.parent()?.into(), is_local(&artifact.package_id)))
             };
             let packages = artifacts.iter().filter_map(folder_of).chain([(scratch.cargo_target(), false)]);
             let is_optimised =
@@ -109,7 +110,7 @@ fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scra
     Ok(cargo)
 }
 
-fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Vec<Artifact>> {
+fn run(cargo: Command, subject: &Subject, scratch: &Scratch, progress: &Progress) -> Result<Vec<Artifact>> {
     progress.detail("Running", &format!("{cargo:?}"));
     progress.detail("Building", &subject.package);
     let display = progress.clone();
@@ -122,9 +123,18 @@ fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Vec<Art
             _ => {}
         })?;
     let (mut artifacts, mut errors) = (Vec::new(), String::new());
+    let mut shared = Vec::new();
     for message in Message::parse_stream(&messages[..]).flatten() {
         match message {
-            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Message::CompilerArtifact(artifact) => {
+                shared.extend(
+                    artifact.filenames.iter().filter(|_| !is_local(&artifact.package_id)).map(PathBuf::from),
+                );
+                artifacts.push(artifact);
+            }
+            Message::BuildScriptExecuted(script) if !is_local(&script.package_id) => {
+                shared.push(script.out_dir.into())
+            }
             Message::CompilerMessage(said)
                 if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
             {
@@ -133,6 +143,7 @@ fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Vec<Art
             _ => {}
         }
     }
+    units::record(&scratch.cargo_target(), &shared)?;
     if !finished.succeeded() {
         let tail = finished.tail.as_str();
         let starts_line = |&start: &usize| start == 0 || tail[..start].ends_with('\n');
@@ -141,4 +152,8 @@ fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Vec<Art
         bail!("could not build package `{}`\n{errors}{}", subject.package, said.trim_end());
     }
     Ok(artifacts)
+}
+
+fn is_local(package: &PackageId) -> bool {
+    package.repr.contains("path+file:")
 }

@@ -6,13 +6,16 @@ mod rejection;
 mod runtime;
 mod scratch;
 mod suite;
+mod units;
 
 pub use cargo::PackageFolders;
+pub use runtime::identity;
 pub use scratch::Scratch;
 pub use suite::{BuiltEntry, Harness, Launch, Suite, Unbuilt};
 
 use crate::files;
 use crate::generate::{EntrySource, Placement};
+use crate::gpu::Skips;
 use crate::project::{Project, Subject};
 use crate::terminal::Progress;
 use crate::wrapper::Module;
@@ -39,7 +42,7 @@ struct Prepared<'a> {
 pub fn build(
     project: &Project,
     selected: &[&Entry],
-    skips: &BTreeMap<String, String>,
+    skips: &Skips,
     scratch: &Scratch,
     progress: &Progress,
 ) -> Result<Suite> {
@@ -172,7 +175,7 @@ fn build_subject(
     let triple = subject.triple.as_deref().unwrap_or(workspace.host());
     let mut plan = Plan {
         stamp: String::new(),
-        key: files::digest(serde_json::to_vec(subject)?),
+        key: files::digest(serde_json::to_vec(&(subject, &project.file.path))?),
         own_wrapper: workspace.config.build.rustc_wrapper.clone(),
         harness,
         rust_counter,

@@ -12,13 +12,16 @@ const CACHE_VARIABLE: &str = "ZEROALLOC_CACHE_DIR";
 
 pub struct Scratch {
     root: PathBuf,
+    runtimes: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
     pub fn open(root: PathBuf, progress: &Progress) -> Result<Self> {
         let is_first_in_target = root.parent().is_some_and(|target| !target.exists());
-        let scratch = Self { _lock: lock(&root, progress)?, root };
+        let shared = std::env::var_os(CACHE_VARIABLE).and_then(|folder| std::path::absolute(folder).ok());
+        let runtimes = shared.unwrap_or_else(|| root.join("runtime"));
+        let scratch = Self { _lock: lock(&root, progress)?, root, runtimes };
         if is_first_in_target {
             // Cargo marks the folder only if it creates it itself.
             files::write(
@@ -52,9 +55,26 @@ impl Scratch {
         self.root.join("tmp")
     }
 
-    pub fn runtimes(&self) -> PathBuf {
-        let shared = std::env::var_os(CACHE_VARIABLE).and_then(|folder| std::path::absolute(folder).ok());
-        shared.unwrap_or_else(|| self.root.join("runtime"))
+    pub fn runtimes(&self) -> &Path {
+        &self.runtimes
+    }
+
+    /// A folder to build another revision in. It holds nothing but compiled registry dependencies.
+    pub fn for_revision(&self, progress: &Progress) -> Result<Self> {
+        let scratch =
+            Self { runtimes: self.runtimes.clone(), ..Self::open(self.root.join("revision"), progress)? };
+        super::units::keep_only_shared(&scratch.cargo_target(), &self.cargo_target()).with_context(|| {
+            format!("could not prepare {}; remove it, and try again", scratch.root.display())
+        })?;
+        Ok(scratch)
+    }
+
+    pub fn revision_results(&self) -> PathBuf {
+        self.root.join("results")
+    }
+
+    pub fn tree_record(&self) -> PathBuf {
+        self.root.join("tree")
     }
 }
 

@@ -4,6 +4,8 @@ use super::args::{Archive, Inline, Shared};
 use super::{Exit, load};
 use crate::archive::{self, Manifest};
 use crate::build::{self, Scratch, Unbuilt};
+use crate::git::Repository;
+use crate::history::History;
 use crate::render::text::{printable, size};
 use crate::terminal::{self, GOOD, Progress};
 use anyhow::{Context, Result, bail};
@@ -11,19 +13,39 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
-    let entries = load::selected(&project, &args.selection)?;
+    let entries = shared.part_of(load::selected(&project, &args.selection)?);
     let find = |path: &std::path::PathBuf| {
         let absolute = crate::files::normalise(&std::env::current_dir()?.join(path));
         absolute.metadata().map(|_| absolute).with_context(|| format!("could not include {}", path.display()))
     };
-    let included = args.include.iter().map(find).collect::<Result<Vec<_>>>()?;
+    let mut included = args.include.iter().map(find).collect::<Result<Vec<_>>>()?;
+
+    let base = args.base.as_deref().map(|revision| load::commit(&project, revision)).transpose()?;
 
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
     let suite = build::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
     let errors = suite.entries.values().filter_map(|built| built.harness.as_ref().err());
     let errors: BTreeSet<_> = errors.map(Unbuilt::message).map(str::to_owned).collect();
+    let build_base = |(repository, commit): &(Repository, String)| {
+        History::new(&project, repository, &scratch, shared.options(), progress).build(
+            commit,
+            &entries,
+            &BTreeMap::new(),
+        )
+    };
+    let (revision, base_files) = base
+        .as_ref()
+        .map(build_base)
+        .transpose()?
+        .map(|built| (built.revision, (built.tree, built.scratch)))
+        .unzip();
+    if let Some((tree, _)) = &base_files {
+        included.extend(Vec::from_iter(
+            included.iter().map(|path| tree.path_of(path)).filter(|path| path.exists()),
+        ));
+    }
     progress.step("Archiving", &args.output.to_string_lossy());
-    archive::write(Manifest::new(suite), &included, &args.output)?;
+    archive::write(Manifest::new(suite, revision), &included, &args.output)?;
     progress.clear();
 
     let (name, bytes) = (printable(&args.output.to_string_lossy()), size(args.output.metadata()?.len()));

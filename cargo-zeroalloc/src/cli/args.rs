@@ -1,14 +1,16 @@
 //! Commands and flags. Their comments are the text of `--help`.
 
+use crate::bisect::{Find, Metric};
 use crate::gpu::{Policy, survey};
 use crate::measure::Options;
-use crate::project::{CargoFlags, Overrides};
+use crate::project::{CargoFlags, EntryFile, Overrides, Partition};
 use crate::render::flame::Weight;
 use crate::render::{Detail, Format};
 use crate::terminal::Verbosity;
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
+use zeroalloc_config::Entry;
 
 const EXIT_STATUSES: &str =
     "Exit status: 0 every budget holds, 1 one is broken, 2 something could not be measured.";
@@ -42,9 +44,12 @@ pub enum Command {
     Bench(Bench),
     /// Write measured values into the budgets
     Bless(Selection),
-    /// Render saved reports, merged into one
+    /// Render saved reports, merged into one or compared with another
     #[command(after_help = EXIT_STATUSES)]
     Report(Reports),
+    /// Find the commit that changed an entry
+    #[command(after_help = "Exit status: 0 one commit was found, 1 candidates or no change, 2 an error.")]
+    Bisect(Bisect),
     /// Build entries into one file, to run where there is no toolchain
     Archive(Archive),
     /// Write a starter zeroalloc.toml
@@ -69,6 +74,29 @@ pub struct Selection {
     pub exact: bool,
 }
 
+impl Selection {
+    /// Whole names win over the longer names that contain them.
+    pub fn by_names(names: &[String], file: &EntryFile) -> Self {
+        let exact = names.iter().all(|name| file.entries.iter().any(|entry| entry.name == *name));
+        Self { filters: names.to_vec(), exact }
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.filters.is_empty()
+            || self.filters.iter().any(|filter| EntryFile::matches(filter, self.exact, name))
+    }
+}
+
+#[derive(Args)]
+pub struct Comparison {
+    /// Compare with this saved report
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Fail where an entry is worse than on the base
+    #[arg(long)]
+    pub deny_increase: bool,
+}
+
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]
@@ -76,8 +104,16 @@ pub struct Check {
     /// Fail where a budget is higher than its figure
     #[arg(long)]
     pub deny_slack: bool,
+    /// Measure the same entries on this commit too, and compare
+    #[arg(long, value_name = "REV", conflicts_with_all = ["baseline", "archive"])]
+    pub base: Option<String>,
     #[command(flatten)]
-    pub inline: Inline,
+    pub comparison: Comparison,
+    /// Measure the base again, even if its results are stored
+    #[arg(long, requires = "base")]
+    pub no_cache: bool,
+    #[command(flatten)]
+    pub input: Input,
 }
 
 #[derive(Args)]
@@ -95,7 +131,7 @@ pub struct Explain {
     #[arg(long, value_enum, default_value_t, requires = "flamegraph")]
     pub by: Weight,
     #[command(flatten)]
-    pub inline: Inline,
+    pub input: Input,
 }
 
 #[derive(Args)]
@@ -106,7 +142,7 @@ pub struct Bench {
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
     pub time: Duration,
     #[command(flatten)]
-    pub inline: Inline,
+    pub input: Input,
 }
 
 #[derive(Args)]
@@ -114,6 +150,38 @@ pub struct Reports {
     /// JSON reports, as --report writes them
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub comparison: Comparison,
+}
+
+#[derive(Args)]
+pub struct Bisect {
+    /// The entries, or parts of their names [default: those that fail at the bad end]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+    /// A commit from before the change [default: walk back in doubling steps]
+    #[arg(long, value_name = "REV")]
+    pub good: Option<String>,
+    /// A commit from after the change
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    pub bad: String,
+    /// Which way the change went
+    #[arg(long, value_enum, default_value_t)]
+    pub find: Find,
+    /// Follow this figure, and not the budget
+    #[arg(long, value_enum)]
+    pub metric: Option<Metric>,
+    /// Stay out of side branches, and name the merge instead
+    #[arg(long)]
+    pub first_parent: bool,
+    /// Start no build after this long, and list the candidates
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+    /// Measure each commit again, even if its results are stored
+    #[arg(long)]
+    pub no_cache: bool,
+    #[command(flatten)]
+    pub inline: Inline,
 }
 
 #[derive(Args)]
@@ -126,19 +194,29 @@ pub struct Archive {
     /// A file or folder that entries read while they run
     #[arg(long, value_name = "PATH")]
     pub include: Vec<PathBuf>,
+    /// Carry this commit too, for `check --archive` to compare with
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
 }
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
-/// Entries from somewhere other than a file.
-#[derive(Args, Default)]
-#[command(next_help_heading = "Without a file")]
-pub struct Inline {
+/// Where entries come from, if not from a file.
+#[derive(Args)]
+pub struct Input {
     /// Run the entries that `archive` built
     #[arg(long, value_name = "FILE", conflicts_with_all = ["call", "config_file", "manifest_path", "features", "profile", "target"])]
     pub archive: Option<PathBuf>,
+    #[command(flatten)]
+    pub inline: Inline,
+}
+
+/// An entry on the command line.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Without a file")]
+pub struct Inline {
     /// Measure this expression
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "config_file")]
     pub call: Option<String>,
@@ -206,6 +284,9 @@ pub struct Shared {
     /// What to do with entries that need a GPU
     #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t, help_heading = "Run")]
     pub device: Policy,
+    /// Only the Kth of N parts of the entries; `report` merges the parts
+    #[arg(long, global = true, value_name = "K/N", help_heading = "Run")]
+    pub partition: Option<Partition>,
 
     /// What standard output holds
     #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
@@ -231,6 +312,11 @@ impl Shared {
             (false, 0) => Verbosity::Normal,
             (false, _) => Verbosity::Verbose,
         }
+    }
+
+    /// This job's part of the entries.
+    pub fn part_of<'a>(&self, entries: Vec<&'a Entry>) -> Vec<&'a Entry> {
+        self.partition.map(|partition| partition.of(&entries).0).unwrap_or(entries)
     }
 
     pub fn options(&self) -> Options {

@@ -8,9 +8,9 @@ use crate::terminal::Progress;
 use anyhow::Result;
 
 pub fn run(args: &Bench, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let work = Work::load(shared, &args.inline)?;
+    let work = Work::load(shared, &args.input)?;
     let options = Options { time: Some(args.time), ..shared.options() };
-    let report = work.measure(&work.select(&args.selection, shared)?, options, progress)?;
+    let report = work.measure_part(&args.selection, shared, options, progress)?;
     progress.clear();
     check::publish(&report, shared, shared.detail())?;
     Ok(Exit::of(&report))

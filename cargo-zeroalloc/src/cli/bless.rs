@@ -16,7 +16,7 @@ use zeroalloc_config::BudgetEdit;
 
 pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
-    let entries = load::selected(&project, selection)?;
+    let entries = shared.part_of(load::selected(&project, selection)?);
     let report = measure(&project, &entries, shared.options(), progress)?;
     progress.clear();
     check::save(&report, shared)?;

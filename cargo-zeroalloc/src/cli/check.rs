@@ -2,21 +2,28 @@
 
 use super::Exit;
 use super::args::{Check, Shared};
+use super::base::Base;
 use super::work::Work;
 use crate::files;
+use crate::measure::Options;
 use crate::render::text::printable;
 use crate::render::{self, Detail, Format};
-use crate::report::{Report, Status, judge};
+use crate::report::{Demands, Report, Status, judge};
 use crate::terminal::{self, BAD, Progress};
 use anyhow::Result;
 use std::io::IsTerminal;
 
 pub fn run(args: &Check, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let work = Work::load(shared, &args.inline)?;
-    let mut report = work.measure(&work.select(&args.selection, shared)?, shared.options(), progress)?;
-    if args.deny_slack {
-        report.entries.iter_mut().for_each(judge::deny_slack);
+    let work = Work::load(shared, &args.input)?;
+    let base = Base::choose(&work, args)?;
+    let options = Options { ignores_cache: args.no_cache, ..shared.options() };
+    let mut report = work.measure_part(&args.selection, shared, options, progress)?;
+    if let Some(base) = base {
+        base.compare(&mut report, &work, &args.selection, shared, options, progress)?;
     }
+    report.demands =
+        Demands { no_slack: args.deny_slack, no_increase: args.comparison.deny_increase, ..report.demands };
+    judge::enforce(&mut report);
     progress.clear();
     publish(&report, shared, shared.detail())?;
     Ok(Exit::of(&report))
@@ -32,7 +39,7 @@ pub fn publish(report: &Report, shared: &Shared, detail: Detail) -> Result<()> {
     saved
 }
 
-pub fn save(report: &Report, shared: &Shared) -> Result<()> {
+pub fn save(report: &impl serde::Serialize, shared: &Shared) -> Result<()> {
     shared.report.as_ref().map_or(Ok(()), |path| files::replace(path, render::json(report)?))
 }
 

@@ -14,7 +14,7 @@ use std::path::Path;
 use zeroalloc_config::{Entry, Problem};
 
 pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let mut work = Work::load(shared, &args.inline)?;
+    let mut work = Work::load(shared, &args.input)?;
     let entry = only_entry(&work, args.name.as_deref(), shared)?.clone();
     let options = Options { never_sample: true, first_call: args.first_call, ..shared.options() };
     let mut report = work.measure(&[&entry], options, progress)?;
@@ -36,10 +36,8 @@ pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit>
     Ok(Exit::of(&report))
 }
 
-/// A whole name wins over the longer names that contain it.
-pub fn only_entry<'a>(work: &'a Work, name: Option<&str>, shared: &Shared) -> Result<&'a Entry> {
-    let exact = work.file().entries.iter().any(|entry| Some(entry.name.as_str()) == name);
-    let selection = Selection { filters: name.map(str::to_owned).into_iter().collect(), exact };
+fn only_entry<'a>(work: &'a Work, name: Option<&str>, shared: &Shared) -> Result<&'a Entry> {
+    let selection = Selection::by_names(&Vec::from_iter(name.map(str::to_owned)), work.file());
     match &work.select(&selection, shared)?[..] {
         [only] => Ok(only),
         several => {

@@ -25,7 +25,7 @@ struct Listed<'a> {
 
 pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
-    let entries = load::selected(&project, selection)?;
+    let entries = shared.part_of(load::selected(&project, selection)?);
     let source = &project.file.source;
     let listed = entries.iter().map(|entry| Listed {
         name: &entry.name,

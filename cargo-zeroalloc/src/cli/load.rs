@@ -1,6 +1,7 @@
 //! From flags to a project, and to the entries that a command works on.
 
 use super::args::{Inline, Selection, Shared};
+use crate::git::Repository;
 use crate::project::{EntryFile, Project, Workspace};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
@@ -51,8 +52,15 @@ pub fn selected<'a>(project: &'a Project, selection: &Selection) -> Result<Vec<&
     Ok(entries)
 }
 
+/// The project's repository, and the full id of a commit in it.
+pub fn commit(project: &Project, revision: &str) -> Result<(Repository, String)> {
+    let repository = Repository::containing(&project.workspace.folder)?;
+    let commit = repository.resolve(revision)?;
+    Ok((repository, commit))
+}
+
 /// The flags as the file that would say the same, so that one reader checks both.
-fn inline_file(Inline { call, setup, each, prelude, module, bin, .. }: &Inline) -> Result<Option<EntryFile>> {
+fn inline_file(Inline { call, setup, each, prelude, module, bin }: &Inline) -> Result<Option<EntryFile>> {
     if call.is_none() {
         return Ok(None);
     }

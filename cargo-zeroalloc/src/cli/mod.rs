@@ -2,7 +2,9 @@
 
 mod archive;
 mod args;
+mod base;
 mod bench;
+mod bisect;
 mod bless;
 mod check;
 mod completions;
@@ -74,6 +76,7 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Bench(args) => bench::run(&args, shared, progress),
         Command::Report(args) => report::run(&args, shared),
         Command::Bless(selection) => bless::run(&selection, shared, progress),
+        Command::Bisect(args) => bisect::run(&args, shared, progress),
         Command::Archive(args) => archive::run(&args, shared, progress),
         Command::SurveyGpus => {
             terminal::print(&format!("\n{}\n", serde_json::to_string(&crate::gpu::survey::answer())?))

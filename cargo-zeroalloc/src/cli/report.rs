@@ -1,17 +1,22 @@
-//! `report`: renders saved reports.
+//! `report`: merges, compares and renders saved reports.
 
 use super::args::{Reports, Shared};
 use super::{Exit, check};
-use crate::report::stored;
-use anyhow::{Context, Result};
+use crate::gpu::Policy;
+use crate::report::compare::{self, Past};
+use crate::report::{judge, merge, stored};
+use anyhow::Result;
 
 pub fn run(args: &Reports, shared: &Shared) -> Result<Exit> {
-    let parts = args.files.iter().map(|file| stored::read(file)).collect::<Result<Vec<_>>>()?;
-    let merged = parts.into_iter().reduce(|mut merged, part| {
-        merged.entries.extend(part.entries);
-        merged
-    });
-    let report = merged.context("name a report")?;
+    let mut report = merge::merge(args.files.iter().map(|file| stored::read(file)).collect::<Result<_>>()?);
+    if let Some(baseline) = &args.comparison.baseline {
+        let names: Vec<_> = report.entries.iter().map(|entry| entry.name.as_str()).collect();
+        let (past, is_whole) = (Past::of_saved(stored::read(baseline)?, &names), !report.filtered);
+        compare::compare(&mut report, &past, |_| is_whole);
+    }
+    report.demands.no_increase |= args.comparison.deny_increase;
+    report.demands.device |= shared.device == Policy::Require;
+    judge::enforce(&mut report);
     check::publish(&report, shared, shared.detail())?;
     Ok(Exit::of(&report))
 }

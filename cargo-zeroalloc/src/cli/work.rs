@@ -1,6 +1,6 @@
 //! Where a command's entries come from: a workspace to build, or an archive.
 
-use super::args::{Inline, Selection, Shared};
+use super::args::{Input, Selection, Shared};
 use super::load;
 use crate::archive::Unpacked;
 use crate::gpu::Gpus;
@@ -17,10 +17,10 @@ pub enum Work {
 }
 
 impl Work {
-    pub fn load(shared: &Shared, inline: &Inline) -> Result<Self> {
-        Ok(match &inline.archive {
+    pub fn load(shared: &Shared, input: &Input) -> Result<Self> {
+        Ok(match &input.archive {
             Some(path) => Self::Archive(Box::new(Unpacked::open(path)?)),
-            None => Self::Project(Box::new(load::project(shared, inline)?)),
+            None => Self::Project(Box::new(load::project(shared, &input.inline)?)),
         })
     }
 
@@ -47,6 +47,20 @@ impl Work {
             "the archive holds no such entry; it was made with a filter, or `-p` names another package"
         );
         Ok(entries)
+    }
+
+    /// Measures this job's part of the selected entries.
+    pub fn measure_part(
+        &self,
+        selection: &Selection,
+        shared: &Shared,
+        options: Options,
+        progress: &Progress,
+    ) -> Result<Report> {
+        let selected = self.select(selection, shared)?;
+        let filtered = selected.len() < self.file().entries.len();
+        let (entries, partition) = shared.partition.map(|partition| partition.of(&selected)).unzip();
+        Ok(Report { filtered, partition, ..self.measure(&entries.unwrap_or(selected), options, progress)? })
     }
 
     pub fn measure(&self, entries: &[&Entry], options: Options, progress: &Progress) -> Result<Report> {

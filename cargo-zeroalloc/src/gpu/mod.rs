@@ -25,6 +25,9 @@ pub enum Policy {
 /// An entry's `env` can hide GPUs, or lead to another driver.
 type Environment = BTreeMap<String, String>;
 
+/// The reason for each entry that cannot run here, by its name.
+pub type Skips = BTreeMap<String, String>;
+
 pub struct Gpus {
     policy: Policy,
     surveys: BTreeMap<Environment, Survey>,
@@ -36,8 +39,7 @@ impl Gpus {
         Self { policy, surveys: BTreeMap::new(), probings: BTreeMap::new() }
     }
 
-    /// The reason for each entry that cannot run here, by its name.
-    pub fn skips(&mut self, entries: &[&Entry]) -> Result<BTreeMap<String, String>> {
+    pub fn skips(&mut self, entries: &[&Entry]) -> Result<Skips> {
         let skip = |entry: &&Entry| {
             Some(self.skip_reason(entry).transpose()?.map(|reason| (entry.name.clone(), reason)))
         };

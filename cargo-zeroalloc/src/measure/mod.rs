@@ -25,6 +25,8 @@ pub struct Options {
     /// How long to time each entry for.
     pub time: Option<Duration>,
     pub devices: Policy,
+    /// Measure other commits again, even if their results are stored.
+    pub ignores_cache: bool,
 }
 
 pub fn measure(
@@ -84,8 +86,9 @@ pub fn run(
         schema: SCHEMA,
         tool: env!("CARGO_PKG_VERSION").to_owned(),
         provenance: suite.provenance.clone(),
-        demands: Demands { device: options.devices == Policy::Require },
+        demands: Demands { device: options.devices == Policy::Require, ..Demands::default() },
         entries,
+        ..Report::default()
     })
 }
 

@@ -1,9 +1,11 @@
 //! What to measure: the file's entries, and the workspace that holds their code.
 
+mod partition;
 pub mod starter;
 mod subject;
 mod workspace;
 
+pub use partition::Partition;
 pub use subject::{Overrides, Subject};
 pub use workspace::{CargoFlags, Workspace};
 
@@ -75,11 +77,13 @@ impl EntryFile {
         self.path.parent().unwrap_or(&self.path)
     }
 
+    pub fn matches(filter: &str, exact: bool, name: &str) -> bool {
+        if exact { name == filter } else { name.contains(filter) }
+    }
+
     /// The entries that any filter matches. A filter that matches nothing is a mistake, not a pass.
     pub fn select(&self, filters: &[String], exact: bool) -> Result<Vec<&Entry>> {
-        let matches = |filter: &String, entry: &Entry| {
-            if exact { entry.name == *filter } else { entry.name.contains(filter.as_str()) }
-        };
+        let matches = |filter: &String, entry: &Entry| Self::matches(filter, exact, &entry.name);
         if let Some(unmatched) =
             filters.iter().find(|filter| !self.entries.iter().any(|entry| matches(filter, entry)))
         {

@@ -1,7 +1,7 @@
 //! The Cargo workspace, and the configuration that Cargo would use in it.
 
 use crate::report::Provenance;
-use crate::{files, process};
+use crate::{files, git, process};
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};
@@ -87,10 +87,13 @@ impl Workspace {
 
     pub fn provenance(&self) -> Provenance {
         let root = self.root();
-        let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let head = repository.and_then(git::head);
         Provenance {
+            dirty: head.as_ref().is_some_and(|(_, is_dirty)| *is_dirty),
+            commit: head.map(|(commit, _)| commit),
             toolchain: self.rustc_version.lines().next().unwrap_or_default().to_owned(),
-            workspace: files::relative(root, repository),
+            workspace: files::relative(root, repository.unwrap_or(root)),
         }
     }
 

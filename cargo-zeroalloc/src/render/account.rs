@@ -1,13 +1,15 @@
 //! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
 
 use super::text::{counted, size};
-use super::{Detail, device, wording};
-use crate::report::{Code, EntryReport, Frame, Kind, Site, Status};
+use super::{Detail, comparison, device, wording};
+use crate::report::compare::SiteFate;
+use crate::report::{Change, Code, EntryReport, Frame, Kind, Site, Status};
 use crate::sites::causes::{self, Cause};
 use zeroalloc_config::Limit;
 
 /// Without `explain`, an entry shows this many sites of each kind.
 const MOST_SITES: usize = 3;
+const MOST_NEW_SITES: usize = 10;
 
 pub struct Account<'a> {
     pub entry: &'a EntryReport,
@@ -34,6 +36,8 @@ pub struct SiteAccount<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Counted,
+    /// Counted, and absent from the base.
+    New,
     FirstCall,
     Allowed,
 }
@@ -42,6 +46,7 @@ impl Role {
     fn prefix(self) -> &'static str {
         match self {
             Self::Counted => "",
+            Self::New => "new site: ",
             Self::FirstCall => "first call: ",
             Self::Allowed => "allowed: ",
         }
@@ -51,7 +56,8 @@ impl Role {
 impl<'a> Account<'a> {
     pub fn new(entry: &'a EntryReport, detail: Detail) -> Self {
         let reasons = wording::reasons(entry);
-        let has_only_slack = entry.violations.is_empty() && entry.message.is_none();
+        let is_worse = entry.change == Some(Change::Worse);
+        let has_only_slack = entry.violations.is_empty() && entry.message.is_none() && !is_worse;
         let is_told = detail.explain || !has_only_slack;
         let mut account = Self {
             entry,
@@ -63,7 +69,12 @@ impl<'a> Account<'a> {
         };
         if is_told {
             let most = if detail.explain { usize::MAX } else { MOST_SITES };
-            let is_relevant = |site: &&Site| detail.explain || is_behind_violation(entry, site);
+            let is_new = |site: &&Site| {
+                entry.site_changes.iter().any(|change| change.change == SiteFate::New && change.covers(site))
+            };
+            account.list(entry.counted_sites().filter(is_new), Role::New, most.max(MOST_NEW_SITES));
+            let is_relevant =
+                |site: &&Site| !is_new(site) && (detail.explain || is_behind_concern(entry, site));
             let on_device = entry.device.iter().flat_map(|device| &device.sites);
             account.list(entry.sites.iter().filter(is_relevant), Role::Counted, most);
             for kind in [Kind::Device, Kind::Sync, Kind::Copy] {
@@ -95,15 +106,19 @@ impl<'a> Account<'a> {
     }
 }
 
-/// Whether a broken limit counts what this site does.
-fn is_behind_violation(entry: &EntryReport, site: &Site) -> bool {
-    entry.violations.iter().any(|violation| match (violation.budget, site.kind) {
-        (Limit::DeviceAllocs | Limit::DeviceBytes | Limit::DeviceLeakedBytes, kind) => kind == Kind::Device,
-        (Limit::DeviceCopiedBytes, kind) => kind == Kind::Copy,
-        (Limit::DeviceSyncs, kind) => kind == Kind::Sync,
-        (Limit::DeviceExpect | Limit::FirstCallAllocs, _) => false,
-        (_, kind) => matches!(kind, Kind::Rust | Kind::C | Kind::Mapping),
-    })
+/// Whether a broken limit counts what this site does, or the site made the entry worse.
+fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
+    let has_grown = entry.site_changes.iter().any(|change| change.covers(site) && change.has_grown());
+    has_grown && entry.change == Some(Change::Worse)
+        || entry.violations.iter().any(|violation| match (violation.budget, site.kind) {
+            (Limit::DeviceAllocs | Limit::DeviceBytes | Limit::DeviceLeakedBytes, kind) => {
+                kind == Kind::Device
+            }
+            (Limit::DeviceCopiedBytes, kind) => kind == Kind::Copy,
+            (Limit::DeviceSyncs, kind) => kind == Kind::Sync,
+            (Limit::DeviceExpect | Limit::FirstCallAllocs, _) => false,
+            (_, kind) => kind.is_on_host(),
+        })
 }
 
 fn facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
@@ -133,7 +148,7 @@ fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
 }
 
 fn notes(entry: &EntryReport, lists_sites: bool) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = comparison::notes(entry, lists_sites);
     if entry.status == Status::Pass {
         notes.extend(entry.slack.iter().map(wording::slack));
     }
@@ -168,7 +183,7 @@ impl<'a> SiteAccount<'a> {
     /// Whether the site is part of why its entry needs attention.
     pub fn is_at_fault(&self, entry: &EntryReport) -> bool {
         match self.role {
-            Role::Counted => is_behind_violation(entry, self.site),
+            Role::Counted | Role::New => is_behind_concern(entry, self.site),
             Role::FirstCall => true,
             Role::Allowed => false,
         }

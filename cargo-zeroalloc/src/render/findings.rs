@@ -31,7 +31,7 @@ pub struct Finding<'a> {
 /// Each entry's largest site comes before any entry's second, so that a cap leaves out the least.
 pub fn of(report: &Report) -> Vec<Finding<'_>> {
     let mut ranked = Vec::new();
-    for entry in report.entries.iter().filter(|entry| entry.needs_attention()) {
+    for entry in report.entries.iter().filter(|entry| entry.is_concern() && !entry.is_removed()) {
         let account = Account::whole(entry);
         let (severity, subject) = match entry.status {
             Status::Fail => (Severity::Error, Subject::Budget),
@@ -39,7 +39,8 @@ pub fn of(report: &Report) -> Vec<Finding<'_>> {
             Status::Skipped => (Severity::Warning, Subject::NotMeasured),
             Status::Pass => (Severity::Warning, Subject::Budget),
         };
-        let reasons = format!("`{}`: {}", entry.name, account.reasons.join("; "));
+        let reasons = if account.reasons.is_empty() { &account.notes } else { &account.reasons };
+        let reasons = format!("`{}`: {}", entry.name, reasons.join("; "));
         let written_at = report.place(&entry.settings.file, entry.settings.line, None);
         let whole = Finding {
             severity,

@@ -4,12 +4,12 @@ use super::account::{Account, SiteAccount};
 use super::overview::Overview;
 use super::table::{self, Cell};
 use super::text::{duration, inert, printable, printable_lines};
-use super::{Detail, wording};
-use crate::report::{Code, EntryReport, Report, Status, Timing};
+use super::{Detail, comparison, wording};
+use crate::report::{Change, Code, EntryReport, Report, Status, Timing};
 use crate::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::Style;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub fn report(report: &Report, detail: Detail) -> String {
     // A broken package gives each of its entries the same long message, which is shown once.
@@ -17,10 +17,15 @@ pub fn report(report: &Report, detail: Detail) -> String {
     for message in report.entries.iter().filter_map(|entry| entry.message.as_ref()) {
         *untold.entry(message).or_default() += 1;
     }
-    let mut blocks = Vec::new();
+    let (mut blocks, mut long_notes) = (Vec::new(), HashSet::new());
     for entry in &report.entries {
-        if let Some(sharing) = entry.message.as_ref().map_or(Some(1), |message| untold.remove(message)) {
-            blocks.extend(diagnostics(&Account::new(entry, detail), sharing - 1, detail));
+        let mut account = Account::new(entry, detail);
+        account.notes.retain(|note| !note.contains('\n') || long_notes.insert(note.clone()));
+        let is_long = |message: &&String| message.contains('\n');
+        if let Some(sharing) =
+            entry.message.as_ref().filter(is_long).map_or(Some(1), |message| untold.remove(message))
+        {
+            blocks.extend(diagnostics(&account, sharing - 1, detail));
         }
         blocks.extend(entry.timing.as_ref().filter(|_| !detail.quiet).map(|timing| timings(entry, timing)));
     }
@@ -48,7 +53,11 @@ fn diagnostics(account: &Account<'_>, others: usize, detail: Detail) -> Vec<Stri
         let notes = notes.map(|note| format!("{STRONG}note{STRONG:#} {name}: {}", printable_lines(note)));
         return notes.reduce(|above, note| above + "\n" + &note).into_iter().collect();
     }
-    let label = if entry.status == Status::Error { "error" } else { wording::verdict(entry) };
+    let (style, label) = match entry.status {
+        Status::Error => (style, "error"),
+        Status::Pass if entry.change == Some(Change::Worse) => (CAUTION, "warning"),
+        _ => (style, wording::verdict(entry)),
+    };
     let others = if others > 0 { format!(" (and {others} more)") } else { String::new() };
     let reason = |text: &String| {
         format!("{style}{label}{style:#} {STRONG}{name}{STRONG:#}{others}: {}", printable_lines(text))
@@ -141,5 +150,6 @@ fn summary(report: &Report, detail: Detail) -> String {
     };
     let style = if report.count(Status::Fail) + report.count(Status::Error) > 0 { BAD } else { GOOD };
     let build = overview.build.map(|build| format!(" ({})", printable(&build))).unwrap_or_default();
-    format!("{table}{style}{}{style:#}{build}", wording::totals(report))
+    let sides: String = comparison::preamble(report).iter().map(|line| printable(line) + "\n").collect();
+    format!("{table}{sides}{style}{}{style:#}{build}", wording::totals(report))
 }

@@ -3,16 +3,19 @@
 use super::account::Account;
 use super::overview::{Overview, Row};
 use super::text::{printable, printable_lines};
-use super::{Detail, human};
+use super::{Detail, comparison, human};
 use crate::report::{Report, Status};
 use annotate_snippets::Renderer;
 use anyhow::Result;
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
 pub fn report(report: &Report, detail: Detail) -> Result<String> {
     let overview = Overview::new(report);
     let mut suite = TestSuite::new("zeroalloc");
     suite.add_test_cases(overview.rows.iter().map(|row| case(row, &overview.headings, detail)));
+    suite.add_properties(
+        comparison::preamble(report).iter().map(|line| Property::new("comparison", printable(line))),
+    );
     let mut document = quick_junit::Report::new("cargo-zeroalloc");
     document.add_test_suite(suite);
     Ok(document.to_string()?)
@@ -36,6 +39,6 @@ fn case(row: &Row<'_>, headings: &[&str], detail: Detail) -> TestCase {
     let figures = headings.iter().zip(&row.figures).map(|(heading, figure)| format!("{heading}: {figure}\n"));
     let mut case = TestCase::new(printable(&entry.name), status);
     case.set_classname(printable(entry.settings.package.as_deref().unwrap_or("zeroalloc")));
-    case.set_system_out(figures.collect::<String>());
+    case.set_system_out(figures.chain([printable(&row.remark)]).collect::<String>());
     case
 }

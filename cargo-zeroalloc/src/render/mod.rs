@@ -4,6 +4,8 @@
 
 mod account;
 mod annotations;
+pub mod bisection;
+mod comparison;
 mod device;
 mod findings;
 pub mod flame;

@@ -1,7 +1,7 @@
 //! The table with a row for each entry. It has only the columns that some entry has a figure for.
 
 use super::text::{duration, size};
-use super::wording;
+use super::{comparison, wording};
 use crate::report::{Device, EntryReport, Host, Report};
 use std::collections::BTreeSet;
 
@@ -47,12 +47,16 @@ impl<'a> Overview<'a> {
         let measured = || report.entries.iter().filter(|entry| entry.host.is_some());
         let builds: BTreeSet<_> = measured().map(wording::build_of).collect();
         let row = |entry: &'a EntryReport| {
-            let untracked = entry.settings.budget.is_none().then(|| "no budget".to_owned());
-            let build = (builds.len() > 1 && entry.host.is_some()).then(|| wording::build_of(entry));
+            let remarks = [
+                entry.change.map(|change| comparison::word(change).to_owned()),
+                (!entry.loosened.is_empty()).then(|| "loosened".to_owned()),
+                entry.settings.budget.is_none().then(|| "no budget".to_owned()),
+                (builds.len() > 1 && entry.host.is_some()).then(|| wording::build_of(entry)),
+            ];
             Row {
                 entry,
                 figures: Vec::new(),
-                remark: Vec::from_iter(untracked.into_iter().chain(build)).join(", "),
+                remark: Vec::from_iter(remarks.into_iter().flatten()).join(", "),
             }
         };
         let rows = report.entries.iter().map(row).collect();
@@ -66,7 +70,15 @@ impl<'a> Overview<'a> {
         for (heading, figure, format) in
             HOST_COLUMNS.into_iter().chain(DEVICE_COLUMNS.into_iter().filter(|_| has_device))
         {
-            overview.add(heading, |entry| figure(entry.host.as_ref(), entry.device.as_ref()).map(format));
+            overview.add(heading, |entry| {
+                let before =
+                    entry.base.as_ref().and_then(|base| figure(base.host.as_ref(), base.device.as_ref()));
+                Some(comparison::before_and_after(
+                    before,
+                    figure(entry.host.as_ref(), entry.device.as_ref())?,
+                    format,
+                ))
+            });
         }
         overview
     }

@@ -1,11 +1,13 @@
 //! The sentences that every format shares.
 
+use super::comparison;
 use super::text::{counted, duration, size};
-use crate::report::{EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing, judge};
+use crate::report::{Change, EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing, judge};
 use zeroalloc_config::Limit;
 
 pub fn verdict(entry: &EntryReport) -> &'static str {
     match entry.status {
+        _ if entry.is_removed() => "gone",
         Status::Pass => "pass",
         Status::Fail => "FAIL",
         Status::Error => "ERROR",
@@ -37,16 +39,15 @@ pub fn slack(&Excess { budget, limit, measured }: &Excess) -> String {
     format!("`{budget}` has slack: budget {limit}, measured {measured}; `cargo zeroalloc bless` tightens it")
 }
 
-/// Why an entry did not pass, one reason to a line.
+/// Why an entry is a concern, one reason to a line.
 pub fn reasons(entry: &EntryReport) -> Vec<String> {
-    let denied = entry.slack.iter().filter(|_| entry.status == Status::Fail && entry.violations.is_empty());
-    entry
-        .message
-        .iter()
-        .cloned()
-        .chain(entry.violations.iter().map(violation))
-        .chain(denied.map(slack))
-        .collect()
+    let is_worse = entry.change == Some(Change::Worse);
+    let is_denied = entry.status == Status::Fail && entry.violations.is_empty() && !is_worse;
+    let mut reasons: Vec<_> =
+        entry.message.iter().cloned().chain(entry.violations.iter().map(violation)).collect();
+    reasons.extend(entry.slack.iter().filter(|_| is_denied).map(slack));
+    reasons.extend(comparison::movement(entry).filter(|_| is_worse));
+    reasons
 }
 
 /// `6 of 1000, first at call 1`, and the pattern that they make.
@@ -136,7 +137,8 @@ pub fn totals(report: &Report) -> String {
         .map(|(status, word)| format!("{} {word}", report.count(*status)))
         .collect();
     let totals = if parts.is_empty() { "no entries".to_owned() } else { parts.join(", ") };
-    judge::unmet_demand(report).map_or(totals.clone(), |demand| format!("{totals}; {demand}"))
+    let more = comparison::totals(report).into_iter().chain(judge::unmet_demand(report).map(str::to_owned));
+    Vec::from_iter(std::iter::once(totals).chain(more)).join("; ")
 }
 
 /// `profile release, counter libc`

@@ -1,7 +1,7 @@
 //! Holds figures against budgets. Every verdict is decided here.
 
 use super::device::Probe;
-use super::{EntryReport, Excess, Report, Status};
+use super::{Change, Demands, EntryReport, Excess, Report, Status};
 
 const UNSETTLED: &str = "other threads were still allocating when the wait for them ended, so the figures are incomplete\n\
     help: wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated";
@@ -49,9 +49,16 @@ pub fn judge(entry: &mut EntryReport, settled: bool) {
 /// What makes a run unmeasured, other than an entry in error.
 pub fn unmet_demand(report: &Report) -> Option<&'static str> {
     let has = |status| report.count(status) > 0;
+    let lacks_base = |entry: &EntryReport| {
+        matches!(entry.status, Status::Pass | Status::Fail)
+            && matches!(entry.change, None | Some(Change::Unavailable))
+    };
+    let is_empty_part = report.partition.is_some() && !has(Status::Skipped);
     if has(Status::Skipped) && report.demands.device {
         Some("--device require allows no skip")
-    } else if !has(Status::Pass) && !has(Status::Fail) && !has(Status::Error) {
+    } else if report.demands.no_increase && report.entries.iter().any(lacks_base) {
+        Some("--deny-increase has no base to compare with")
+    } else if !has(Status::Pass) && !has(Status::Fail) && !has(Status::Error) && !is_empty_part {
         Some("nothing was measured")
     } else {
         None
@@ -69,10 +76,14 @@ pub fn verdict(report: &Report) -> Verdict {
     }
 }
 
-/// Makes room in a budget a failure.
-pub fn deny_slack(entry: &mut EntryReport) {
-    if entry.status == Status::Pass && !entry.slack.is_empty() {
-        entry.status = Status::Fail;
+/// Fails the entries that keep their budgets and do not meet the report's demands.
+pub fn enforce(report: &mut Report) {
+    let Demands { no_slack, no_increase, .. } = report.demands;
+    for entry in report.entries.iter_mut().filter(|entry| matches!(entry.status, Status::Pass | Status::Fail))
+    {
+        let is_denied =
+            no_slack && !entry.slack.is_empty() || no_increase && entry.change == Some(Change::Worse);
+        entry.status = if is_denied || !entry.violations.is_empty() { Status::Fail } else { Status::Pass };
     }
 }
 
@@ -100,6 +111,13 @@ mod tests {
         entry
     }
 
+    fn without_slack(entry: EntryReport) -> Status {
+        let demands = Demands { no_slack: true, ..Demands::default() };
+        let mut report = Report { demands, entries: vec![entry], ..Report::default() };
+        enforce(&mut report);
+        report.entries[0].status
+    }
+
     #[test]
     fn each_limit_holds_at_its_figure_and_breaks_one_below() {
         let figures = [
@@ -115,7 +133,7 @@ mod tests {
         for (budget, measured) in figures {
             let with =
                 |limit| judged(Budget::new(figures.into_iter().chain([(budget, limit)])), host(), true);
-            let (tight, mut loose) = (with(measured - 1), with(measured + 1));
+            let (tight, loose) = (with(measured - 1), with(measured + 1));
             assert_eq!(
                 (tight.status, tight.violations),
                 (Status::Fail, vec![Excess { budget, limit: measured - 1, measured }])
@@ -124,17 +142,14 @@ mod tests {
                 (loose.status, &loose.slack),
                 (Status::Pass, &vec![Excess { budget, limit: measured + 1, measured }])
             );
-            deny_slack(&mut loose);
-            assert_eq!(loose.status, Status::Fail);
+            assert_eq!(without_slack(loose), Status::Fail);
         }
     }
 
     #[test]
     fn a_limit_on_an_unmeasured_figure_is_an_error() {
         let budget = Budget::new([(Limit::Allocs, 3), (Limit::LeakedBytes, 1000)]);
-        let mut entry = judged(budget, Host { leaked_bytes: None, ..host() }, true);
-        deny_slack(&mut entry);
-        assert_eq!(entry.status, Status::Error);
+        assert_eq!(without_slack(judged(budget, Host { leaked_bytes: None, ..host() }, true)), Status::Error);
     }
 
     #[test]

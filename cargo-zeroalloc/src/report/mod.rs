@@ -1,13 +1,17 @@
 //! The result of a run, as one plain value. Its JSON form is a stored format: fields are only ever
 //! added, and each added one has a default.
 
+pub mod compare;
 pub mod device;
 pub mod judge;
+mod loosened;
+pub mod merge;
 mod place;
 mod site;
 pub mod stored;
 mod timing;
 
+pub use compare::{Base, Baseline, Change, SiteChange};
 pub use device::Device;
 pub use place::Place;
 pub use site::{Code, Frame, Kind, Site, Thread};
@@ -19,7 +23,7 @@ use zeroalloc_harness::wire::{Figures, Tally};
 
 pub const SCHEMA: u32 = 1;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Report {
     pub schema: u32,
     /// The version of this tool.
@@ -29,13 +33,41 @@ pub struct Report {
     pub provenance: Provenance,
     #[serde(default)]
     pub demands: Demands,
+    /// Whether a filter left entries of the file out.
+    #[serde(default)]
+    pub filtered: bool,
+    pub partition: Option<Part>,
+    pub base: Option<Baseline>,
     pub entries: Vec<EntryReport>,
+}
+
+/// One of several reports that together cover a selection of entries.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Part {
+    /// Counted from 1.
+    pub index: u32,
+    pub count: u32,
+    /// The same in every part of one selection.
+    pub selection: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}
+
+pub fn short_id(id: &str) -> &str {
+    &id[..id.floor_char_boundary(10)]
 }
 
 /// What was measured.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
+    pub commit: Option<String>,
+    /// Whether tracked files differed from the commit.
+    pub dirty: bool,
     /// The first line of `rustc -V`.
     pub toolchain: String,
     /// The workspace's folder within its repository. Paths in the report start from there.
@@ -47,6 +79,8 @@ pub struct Provenance {
 #[serde(default)]
 pub struct Demands {
     pub device: bool,
+    pub no_slack: bool,
+    pub no_increase: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,8 +124,15 @@ pub struct EntryReport {
     #[serde(default)]
     pub settings: Settings,
     pub timing: Option<Timing>,
-    pub change: Option<()>,
-    pub base: Option<()>,
+    pub change: Option<Change>,
+    pub base: Option<Base>,
+    #[serde(default)]
+    pub site_changes: Vec<SiteChange>,
+    /// How the entry asks less than it did on the base.
+    #[serde(default)]
+    pub loosened: Vec<String>,
+    /// The commit that made the change, where a bisection found it.
+    pub introduced_by: Option<Commit>,
 }
 
 /// What the entry asked for.
@@ -108,6 +149,8 @@ pub struct Settings {
     pub target: Option<String>,
     pub warmup: u64,
     pub threads: Threads,
+    /// Set only if the entry names one.
+    pub counter: Option<Counter>,
     pub allow: Vec<String>,
     pub budget: Budget,
     pub device: Option<zeroalloc_config::Device>,
@@ -185,6 +228,7 @@ impl Settings {
         Self {
             warmup: entry.warmup,
             threads: entry.threads,
+            counter: entry.build.counter,
             allow: entry.allow.clone(),
             budget: entry.budget.clone(),
             device: entry.device.clone(),
@@ -228,12 +272,29 @@ impl EntryReport {
     }
 
     pub fn needs_attention(&self) -> bool {
+        self.is_concern() || self.change.is_some_and(|change| change != Change::Same)
+    }
+
+    /// Whether it is bad news, and not merely news.
+    pub fn is_concern(&self) -> bool {
         self.status != Status::Pass
+            || !self.loosened.is_empty()
+            || matches!(self.change, Some(Change::Worse | Change::Unavailable))
+    }
+
+    /// Such an entry is only a row that says so.
+    pub fn is_removed(&self) -> bool {
+        self.change == Some(Change::Removed)
+    }
+
+    /// The sites that are in the figures, on the host and the device.
+    pub fn counted_sites(&self) -> impl Iterator<Item = &Site> {
+        self.sites.iter().chain(self.device.iter().flat_map(|device| &device.sites))
     }
 }
 
 impl Report {
     pub fn count(&self, status: Status) -> usize {
-        self.entries.iter().filter(|entry| entry.status == status).count()
+        self.entries.iter().filter(|entry| entry.status == status && !entry.is_removed()).count()
     }
 }

@@ -82,6 +82,12 @@ pub enum Kind {
     Sync,
 }
 
+impl Kind {
+    pub fn is_on_host(self) -> bool {
+        matches!(self, Self::Rust | Self::C | Self::Mapping)
+    }
+}
+
 /// `src/lib.rs:12`, or as much of it as is known.
 fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {
     file.map(|file| line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))

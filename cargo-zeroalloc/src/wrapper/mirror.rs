@@ -6,7 +6,7 @@
 use super::debug_info;
 use super::invocation::{Invocation, REMAP};
 use crate::files;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
@@ -60,8 +60,7 @@ impl Mirror {
                 std::fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path())
             {
                 if !folders.contains(&original) && !patches.edits.contains_key(&original) {
-                    link(&original, mirror.path_of(&original))
-                        .with_context(|| format!("could not link to {}", original.display()))?;
+                    files::link(&original, &mirror.path_of(&original))?;
                 }
             }
         }
@@ -106,14 +105,4 @@ impl Mirror {
                 .collect::<PathBuf>(),
         )
     }
-}
-
-#[cfg(unix)]
-use std::os::unix::fs::symlink as link;
-
-/// Needs Developer Mode.
-#[cfg(windows)]
-fn link(original: &Path, link: PathBuf) -> std::io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    if original.is_dir() { symlink_dir(original, link) } else { symlink_file(original, link) }
 }

@@ -6,5 +6,6 @@ mod archives;
 mod counting;
 mod device;
 mod explaining;
+mod history;
 mod reach;
 mod support;

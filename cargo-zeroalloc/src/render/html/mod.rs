@@ -7,7 +7,7 @@ use super::account::{Account, Role, SiteAccount};
 use super::flame::{self, Weight};
 use super::overview::Overview;
 use super::text::{printable, printable_lines};
-use super::{Detail, human, wording};
+use super::{Detail, comparison, human, wording};
 use crate::report::{Kind, Report, Site, Status};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -42,6 +42,7 @@ pub fn page(report: &Report, detail: Detail) -> String {
             body {
                 h1 { "zeroalloc: " (wording::totals(report)) }
                 p.faint { (Vec::from_iter(about).join(" · ")) }
+                @for line in comparison::preamble(report) { p { (prose(&line)) } }
                 (table(&overview, &accounts))
                 (sections(true))
                 (matrix::plots(report))
@@ -97,8 +98,10 @@ fn prose(text: &str) -> Markup {
 fn section(account: &Account<'_>, verbose: bool) -> Markup {
     let entry = account.entry;
     let with_role = |role| account.sites.iter().filter(move |site| site.role == role).map(|site| site.site);
-    let counted: Vec<_> =
-        with_role(Role::Counted).filter(|site| !matches!(site.kind, Kind::Copy | Kind::Sync)).collect();
+    let counted: Vec<_> = with_role(Role::Counted)
+        .chain(with_role(Role::New))
+        .filter(|site| !matches!(site.kind, Kind::Copy | Kind::Sync))
+        .collect();
     let graphed = if counted.is_empty() { with_role(Role::FirstCall).collect() } else { counted };
     html! {
         h2 { (badge(account)) " " code { (printable(&entry.name)) } }

@@ -5,8 +5,9 @@ pub mod escape;
 use super::account::{Account, SiteAccount};
 use super::overview::{Overview, Row};
 use super::text::url_path;
-use super::{Detail, wording};
-use crate::report::{EntryReport, Report, Status};
+use super::{Detail, comparison, wording};
+use crate::report::judge::{self, Verdict};
+use crate::report::{Change, EntryReport, Report, Status};
 use escape::{block, cell, code, prose};
 
 /// Kept free for the lines that count what was left out.
@@ -73,19 +74,30 @@ pub fn report(report: &Report, options: &Options) -> String {
         overview.rows.iter().partition(|row| row.entry.needs_attention());
     notable.sort_by_key(|row| urgency(row.entry));
 
-    let worst = notable.first().map_or("✅", |row| symbol(row.entry));
+    let worst = match (judge::verdict(report), notable.first()) {
+        (Verdict::Holds, Some(row)) if row.entry.is_concern() => "⚠️",
+        (Verdict::Holds, _) => "✅",
+        (Verdict::Broken, _) => "❌",
+        (Verdict::NotMeasured, _) => "💥",
+    };
     let mut page = Page { text: format!("### {worst} zeroalloc: {}\n\n", wording::totals(report)) };
+    page.fill(comparison::preamble(report).iter().map(|line| prose(line) + "\n\n"), limit / 8);
     if !notable.is_empty() {
         page.table(&overview, &notable, limit / 2);
     }
-    let accounts = notable.iter().chain(&rest).map(|row| Account::new(row.entry, options.detail));
+    let told = notable.iter().chain(rest.iter().filter(|_| report.base.is_none()));
+    let accounts = told.map(|row| Account::new(row.entry, options.detail));
     let sections: Vec<_> = accounts.filter_map(|account| section(&account, report, options)).collect();
     let omitted = page.fill(sections.into_iter(), limit - limit / 8);
     page.mention_omitted(omitted, "details");
-    if notable.is_empty() && !rest.is_empty() {
+    if notable.is_empty() && !rest.is_empty() && report.base.is_none() {
         page.table(&overview, &rest, limit - limit / 16);
     } else if !rest.is_empty() {
-        page.text += &format!("<details><summary>{} passing</summary>\n\n", rest.len());
+        page.text += &format!(
+            "<details><summary>{} {}</summary>\n\n",
+            rest.len(),
+            if report.base.is_some() { "unchanged" } else { "passing" }
+        );
         page.table(&overview, &rest, limit - limit / 16);
         page.text += "</details>\n\n";
     }
@@ -99,6 +111,7 @@ fn urgency(entry: &EntryReport) -> u8 {
     match entry.status {
         Status::Fail => 0,
         Status::Error => 1,
+        Status::Pass if entry.is_concern() => 2,
         Status::Skipped => 3,
         Status::Pass => 4,
     }
@@ -106,6 +119,8 @@ fn urgency(entry: &EntryReport) -> u8 {
 
 fn symbol(entry: &EntryReport) -> &'static str {
     match entry.status {
+        _ if entry.change == Some(Change::Removed) => "🗑️",
+        Status::Pass if entry.is_concern() => "⚠️",
         Status::Pass => "✅",
         Status::Fail => "❌",
         Status::Error => "💥",

@@ -1,6 +1,7 @@
 //! Throwaway workspaces, and the tool's output as the contract describes it.
 #![allow(dead_code, reason = "each test uses a few of these")]
 
+mod git;
 mod manual;
 mod processes;
 mod project;

@@ -7,7 +7,7 @@ pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");
 /// A folder outside any repository or workspace, removed when the test ends.
 pub struct Project {
     root: PathBuf,
-    _folder: tempfile::TempDir,
+    folder: std::rc::Rc<tempfile::TempDir>,
 }
 
 impl Project {
@@ -19,7 +19,12 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join(name);
         std::fs::create_dir_all(&root).unwrap();
-        Self { root, _folder: folder }
+        Self { root, folder: folder.into() }
+    }
+
+    /// A folder next to this one, not yet created.
+    pub fn beside(&self, name: &str) -> Self {
+        Self { root: self.root.with_file_name(name), folder: self.folder.clone() }
     }
 
     /// One package, `sim`, with this library.

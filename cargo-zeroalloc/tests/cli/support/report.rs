@@ -33,6 +33,22 @@ pub struct Entry {
     pub allowed_sites: Vec<Site>,
     pub first_call_sites: Vec<Site>,
     pub notes: Vec<String>,
+    pub change: Option<String>,
+    pub base: Option<Base>,
+    pub site_changes: Vec<SiteChange>,
+    pub loosened: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Base {
+    pub status: Status,
+    pub host: Option<Host>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SiteChange {
+    pub change: String,
+    pub cause: String,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]

@@ -1,0 +1,82 @@
+//! What `check` compares with.
+
+use super::args::{Check, Selection, Shared};
+use super::load;
+use super::work::Work;
+use crate::build::Scratch;
+use crate::git::Repository;
+use crate::gpu::Gpus;
+use crate::history::{History, Revision};
+use crate::measure::Options;
+use crate::project::Project;
+use crate::report::compare::{self, Past};
+use crate::report::{Report, stored};
+use crate::terminal::Progress;
+use anyhow::{Result, bail};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+pub enum Base<'a> {
+    Commit(&'a Project, Repository, String),
+    Saved(Box<Report>),
+    /// With a folder for temporary files.
+    Archived(&'a Revision, PathBuf),
+}
+
+impl<'a> Base<'a> {
+    /// Before anything is built, so that a mistake costs no time.
+    pub fn choose(work: &'a Work, args: &Check) -> Result<Option<Self>> {
+        let base = match (&args.comparison.baseline, &args.base, work) {
+            (Some(file), ..) => Some(Self::Saved(Box::new(stored::read(file)?))),
+            (None, Some(revision), Work::Project(project)) => load::commit(project, revision)
+                .map(|(repository, commit)| Some(Self::Commit(project, repository, commit)))?,
+            (None, _, Work::Archive(archive)) => {
+                archive.manifest.base.as_ref().map(|base| Self::Archived(base, archive.temporary()))
+            }
+            (None, None, Work::Project(_)) => None,
+        };
+        if base.is_none() && args.comparison.deny_increase {
+            bail!(
+                "--deny-increase has no base to compare with; give `--base REV` or `--baseline FILE`, or make the archive with `--base`"
+            );
+        }
+        Ok(base)
+    }
+
+    pub fn compare(
+        self,
+        report: &mut Report,
+        work: &Work,
+        selection: &Selection,
+        shared: &Shared,
+        options: Options,
+        progress: &Progress,
+    ) -> Result<()> {
+        let all = &work.file().entries;
+        let measured: BTreeSet<_> = report
+            .entries
+            .iter()
+            .filter(|entry| entry.host.is_some())
+            .map(|entry| entry.name.as_str())
+            .collect();
+        let entries: Vec<_> = all.iter().filter(|entry| measured.contains(entry.name.as_str())).collect();
+        let past = match self {
+            Self::Commit(project, repository, commit) => {
+                let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
+                History::new(project, &repository, &scratch, options, progress).measure(&commit, &entries)?
+            }
+            Self::Saved(saved) => Past::of_saved(*saved, &Vec::from_iter(measured)),
+            Self::Archived(base, temporary) => {
+                base.measure(&entries, options, &mut Gpus::new(options.devices), &temporary, progress)?
+            }
+        };
+        // One part lists them, so that the merged report has each once.
+        let lists_removed =
+            shared.package.is_empty() && report.partition.as_ref().is_none_or(|part| part.index == 1);
+        let names: BTreeSet<_> = all.iter().map(|entry| entry.name.as_str()).collect();
+        compare::compare(report, &past, |name| {
+            lists_removed && !names.contains(name) && selection.covers(name)
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! `bisect`: the commit that changed an entry.
+
+use super::args::{Bisect, Selection, Shared};
+use super::{Exit, check, load};
+use crate::bisect::{self, Bisection, Bisector, Goal, Outcome};
+use crate::build::Scratch;
+use crate::history::History;
+use crate::measure::Options;
+use crate::render::text::printable;
+use crate::render::{self, Format};
+use crate::report::{EntryReport, Report, SCHEMA};
+use crate::terminal::{self, BAD, Progress};
+use anyhow::Result;
+use std::time::Instant;
+
+pub fn run(args: &Bisect, shared: &Shared, progress: &Progress) -> Result<Exit> {
+    let deadline = args.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+    let project = load::project(shared, &args.inline)?;
+    let entries = load::selected(&project, &Selection::by_names(&args.names, &project.file))?;
+    let (repository, bad) = load::commit(&project, &args.bad)?;
+    let good = args.good.as_deref().map(|revision| repository.resolve(revision)).transpose()?;
+    good.as_ref().map_or(Ok(()), |good| bisect::check_ends(&repository, good, &bad))?;
+
+    let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
+    let options = Options { ignores_cache: args.no_cache, ..shared.options() };
+    let only_changed = args.names.is_empty() && entries.len() > 1;
+    let bisector = Bisector {
+        history: History::new(&project, &repository, &scratch, options, progress),
+        entries,
+        goal: Goal { find: args.find, metric: args.metric },
+        first_parent: args.first_parent,
+        deadline,
+        progress,
+        measured: Default::default(),
+    };
+    let bisection = bisector.run(good.as_deref(), &bad, only_changed)?;
+    progress.clear();
+
+    let saved = check::save(&bisection, shared);
+    terminal::print(&match shared.format {
+        Format::Human => render::bisection::human(&bisection, shared.detail()),
+        Format::Json => render::json(&bisection)?,
+        format => render::render(&as_report(&bisection), format, shared.detail())?,
+    })?;
+    for failed in bisection
+        .entries
+        .iter()
+        .filter(|finding| finding.outcome == Outcome::Error && shared.format != Format::Human)
+    {
+        let message = format!(
+            "`{}`: {}",
+            failed.name,
+            failed.message.as_deref().unwrap_or_default().replace('\n', "; ")
+        );
+        terminal::say(&format!("{BAD}error{BAD:#}: {}", printable(&message)));
+    }
+    saved.map(|()| match bisection.entries.iter().map(|finding| finding.outcome).max() {
+        Some(Outcome::Found) => Exit::Success,
+        Some(Outcome::Error) => Exit::NotMeasured,
+        _ => Exit::Broken,
+    })
+}
+
+/// Each entry at its own first bad commit, or else what stood in the way.
+fn as_report(bisection: &Bisection) -> Report {
+    let entries = bisection.entries.iter().flat_map(|finding| match &finding.comparison {
+        Some(comparison) => comparison.entries.clone(),
+        None => {
+            let message =
+                Vec::from_iter(finding.message.iter().chain(&finding.candidates).cloned()).join("\n");
+            vec![EntryReport { name: finding.name.clone(), message: Some(message), ..EntryReport::default() }]
+        }
+    });
+    let first = bisection.entries.iter().find_map(|finding| finding.comparison.clone()).unwrap_or_default();
+    Report { schema: SCHEMA, entries: entries.collect(), ..first }
+}

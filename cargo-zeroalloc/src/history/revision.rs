@@ -1,0 +1,264 @@
+//! One commit, built: with today's entries, and with its own for those that do not compile there.
+
+use super::tree::Tree;
+use crate::build::{self, Scratch, Suite, Unbuilt};
+use crate::git::Repository;
+use crate::gpu::{Gpus, Skips};
+use crate::measure::{self, Options};
+use crate::project::{CargoFlags, EntryFile, Project, Workspace};
+use crate::report::compare::{Listed, Past, PastEntry};
+use crate::report::{Provenance, Settings, short_id};
+use crate::terminal::Progress;
+use crate::{files, process};
+use anyhow::{Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use zeroalloc_config::{Entry, FILE_NAME, Located};
+
+/// Untracked files that decide a build, and come from the working tree when git ignores them.
+pub const LOCAL_SETTINGS: [&str; 4] =
+    [".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
+pub const LOCKFILE: &str = "Cargo.lock";
+
+/// An archive stores this.
+#[derive(Serialize, Deserialize)]
+pub struct Revision {
+    commit: String,
+    /// Today's entries, and then perhaps the commit's own. Or why it has no usable workspace.
+    pub suites: Result<Vec<Suite>, String>,
+    listed: Vec<Listed>,
+}
+
+impl Revision {
+    pub fn measure(
+        &self,
+        entries: &[&Entry],
+        options: Options,
+        gpus: &mut Gpus,
+        temporary: &Path,
+        progress: &Progress,
+    ) -> Result<Past> {
+        let suites = self.suites.as_deref().unwrap_or_default();
+        let provenance = suites.first().map(|suite| suite.provenance.clone()).unwrap_or_default();
+        let provenance = Provenance { commit: Some(self.commit.clone()), dirty: false, ..provenance };
+        let mut past = Past { provenance, listed: self.listed.clone(), entries: Default::default() };
+        let mut unmeasured = entries.to_vec();
+        for (index, suite) in suites.iter().enumerate() {
+            let fits = |entry: &mut &Entry| {
+                suite
+                    .entries
+                    .get(&entry.name)
+                    .is_some_and(|built| !matches!(built.harness, Err(Unbuilt::Rejected(_))))
+            };
+            let adapt = |today: &Entry| {
+                if index == 0 { Some(today.clone()) } else { with_own_code(today, &suite.file) }
+            };
+            let fitting: Vec<_> = unmeasured.extract_if(.., fits).filter_map(adapt).collect();
+            for mut report in
+                measure::run(suite, &Vec::from_iter(&fitting), options, gpus, temporary, progress)?.entries
+            {
+                report.notes.extend((index > 0).then(|| Past::OWN_ENTRY.to_owned()));
+                past.entries.insert(report.name.clone(), PastEntry::from(report));
+            }
+        }
+        for entry in unmeasured {
+            let rejection =
+                suites.first().and_then(|suite| suite.entries.get(&entry.name)?.harness.as_ref().err());
+            past.entries.insert(
+                entry.name.clone(),
+                match (rejection, &self.suites) {
+                    (Some(rejection), _) => PastEntry::Absent(rejection.message().to_owned()),
+                    (None, failed) => {
+                        PastEntry::Unavailable(failed.as_ref().err().cloned().unwrap_or_default())
+                    }
+                },
+            );
+        }
+        Ok(past)
+    }
+
+    /// Local packages that came from the working tree's surroundings, by their real paths.
+    pub fn packages_outside(&self, tree_root: &Path) -> BTreeSet<PathBuf> {
+        let own = self.suites.iter().flatten().flat_map(|suite| suite.packages.own());
+        own.filter_map(|folder| folder.canonicalize().ok())
+            .filter(|folder| !folder.starts_with(tree_root))
+            .collect()
+    }
+}
+
+/// The commit's entry of the same name, measured and judged as today's is so that the figures compare.
+fn with_own_code(today: &Entry, file: &EntryFile) -> Option<Entry> {
+    let Entry { span, code, build, env, .. } =
+        file.entries.iter().find(|own| own.name == today.name)?.clone();
+    Some(Entry { span, code, build, env, ..today.clone() })
+}
+
+pub struct Builder<'a> {
+    pub today: &'a Project,
+    pub repository: &'a Repository,
+    pub commit: &'a str,
+    pub tree: &'a Tree,
+    pub scratch: &'a Scratch,
+    pub progress: &'a Progress,
+}
+
+impl Builder<'_> {
+    pub fn build(&self, entries: &[&Entry], skips: &Skips) -> Result<Revision> {
+        let mut listed = Vec::new();
+        let suites = self.suites(entries, skips, &mut listed).map_err(|error| format!("{error:#}"));
+        process::stop_if_interrupted()?;
+        Ok(Revision { commit: self.commit.to_owned(), suites, listed })
+    }
+
+    fn suites(&self, entries: &[&Entry], skips: &Skips, listed: &mut Vec<Listed>) -> Result<Vec<Suite>> {
+        self.borrow_local_settings()?;
+        let mut workspace = self.workspace(entries)?;
+        let (lockfile, todays_lockfile) =
+            (workspace.root().join(LOCKFILE), self.today.workspace.root().join(LOCKFILE));
+        if !lockfile.exists() {
+            // It may be a link to nowhere.
+            let _ = std::fs::remove_file(&lockfile);
+            std::fs::read(todays_lockfile).map_or(Ok(()), |text| files::write(&lockfile, text))?;
+            // It may list other packages than this commit has, and the copy is ours to change.
+            workspace.flags.locked = false;
+        }
+        let own_file = self.own_file(&workspace);
+        let list = |entry: &Entry| Listed {
+            name: entry.name.clone(),
+            iterations: entry.iterations,
+            settings: Settings::of(entry),
+        };
+        listed.extend(own_file.iter().flat_map(|file| &file.entries).map(list));
+
+        let mut project = Project {
+            file: self.with_packages_named(&workspace),
+            workspace,
+            overrides: self.today.overrides.clone(),
+        };
+        let named = |file: &EntryFile, is_wanted: &dyn Fn(&str) -> bool| -> Vec<Entry> {
+            file.entries.iter().filter(|entry| is_wanted(&entry.name)).cloned().collect()
+        };
+        let wanted: BTreeSet<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
+        let selected = named(&project.file, &|name| wanted.contains(name));
+        let mut suite =
+            build::build(&project, &Vec::from_iter(&selected), skips, self.scratch, self.progress)?;
+        self.refuse_todays_packages(&suite)?;
+        suite.file.path = project
+            .workspace
+            .root()
+            .join(files::relative(&self.today.file.path, self.today.workspace.root()));
+
+        let is_rejected = |name: &str| {
+            suite.entries.get(name).is_some_and(|built| matches!(built.harness, Err(Unbuilt::Rejected(_))))
+        };
+        let mut own_entries = own_file.as_ref().map(|file| named(file, &is_rejected)).unwrap_or_default();
+        for own in &mut own_entries {
+            own.device =
+                entries.iter().find(|today| today.name == own.name).and_then(|today| today.device.clone());
+        }
+        let Some(mut own_file) = own_file.filter(|_| !own_entries.is_empty()) else { return Ok(vec![suite]) };
+        own_file.entries = own_entries.clone();
+        project.file = own_file;
+        Ok(vec![
+            suite,
+            build::build(&project, &Vec::from_iter(&own_entries), skips, self.scratch, self.progress)?,
+        ])
+    }
+
+    fn borrow_local_settings(&self) -> Result<()> {
+        let folders = self
+            .today
+            .workspace
+            .folder
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&self.repository.root));
+        for real in
+            folders.flat_map(|folder| LOCAL_SETTINGS.iter().chain(&["vendor"]).map(|name| folder.join(name)))
+        {
+            let copy = self.tree.path_of(&real);
+            if real.exists() && !copy.exists() && self.repository.is_ignored(&real)? {
+                copy.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                files::link(&real, &copy)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The workspace in today's place, or else wherever the commit has one of the entries' packages.
+    fn workspace(&self, entries: &[&Entry]) -> Result<Workspace> {
+        let today = &self.today.workspace;
+        let packages: BTreeSet<_> = entries
+            .iter()
+            .filter_map(|entry| Some(self.today.package_of(entry).ok()?.name.as_str()))
+            .collect();
+        let flags = CargoFlags { manifest_path: None, ..today.flags.clone() };
+        let has_package = |workspace: &Workspace| {
+            workspace.members().iter().any(|member| packages.contains(member.name.as_str()))
+        };
+        let same_place =
+            today.folder.ancestors().map(|folder| self.tree.path_of(folder)).find(|folder| folder.is_dir());
+        let in_place = Workspace::load(&same_place.unwrap_or_else(|| self.tree.root.clone()), &flags);
+        if in_place.as_ref().is_ok_and(has_package) {
+            return in_place;
+        }
+        let may_declare = |manifest: &walkdir::DirEntry| {
+            let text = (manifest.file_name() == "Cargo.toml")
+                .then(|| std::fs::read_to_string(manifest.path()).ok())
+                .flatten();
+            text.is_some_and(|text| packages.iter().any(|name| text.contains(name)))
+        };
+        let manifests = walkdir::WalkDir::new(&self.tree.root)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter(may_declare);
+        let mut elsewhere =
+            manifests.filter_map(|manifest| Workspace::load(manifest.path().parent()?, &flags).ok());
+        elsewhere
+            .find(has_package)
+            .map_or(in_place, Ok)
+            .map_err(|error| anyhow!("{} has no usable workspace: {error:#}", short_id(self.commit)))
+    }
+
+    /// A file that cannot be read is as good as none: it serves only as a second choice.
+    fn own_file(&self, workspace: &Workspace) -> Option<EntryFile> {
+        let is_inline = !self.today.file.path.exists();
+        let places = [self.tree.path_of(&self.today.file.path), workspace.root().join(FILE_NAME)];
+        let place = places
+            .iter()
+            .find(|place| !is_inline && place.starts_with(&self.tree.root) && place.is_file())?;
+        let is_same_file = *place == places[0] || self.today.file.path.ends_with(FILE_NAME);
+        EntryFile::read(place).ok().filter(|_| is_same_file)
+    }
+
+    /// Which package is the default depends on the layout, which may have changed.
+    fn with_packages_named(&self, workspace: &Workspace) -> EntryFile {
+        let mut file = self.today.file.clone();
+        for entry in &mut file.entries {
+            let package = self.today.package_of(entry).ok().map(|package| package.name.to_string());
+            if let Some(value) =
+                package.filter(|name| workspace.members().iter().any(|member| member.name == *name))
+            {
+                entry.build.package.get_or_insert(Located { value, span: entry.span.clone() });
+            }
+        }
+        file
+    }
+
+    /// An absolute path, or a link, can lead from the commit's files back into the working tree.
+    fn refuse_todays_packages(&self, suite: &Suite) -> Result<()> {
+        for folder in suite.packages.own().filter_map(|folder| folder.canonicalize().ok()) {
+            if folder.starts_with(&self.repository.root)
+                && self.tree.path_of(&folder).join("Cargo.toml").exists()
+            {
+                bail!(
+                    "{} would be built with today's {}; depend on it by a relative path",
+                    short_id(self.commit),
+                    folder.display()
+                );
+            }
+        }
+        Ok(())
+    }
+}
