@@ -38,3 +38,18 @@ pub fn main() -> ExitCode {
         Err(_) => work(),
     }
 }
+
+/// For `zeroalloc-action` alone, which pins this crate's exact version. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::bisect::{Bisection, Outcome};
+    pub use crate::render::text::printable;
+    pub use crate::render::{annotations, markdown};
+    pub use crate::report::judge::{self, Verdict};
+    pub use crate::report::{Change, EntryReport, Report, SCHEMA, Status, merge, stored};
+
+    /// Whether this process was started as the tool, or as its rustc wrapper.
+    pub fn is_requested() -> bool {
+        crate::wrapper::is_requested() || std::env::args_os().nth(1).is_some_and(|first| first == "zeroalloc")
+    }
+}

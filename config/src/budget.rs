@@ -45,6 +45,11 @@ impl Limit {
         }
     }
 
+    /// Whether the file gives it a number, which `bless` can raise.
+    pub fn is_in_a_budget(self) -> bool {
+        self != Self::DeviceExpect
+    }
+
     pub fn is_device(self) -> bool {
         self >= Self::DeviceAllocs
     }

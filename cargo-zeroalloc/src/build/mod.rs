@@ -62,6 +62,9 @@ pub fn build(
             ),
         }
     }
+    if project.workspace.flags.rebuild {
+        units::keep_only_shared(&scratch.cargo_target(), &scratch.cargo_target())?;
+    }
     let mut packages = PackageFolders::default();
     for (subject, entries) in
         builds.into_iter().filter(|(_, entries)| entries.iter().any(|entry| entry.is_wanted))

@@ -53,7 +53,11 @@ pub enum Command {
     /// Build entries into one file, to run where there is no toolchain
     Archive(Archive),
     /// Write a starter zeroalloc.toml
-    Init,
+    Init {
+        /// Also write a GitHub workflow, and keep a zeroalloc.toml that exists
+        #[arg(long)]
+        github: bool,
+    },
     /// List entries
     List(Selection),
     /// Print the JSON Schema of zeroalloc.toml, for editors
@@ -270,6 +274,9 @@ pub struct Shared {
     /// Both --locked and --offline
     #[arg(long, global = true, help_heading = "Build")]
     pub frozen: bool,
+    /// Compile local packages anew, whatever their files' times say
+    #[arg(long, global = true, help_heading = "Build")]
+    pub rebuild: bool,
     /// Parallel build jobs; entries always run one at a time
     #[arg(
         short,
@@ -342,6 +349,7 @@ impl Shared {
             locked: self.locked || self.frozen,
             offline: self.offline || self.frozen,
             jobs: self.jobs.clone(),
+            rebuild: self.rebuild,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::Exit;
 use super::args::Shared;
+use crate::files;
 use crate::project::{EntryFile, Workspace, starter};
 use crate::render::text::printable;
 use crate::terminal::{self, GOOD};
@@ -10,17 +11,33 @@ use std::io::Write;
 use std::path::Path;
 use zeroalloc_config::FILE_NAME;
 
-pub fn run(shared: &Shared) -> Result<Exit> {
+pub fn run(github: bool, shared: &Shared) -> Result<Exit> {
     let here = std::env::current_dir()?;
     let workspace = Workspace::load(&here, &shared.cargo_flags())?;
     // A nearer file would hide the new one from `check`.
     let nearest = EntryFile::find(&here).filter(|found| found.starts_with(workspace.root()));
     let path = shared.config_file.clone().or(nearest).unwrap_or_else(|| workspace.root().join(FILE_NAME));
-    create(&path, &starter::text(&workspace, shared.package.first().map(String::as_str))?)?;
-    let shown = printable(&crate::files::relative(&here.join(path), &here));
-    terminal::say(&format!(
-        "{GOOD}Created{GOOD:#} {shown}; put your own call in it, and run `cargo zeroalloc check`"
-    ));
+    let announce = |path: &Path, next: &str| {
+        let shown = printable(&files::relative(&here.join(path), &here));
+        terminal::say(&format!("{GOOD}Created{GOOD:#} {shown}; {next}"));
+    };
+    if !(github && path.exists()) {
+        create(&path, &starter::text(&workspace, shared.package.first().map(String::as_str))?)?;
+        announce(&path, "put your own call in it, and run `cargo zeroalloc check`");
+    }
+    if github {
+        let repository = workspace.repository().unwrap_or(workspace.root());
+        let workflow = repository.join(".github/workflows/zeroalloc.yml");
+        std::fs::create_dir_all(repository.join(".github/workflows"))?;
+        create(&workflow, &starter::workflow(&files::relative(&here.join(path), repository)))?;
+        announce(
+            &workflow,
+            match starter::REPOSITORY {
+                None | Some("") => "in it, replace OWNER with the GitHub account that hosts cargo-zeroalloc",
+                Some(_) => "commit it",
+            },
+        );
+    }
     Ok(Exit::Success)
 }
 

@@ -82,7 +82,7 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
             terminal::print(&format!("\n{}\n", serde_json::to_string(&crate::gpu::survey::answer())?))
                 .map(|()| Exit::Success)
         }
-        Command::Init => init::run(shared),
+        Command::Init { github } => init::run(github, shared),
         Command::List(selection) => list::run(&selection, shared),
         Command::Schema => terminal::print(&zeroalloc_config::json_schema()).map(|()| Exit::Success),
         Command::Completions { shell } => completions::run(shell),

@@ -192,7 +192,7 @@ impl Builder<'_> {
             .iter()
             .filter_map(|entry| Some(self.today.package_of(entry).ok()?.name.as_str()))
             .collect();
-        let flags = CargoFlags { manifest_path: None, ..today.flags.clone() };
+        let flags = CargoFlags { manifest_path: None, rebuild: false, ..today.flags.clone() };
         let has_package = |workspace: &Workspace| {
             workspace.members().iter().any(|member| packages.contains(member.name.as_str()))
         };

@@ -1,4 +1,4 @@
-//! The first `zeroalloc.toml` of a workspace.
+//! The files that `init` writes.
 
 use super::Workspace;
 use super::subject::library_of;
@@ -56,4 +56,25 @@ fn likeliest_package(workspace: &Workspace) -> Result<&Package> {
 fn plainest_binary(package: &Package) -> Option<&Target> {
     let binaries = package.targets.iter().filter(|target| target.is_bin());
     binaries.min_by_key(|binary| (binary.required_features.len(), package.name != binary.name))
+}
+
+/// `owner/name` on GitHub, in a binary that the Action or a release built.
+pub const REPOSITORY: Option<&str> = option_env!("ZEROALLOC_REPOSITORY");
+
+/// `entries` is the file's path within the repository.
+pub fn workflow(entries: &str) -> String {
+    let repository = REPOSITORY.filter(|name| !name.is_empty()).unwrap_or("OWNER/cargo-zeroalloc");
+    let (folder, name) = entries.rsplit_once('/').unwrap_or((".", entries));
+    let inputs = [("working-directory", folder, "."), ("config-file", name, zeroalloc_config::FILE_NAME)];
+    let inputs = inputs.into_iter().filter(|(_, value, usual)| value != usual);
+    // JSON's strings are YAML's too.
+    let inputs: String = inputs
+        .map(|(key, value, _)| format!("          {key}: {}\n", serde_json::Value::from(value)))
+        .collect();
+    let inputs = if inputs.is_empty() { inputs } else { format!("        with:\n{inputs}") };
+    format!(
+        include_str!("workflow.yml.in"),
+        action = format_args!("{repository}/action@v{}", env!("CARGO_PKG_VERSION")),
+        inputs = inputs
+    )
 }

@@ -7,7 +7,7 @@ use cargo_metadata::{Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Command-line flags that go to Cargo as they are.
+/// Command-line flags that say how Cargo runs.
 #[derive(Clone, Default)]
 pub struct CargoFlags {
     pub manifest_path: Option<PathBuf>,
@@ -15,6 +15,7 @@ pub struct CargoFlags {
     pub locked: bool,
     pub offline: bool,
     pub jobs: Option<String>,
+    pub rebuild: bool,
 }
 
 pub struct Workspace {
@@ -85,9 +86,14 @@ impl Workspace {
         self.rustc_version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
     }
 
+    /// The top of the git working tree that it is in.
+    pub fn repository(&self) -> Option<&Path> {
+        self.root().ancestors().find(|folder| folder.join(".git").exists())
+    }
+
     pub fn provenance(&self) -> Provenance {
         let root = self.root();
-        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let repository = self.repository();
         let head = repository.and_then(git::head);
         Provenance {
             dirty: head.as_ref().is_some_and(|(_, is_dirty)| *is_dirty),

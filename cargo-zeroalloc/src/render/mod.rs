@@ -3,7 +3,7 @@
 //! What is said lives in [`overview`] and [`account`], once. A format only decides how it looks.
 
 mod account;
-mod annotations;
+pub mod annotations;
 pub mod bisection;
 mod comparison;
 mod device;

@@ -9,3 +9,5 @@ mod explaining;
 mod history;
 mod reach;
 mod support;
+
+pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");

@@ -1,5 +1,5 @@
 //! Throwaway workspaces, and the tool's output as the contract describes it.
-#![allow(dead_code, reason = "each test uses a few of these")]
+#![allow(dead_code, unused_imports, reason = "each test uses a few of these")]
 
 mod git;
 mod manual;

@@ -2,7 +2,7 @@ use super::Report;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");
+pub use crate::TOOL;
 
 /// A folder outside any repository or workspace, removed when the test ends.
 pub struct Project {

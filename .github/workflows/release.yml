@@ -1,0 +1,54 @@
+name: Release
+
+# The tag is the version in Cargo.toml, with a `v` in front.
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        # The oldest images, so that the binaries ask for the oldest glibc.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+    runs-on: ${{ matrix.runner }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: grep -F "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - run: rustup update --no-self-update stable && rustup default stable
+      - id: tool
+        run: action/install.sh locate
+      - run: action/install.sh install
+        env:
+          RELEASES_OF: ${{ github.repository }}
+      - run: mkdir assets && tar -czf - -C "$FOLDER" . >"assets/$NAME.tar.gz"
+        env:
+          NAME: ${{ steps.tool.outputs.name }}
+          FOLDER: ${{ steps.tool.outputs.folder }}
+      - uses: actions/upload-artifact@v7
+        with:
+          name: ${{ steps.tool.outputs.name }}
+          path: assets
+
+  publish:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          merge-multiple: true
+      - run: |
+          for asset in *.tar.gz; do sha256sum "$asset" >"$asset.sha256"; done
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes ./*.tar.gz ./*.sha256
+        env:
+          GH_TOKEN: ${{ github.token }}

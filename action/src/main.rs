@@ -1,0 +1,40 @@
+//! The GitHub Action: measures a pull request against its base, and keeps one comment on it current.
+#![forbid(unsafe_code)]
+
+mod args;
+mod base;
+mod check;
+mod comment;
+mod context;
+mod github;
+mod relay;
+mod runner;
+mod stamp;
+mod tool;
+
+use args::Command;
+use context::Context;
+use std::process::ExitCode;
+
+const NOT_MEASURED: u8 = 2;
+
+fn main() -> ExitCode {
+    // This binary is also the tool, so that the two can never differ in version.
+    if cargo_zeroalloc::internal::is_requested() {
+        return cargo_zeroalloc::main();
+    }
+    // The measured code runs as the same user, and could otherwise read the token out of this process.
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_dumpable(false);
+
+    let command = args::parse();
+    let result = Context::from_environment().and_then(|context| match &command {
+        Command::Check(args) => check::run(args, &context),
+        Command::Archive(args) => check::archive(args, &context),
+        Command::Comment(args) => relay::run(args, &context),
+    });
+    ExitCode::from(result.unwrap_or_else(|error| {
+        runner::error(&format!("{error:#}"));
+        NOT_MEASURED
+    }))
+}

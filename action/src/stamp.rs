@@ -1,0 +1,31 @@
+//! What the Action adds to a saved report, for the job that comments with it later.
+
+use crate::context::{Context, is_commit_id};
+use serde::{Deserialize, Serialize};
+
+/// In a report from another job, these are claims to check and not facts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stamp {
+    pub pull_request: Option<u64>,
+    pub head: Option<String>,
+    /// A commit in which the report's line numbers hold.
+    pub lines_of: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Stamped<R> {
+    #[serde(flatten)]
+    pub report: R,
+    #[serde(default)]
+    pub action: Stamp,
+}
+
+impl Stamp {
+    /// What a path in the repository is appended to, to make a permalink.
+    pub fn file_links(&self, context: &Context) -> Option<String> {
+        let commit =
+            self.lines_of.as_ref().filter(|commit| is_commit_id(commit) && !context.repository.is_empty())?;
+        Some(format!("{}/{}/blob/{commit}", context.server_url, context.repository))
+    }
+}

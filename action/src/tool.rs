@@ -1,0 +1,100 @@
+//! Runs cargo-zeroalloc in a process that has neither the token nor a way to speak to the runner.
+
+use crate::args::INPUT_PREFIX;
+use crate::context::{redact, variable};
+use crate::runner::{self, CommandsStopped};
+use anyhow::{Context, Result};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+/// Starts of the names of credentials, and of the files through which a step commands the runner.
+const WITHHELD: [&str; 13] = [
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "ACTIONS_ID_TOKEN_",
+    "INPUT_",
+    INPUT_PREFIX,
+    "GITHUB_ENV",
+    "GITHUB_OUTPUT",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+    "GITHUB_ARTIFACTS",
+    "GH_ENTERPRISE_TOKEN",
+];
+const POLL: Duration = Duration::from_millis(50);
+
+/// Any program, without what is withheld and without any variable that holds the token.
+pub fn without_secrets(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    let token = variable("GITHUB_TOKEN");
+    for (name, value) in std::env::vars_os() {
+        let (text, value) = (name.to_string_lossy(), value.to_string_lossy());
+        let holds_token = redact(&value) != value || token.as_deref() == Some(&value);
+        if holds_token || WITHHELD.iter().any(|start| text.starts_with(start)) {
+            command.env_remove(&name);
+        }
+    }
+    command.stdin(Stdio::null());
+    command
+}
+
+pub struct Ran {
+    /// Unset if a signal ended it.
+    pub status: Option<i32>,
+    /// Its output from the first error on.
+    pub error: String,
+}
+
+/// Its output goes to the log. Past `limit` it is told to stop.
+pub fn run(folder: &Path, args: &[String], limit: Option<Duration>) -> Result<Ran> {
+    let (reader, writer) = std::io::pipe()?;
+    let mut command = without_secrets(std::env::current_exe()?);
+    command.current_dir(folder).arg("zeroalloc").args(args).stdout(writer.try_clone()?).stderr(writer);
+    let mut child =
+        command.spawn().with_context(|| format!("could not run cargo-zeroalloc in {}", folder.display()))?;
+    drop(command);
+
+    let (sender, lines) = mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(reader).split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    let _stopped = CommandsStopped::new();
+    let (mut deadline, mut error) = (limit.map(|limit| Instant::now() + limit), String::new());
+    loop {
+        match lines.recv_timeout(POLL) {
+            Ok(line) => {
+                let line = String::from_utf8_lossy(&line);
+                runner::log(&line);
+                if !error.is_empty() || line.starts_with("error") {
+                    error += &format!("{line}\n");
+                }
+            }
+            Err(mpsc::RecvTimeoutError::Disconnected) => {
+                return Ok(Ran { status: child.wait()?.code(), error });
+            }
+            Err(mpsc::RecvTimeoutError::Timeout) => {}
+        }
+        if deadline.take_if(|deadline| Instant::now() > *deadline).is_some() {
+            stop(&mut child);
+        }
+    }
+}
+
+/// The tool then ends its own children.
+#[cfg(unix)]
+fn stop(child: &mut std::process::Child) {
+    let _ = nix::sys::signal::kill(
+        nix::unistd::Pid::from_raw(child.id() as i32),
+        nix::sys::signal::Signal::SIGTERM,
+    );
+}
+
+#[cfg(not(unix))]
+fn stop(child: &mut std::process::Child) {
+    let _ = child.kill();
+}

@@ -1,0 +1,15 @@
+//! Runs the real binary on real git repositories, against a local stand-in for GitHub.
+#![cfg(unix)]
+
+mod bases;
+mod commenting;
+mod install;
+mod job;
+mod pull_request;
+mod server;
+#[path = "../../../cargo-zeroalloc/tests/cli/support/mod.rs"]
+mod support;
+mod under_act;
+
+/// Given `zeroalloc` as its first argument, it is the tool itself.
+pub const TOOL: &str = env!("CARGO_BIN_EXE_zeroalloc-action");
