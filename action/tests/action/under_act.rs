@@ -37,6 +37,8 @@ fn the_composite_action_installs_checks_comments_and_saves_its_cache_after_a_fai
     let origin = Origin::new();
     let (clone, github, scratch) =
         (origin.check_out(&origin.merge()), GitHub::start(&origin.head), Project::empty());
+    // act leaves out empty folders, and without `refs` a `.git` is no repository.
+    clone.git(&["tag", "kept"]);
     scratch
         .write("workflow.yml", WORKFLOW)
         .write("event.json", pull_request(&origin.main, &origin.head).1.to_string());
