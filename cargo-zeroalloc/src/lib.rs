@@ -14,11 +14,11 @@ mod generate;
 mod git;
 mod gpu;
 mod history;
-#[expect(dead_code, reason = "stacks need only part of what it reads")]
 mod machine;
 mod measure;
 mod process;
 mod project;
+mod prove;
 mod render;
 mod report;
 mod run;

@@ -14,6 +14,8 @@ pub enum Limit {
     Frees,
     FirstCallAllocs,
     LeakedBytes,
+    /// Allocations and obstacles that `prove` reaches. No budget holds this: `prove = true` implies 0.
+    Prove,
     #[serde(rename = "device.allocs")]
     DeviceAllocs,
     #[serde(rename = "device.bytes")]
@@ -39,6 +41,7 @@ impl Limit {
             Self::Frees => "frees",
             Self::FirstCallAllocs => "first-call-allocs",
             Self::LeakedBytes | Self::DeviceLeakedBytes => "leaked-bytes",
+            Self::Prove => "prove",
             Self::DeviceSyncs => "syncs",
             Self::DeviceCopiedBytes => "copied-bytes",
             Self::DeviceExpect => "expect",
@@ -47,7 +50,7 @@ impl Limit {
 
     /// Whether the file gives it a number, which `bless` can raise.
     pub fn is_in_a_budget(self) -> bool {
-        self != Self::DeviceExpect
+        !matches!(self, Self::DeviceExpect | Self::Prove)
     }
 
     pub fn is_device(self) -> bool {

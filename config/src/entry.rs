@@ -27,6 +27,8 @@ pub struct Entry {
     pub allow: Vec<String>,
     pub budget: Budget,
     pub device: Option<Device>,
+    pub prove: bool,
+    pub trust: Vec<String>,
 }
 
 /// The Rust that an entry runs. Each snippet has balanced brackets and no final semicolon.

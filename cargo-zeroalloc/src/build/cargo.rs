@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The folder of each package in a build, and whether its code is the user's own to edit.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct PackageFolders(BTreeMap<PathBuf, bool>);
 
 impl PackageFolders {

@@ -50,6 +50,11 @@ pub enum Command {
     /// Find the commit that changed an entry
     #[command(after_help = "Exit status: 0 one commit was found, 1 candidates or no change, 2 an error.")]
     Bisect(Bisect),
+    /// Find every allocation that entries can reach, run or not
+    #[command(
+        after_help = "Exit status: 0 all are proved, 1 an allocation is reachable, 2 unknown or an error."
+    )]
+    Prove(Prove),
     /// Build entries into one file, to run where there is no toolchain
     Archive(Archive),
     /// Write a starter zeroalloc.toml
@@ -145,6 +150,17 @@ pub struct Bench {
     /// How long to keep taking samples of each entry
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
     pub time: Duration,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Prove {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Also follow paths that can only end in a panic, which allocates
+    #[arg(long)]
+    pub include_panics: bool,
     #[command(flatten)]
     pub input: Input,
 }

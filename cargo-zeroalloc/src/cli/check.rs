@@ -45,7 +45,9 @@ pub fn save(report: &impl serde::Serialize, shared: &Shared) -> Result<()> {
 
 /// One line for each, for someone who has sent the report elsewhere.
 fn list_errors(report: &Report) {
-    for entry in report.entries.iter().filter(|entry| entry.status == Status::Error) {
+    for entry in
+        report.entries.iter().filter(|entry| entry.status == Status::Error && entry.message.is_some())
+    {
         let mut lines = entry.message.as_deref().unwrap_or_default().lines();
         let first = lines.next().unwrap_or_default();
         let place = lines

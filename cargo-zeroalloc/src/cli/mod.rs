@@ -12,6 +12,7 @@ mod explain;
 mod init;
 mod list;
 mod load;
+mod prove;
 mod report;
 mod work;
 
@@ -77,6 +78,7 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Report(args) => report::run(&args, shared),
         Command::Bless(selection) => bless::run(&selection, shared, progress),
         Command::Bisect(args) => bisect::run(&args, shared, progress),
+        Command::Prove(args) => prove::run(&args, shared, progress),
         Command::Archive(args) => archive::run(&args, shared, progress),
         Command::SurveyGpus => {
             terminal::print(&format!("\n{}\n", serde_json::to_string(&crate::gpu::survey::answer())?))

@@ -117,7 +117,7 @@ impl Measuring<'_> {
     }
 
     fn wants_first_call(&self, host: &Host) -> bool {
-        let limit = if self.options.first_call {
+        let limit = if self.options.first_call || self.options.proves || self.runner.entry.prove {
             Some(0)
         } else {
             self.runner.entry.budget.get(Limit::FirstCallAllocs)

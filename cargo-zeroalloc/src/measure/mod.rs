@@ -8,6 +8,7 @@ use crate::build::{self, BuiltEntry, Scratch, Suite, Unbuilt};
 use crate::gpu::{Gpus, Policy};
 use crate::process;
 use crate::project::Project;
+use crate::prove::{self, Programs};
 use crate::report::{Demands, EntryReport, Report, SCHEMA, Settings, Status, judge};
 use crate::run::{Failed, Runner};
 use crate::sites::Symbols;
@@ -25,6 +26,9 @@ pub struct Options {
     /// How long to time each entry for.
     pub time: Option<Duration>,
     pub devices: Policy,
+    /// Prove every entry, and not only those that demand it.
+    pub proves: bool,
+    pub includes_panics: bool,
     /// Measure other commits again, even if their results are stored.
     pub ignores_cache: bool,
 }
@@ -52,7 +56,7 @@ pub fn run(
     progress: &Progress,
 ) -> Result<Report> {
     let folder = temporary.join("exchange");
-    let mut symbols = Symbols::default();
+    let (mut symbols, mut programs) = (Symbols::default(), Programs::default());
     let mut entries = Vec::new();
     for (index, &entry) in selected.iter().enumerate() {
         progress.detail("Measuring", &format!("{} ({} of {})", entry.name, index + 1, selected.len()));
@@ -71,14 +75,28 @@ pub fn run(
             (Ok(harness), None) => {
                 let runner = Runner { suite, entry, harness, folder: &folder };
                 let report = blank(suite, built, entry);
-                let measured = Measuring { runner, symbols: &mut symbols, gpus, options, report }.run();
+                let mut measuring = Measuring {
+                    runner,
+                    symbols: &mut symbols,
+                    programs: &mut programs,
+                    gpus,
+                    options,
+                    report,
+                };
+                let measured = measuring.run();
                 process::stop_if_interrupted()?;
-                measured.unwrap_or_else(|error| match error.downcast_ref() {
-                    Some(Failed { failure: Failure::NoDevice(reason), .. }) => {
-                        unmeasured(Status::Skipped, reason)
+                match measured {
+                    Ok(()) => measuring.report,
+                    Err(error) => {
+                        let (status, message) = match error.downcast_ref() {
+                            Some(Failed { failure: Failure::NoDevice(reason), .. }) => {
+                                (Status::Skipped, reason.clone())
+                            }
+                            _ => (Status::Error, format!("{error:#}")),
+                        };
+                        EntryReport { proof: measuring.report.proof, ..unmeasured(status, &message) }
                     }
-                    _ => unmeasured(Status::Error, &format!("{error:#}")),
-                })
+                }
             }
         });
     }
@@ -109,24 +127,43 @@ fn blank(suite: &Suite, built: &BuiltEntry, entry: &Entry) -> EntryReport {
 struct Measuring<'a> {
     runner: Runner<'a>,
     symbols: &'a mut Symbols,
+    programs: &'a mut Programs,
     gpus: &'a mut Gpus,
     options: Options,
     report: EntryReport,
 }
 
 impl Measuring<'_> {
-    fn run(mut self) -> Result<EntryReport> {
-        // The probe goes first, because it is what finds out that there is no GPU to run on.
-        let device_settled = self.runner.entry.device.is_none() || self.device()?;
-        let host_settled = self.host()?;
-        if !(host_settled && device_settled) {
-            self.note("other threads were still allocating when the wait for them ended");
+    fn run(&mut self) -> Result<()> {
+        let counted = self.count();
+        // What a call can reach is worth knowing even where it did not run to the end.
+        if self.options.proves || self.runner.entry.prove && counted.is_ok() {
+            process::stop_if_interrupted()?;
+            let proof = prove::prove(
+                &self.runner,
+                &self.report,
+                self.options.includes_panics,
+                self.programs,
+                self.symbols,
+            );
+            self.report.proof = Some(proof?);
         }
-        judge::judge(&mut self.report, host_settled && device_settled);
+        judge::judge(&mut self.report, counted?);
         if let Some(duration) = self.options.time {
             self.report.timing = Some(time::per_call(&self.runner, duration).context("while timing")?);
         }
-        Ok(self.report)
+        Ok(())
+    }
+
+    /// Returns whether other threads had settled by the end.
+    fn count(&mut self) -> Result<bool> {
+        // The probe goes first, because it is what finds out that there is no GPU to run on.
+        let device_settled = self.runner.entry.device.is_none() || self.device()?;
+        let settled = self.host()? && device_settled;
+        if !settled {
+            self.note("other threads were still allocating when the wait for them ended");
+        }
+        Ok(settled)
     }
 
     fn note(&mut self, note: impl Into<String>) {

@@ -30,7 +30,7 @@ pub fn totals(report: &Report) -> Option<String> {
 }
 
 /// The two sides, and what else differs between them.
-pub fn preamble(report: &Report) -> Vec<String> {
+pub fn sides(report: &Report) -> Vec<String> {
     let Some(base) = &report.base else { return Vec::new() };
     let side = |side: &Provenance| match (&side.commit, side.dirty) {
         (Some(commit), false) => commit.clone(),

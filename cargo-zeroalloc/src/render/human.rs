@@ -1,10 +1,10 @@
 //! The terminal format: a diagnostic for each entry that needs one, then a row for each.
 
-use super::account::{Account, SiteAccount};
+use super::account::{Account, Role, SiteAccount};
 use super::overview::Overview;
 use super::table::{self, Cell};
 use super::text::{duration, inert, printable, printable_lines};
-use super::{Detail, comparison, wording};
+use super::{Detail, wording};
 use crate::report::{Change, Code, EntryReport, Report, Status, Timing};
 use crate::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -54,7 +54,7 @@ fn diagnostics(account: &Account<'_>, others: usize, detail: Detail) -> Vec<Stri
         return notes.reduce(|above, note| above + "\n" + &note).into_iter().collect();
     }
     let (style, label) = match entry.status {
-        Status::Error => (style, "error"),
+        Status::Error if entry.verdict.is_none() => (style, "error"),
         Status::Pass if entry.change == Some(Change::Worse) => (CAUTION, "warning"),
         _ => (style, wording::verdict(entry)),
     };
@@ -90,7 +90,12 @@ pub(super) fn site_diagnostic(account: &SiteAccount<'_>, detail: Detail, rendere
     };
     let mut notes: Vec<_> = account.notes.iter().map(|note| printable(note)).collect();
     let is_foreign = site.stack.get(site.frame).is_some_and(|frame| frame.code == Code::Dependency);
-    if !site.stack.is_empty() && (detail.explain || detail.verbose || is_foreign) {
+    if !site.stack.is_empty()
+        && (detail.explain
+            || detail.verbose
+            || is_foreign
+            || matches!(account.role, Role::Reachable | Role::Obstacle))
+    {
         let chain = account.call_chain(detail.verbose);
         let lines: String = chain.iter().map(|line| format!("\n  {}", inert(printable(line)))).collect();
         notes.push(format!("stack, innermost first:{lines}"));
@@ -150,6 +155,6 @@ fn summary(report: &Report, detail: Detail) -> String {
     };
     let style = if report.count(Status::Fail) + report.count(Status::Error) > 0 { BAD } else { GOOD };
     let build = overview.build.map(|build| format!(" ({})", printable(&build))).unwrap_or_default();
-    let sides: String = comparison::preamble(report).iter().map(|line| printable(line) + "\n").collect();
+    let sides: String = wording::preamble(report).iter().map(|line| printable(line) + "\n").collect();
     format!("{table}{sides}{style}{}{style:#}{build}", wording::totals(report))
 }

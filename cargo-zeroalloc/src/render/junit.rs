@@ -3,7 +3,7 @@
 use super::account::Account;
 use super::overview::{Overview, Row};
 use super::text::{printable, printable_lines};
-use super::{Detail, comparison, human};
+use super::{Detail, human, wording};
 use crate::report::{Report, Status};
 use annotate_snippets::Renderer;
 use anyhow::Result;
@@ -13,9 +13,7 @@ pub fn report(report: &Report, detail: Detail) -> Result<String> {
     let overview = Overview::new(report);
     let mut suite = TestSuite::new("zeroalloc");
     suite.add_test_cases(overview.rows.iter().map(|row| case(row, &overview.headings, detail)));
-    suite.add_properties(
-        comparison::preamble(report).iter().map(|line| Property::new("comparison", printable(line))),
-    );
+    suite.add_properties(wording::preamble(report).iter().map(|line| Property::new("note", printable(line))));
     let mut document = quick_junit::Report::new("cargo-zeroalloc");
     document.add_test_suite(suite);
     Ok(document.to_string()?)

@@ -14,6 +14,7 @@ pub mod human;
 mod junit;
 pub mod markdown;
 mod overview;
+mod proof;
 mod sarif;
 mod table;
 pub mod text;

@@ -1,8 +1,8 @@
 //! The table with a row for each entry. It has only the columns that some entry has a figure for.
 
 use super::text::{duration, size};
-use super::{comparison, wording};
-use crate::report::{Device, EntryReport, Host, Report};
+use super::{comparison, proof, wording};
+use crate::report::{Device, EntryReport, Host, Proof, Report};
 use std::collections::BTreeSet;
 
 pub struct Overview<'a> {
@@ -50,7 +50,7 @@ impl<'a> Overview<'a> {
             let remarks = [
                 entry.change.map(|change| comparison::word(change).to_owned()),
                 (!entry.loosened.is_empty()).then(|| "loosened".to_owned()),
-                entry.settings.budget.is_none().then(|| "no budget".to_owned()),
+                (entry.settings.budget.is_none() && entry.verdict.is_none()).then(|| "no budget".to_owned()),
                 (builds.len() > 1 && entry.host.is_some()).then(|| wording::build_of(entry)),
             ];
             Row {
@@ -63,6 +63,20 @@ impl<'a> Overview<'a> {
         let build = builds.first().filter(|_| builds.len() == 1).cloned();
         let mut overview = Self { headings: Vec::new(), rows, build };
 
+        if proof::totals(report).is_some() {
+            let tally = |entry: &EntryReport, figure: fn(&Proof) -> usize| {
+                entry.proof.as_ref().map(|proof| figure(proof).to_string())
+            };
+            overview.add("reachable", |entry| tally(entry, |proof| proof.sites.len()));
+            overview.add("seen in the run", |entry| {
+                tally(entry, |proof| proof.sites.iter().filter(|site| site.seen == Some(true)).count())
+            });
+            overview.add("unknown", |entry| tally(entry, |proof| proof.obstacles.len()));
+            return overview;
+        }
+        if report.entries.iter().any(|entry| entry.proof.is_some()) {
+            overview.add("proof", |entry| Some(proof::word(entry.proof.as_ref()?.verdict).to_owned()));
+        }
         if report.entries.iter().any(|entry| entry.timing.is_some()) {
             overview.add("time/call", |entry| Some(duration(entry.timing.as_ref()?.median_ns)));
         }

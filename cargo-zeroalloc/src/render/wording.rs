@@ -1,12 +1,13 @@
 //! The sentences that every format shares.
 
-use super::comparison;
 use super::text::{counted, duration, size};
+use super::{comparison, proof};
 use crate::report::{Change, EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing, judge};
 use zeroalloc_config::Limit;
 
 pub fn verdict(entry: &EntryReport) -> &'static str {
     match entry.status {
+        _ if let Some(verdict) = entry.verdict => proof::word(verdict),
         _ if entry.is_removed() => "gone",
         Status::Pass => "pass",
         Status::Fail => "FAIL",
@@ -15,7 +16,7 @@ pub fn verdict(entry: &EntryReport) -> &'static str {
     }
 }
 
-pub fn violation(&Excess { budget, limit, measured }: &Excess) -> String {
+fn violation(entry: &EntryReport, &Excess { budget, limit, measured }: &Excess) -> String {
     let figure = match budget {
         Limit::Allocs => format!("{} in the worst call", counted(measured, "allocation")),
         Limit::TotalAllocs => format!("{} over all calls", counted(measured, "allocation")),
@@ -23,6 +24,7 @@ pub fn violation(&Excess { budget, limit, measured }: &Excess) -> String {
         Limit::Frees => format!("{} in the worst call", counted(measured, "free")),
         Limit::FirstCallAllocs => format!("{} in the first call", counted(measured, "allocation")),
         Limit::LeakedBytes => format!("the heap grew by {}", counted(measured, "byte")),
+        Limit::Prove => return entry.proof.as_ref().map_or("not proved".to_owned(), proof::objection),
         Limit::DeviceAllocs => format!("{} in the worst call", counted(measured, "device allocation")),
         Limit::DeviceBytes => format!("{} in the worst call", counted(measured, "device byte")),
         Limit::DeviceSyncs => format!("{} in the worst call", counted(measured, "synchronisation")),
@@ -43,8 +45,12 @@ pub fn slack(&Excess { budget, limit, measured }: &Excess) -> String {
 pub fn reasons(entry: &EntryReport) -> Vec<String> {
     let is_worse = entry.change == Some(Change::Worse);
     let is_denied = entry.status == Status::Fail && entry.violations.is_empty() && !is_worse;
-    let mut reasons: Vec<_> =
-        entry.message.iter().cloned().chain(entry.violations.iter().map(violation)).collect();
+    let mut reasons: Vec<_> = entry
+        .message
+        .iter()
+        .cloned()
+        .chain(entry.violations.iter().map(|excess| violation(entry, excess)))
+        .collect();
     reasons.extend(entry.slack.iter().filter(|_| is_denied).map(slack));
     reasons.extend(comparison::movement(entry).filter(|_| is_worse));
     reasons
@@ -137,6 +143,7 @@ pub fn totals(report: &Report) -> String {
         .map(|(status, word)| format!("{} {word}", report.count(*status)))
         .collect();
     let totals = if parts.is_empty() { "no entries".to_owned() } else { parts.join(", ") };
+    let totals = proof::totals(report).unwrap_or(totals);
     let more = comparison::totals(report).into_iter().chain(judge::unmet_demand(report).map(str::to_owned));
     Vec::from_iter(std::iter::once(totals).chain(more)).join("; ")
 }
@@ -172,4 +179,9 @@ pub fn timing(entry: &EntryReport, timing: &Timing) -> [String; 3] {
             counted(timing.calls_per_sample, "call")
         ),
     ]
+}
+
+/// What holds for the whole report.
+pub fn preamble(report: &Report) -> Vec<String> {
+    comparison::sides(report).into_iter().chain(proof::scope(report)).collect()
 }

@@ -132,14 +132,16 @@ impl Past {
     }
 }
 
-/// `worse` if total allocations, the worst call or total bytes rose, on the host or the device, whatever else fell.
+/// `worse` if total allocations, the worst call or total bytes rose, on the host or the device, or a proof was lost,
+/// whatever else fell.
 pub fn change(before: &EntryReport, after: &EntryReport) -> Change {
     let figures = |entry: &EntryReport| {
         let (host, device) = (entry.host.as_ref(), entry.device.as_ref());
         let allocs = [host.map(|host| host.allocs), device.and_then(|device| device.allocs)];
         let bytes = [host.map(|host| host.bytes), device.and_then(|device| device.bytes)];
         let totals = allocs.into_iter().chain(bytes).map(|spread| Some(spread?.total));
-        Vec::from_iter(totals.chain(allocs.map(|spread| Some(spread?.max))))
+        let lacks_proof = entry.proof.as_ref().map(|proof| proof.objections().min(1));
+        Vec::from_iter(totals.chain(allocs.map(|spread| Some(spread?.max))).chain([lacks_proof]))
     };
     direction(figures(before).into_iter().zip(figures(after)))
 }

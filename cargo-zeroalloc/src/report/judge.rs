@@ -1,7 +1,8 @@
 //! Holds figures against budgets. Every verdict is decided here.
 
 use super::device::Probe;
-use super::{Change, Demands, EntryReport, Excess, Report, Status};
+use super::{Change, Demands, EntryReport, Excess, ProofVerdict, Report, Site, Status, Thread};
+use zeroalloc_config::{Limit, Threads};
 
 const UNSETTLED: &str = "other threads were still allocating when the wait for them ended, so the figures are incomplete\n\
     help: wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated";
@@ -38,12 +39,53 @@ pub fn judge(entry: &mut EntryReport, settled: bool) {
             Status::Error,
             Some(format!("`{limit}` has a limit, but could not be measured: {}", entry.notes.join("; "))),
         ),
+        None if let Some(contradiction) = contradiction(entry) => (Status::Error, Some(contradiction)),
         None if !violations.is_empty() => (Status::Fail, None),
         None if !settled && has_limits => (Status::Error, Some(UNSETTLED.to_owned())),
         None if coarse.is_some() => (Status::Skipped, Some(COARSE.to_owned())),
         None => (Status::Pass, None),
     };
     (entry.violations, entry.slack) = (violations, slack);
+}
+
+/// What to say if the run allocated on the calling thread although the proof says that it cannot.
+fn contradiction(entry: &EntryReport) -> Option<String> {
+    let (proof, host) =
+        (entry.proof.as_ref().filter(|proof| proof.verdict == ProofVerdict::Proved)?, entry.host.as_ref()?);
+    let elsewhere = if entry.settings.threads == Threads::All { host.other_thread_allocs } else { 0 };
+    let in_first_call = entry.first_call_sites.iter().any(|site| site.thread == Thread::Caller);
+    (host.allocs.total > elsewhere || in_first_call).then(|| {
+        let place = entry.sites.iter().chain(&entry.first_call_sites).find_map(Site::place);
+        let allocated = format!("the run allocated on the calling thread, at {}", place.as_deref().unwrap_or("an unknown line"));
+        match proof.assumptions.is_empty() || entry.settings.trust.is_empty() {
+            true => format!("a fault of cargo-zeroalloc: the analysis found no path to an allocator, but {allocated}\nhelp: please report it; do not rely on this proof"),
+            false => format!("`trust` vouches for a function that allocates: {allocated}\nhelp: remove it from `trust`, or move it to `allow`"),
+        }
+    })
+}
+
+/// Makes the proof alone decide, as the `prove` command has it. A proof of a call that does not run shows nothing.
+pub fn by_proof(entry: &mut EntryReport) {
+    let contradiction = contradiction(entry);
+    let found = entry.proof.as_ref().map(|proof| proof.verdict).unwrap_or_default();
+    let verdict = match found {
+        ProofVerdict::Proved if entry.host.is_none() || contradiction.is_some() => ProofVerdict::Unknown,
+        found => found,
+    };
+    let failure = entry.message.take().filter(|_| entry.host.is_none());
+    (entry.status, entry.message) = match verdict {
+        ProofVerdict::Proved => (Status::Pass, None),
+        ProofVerdict::Reachable => (Status::Fail, None),
+        ProofVerdict::Unknown => (Status::Error, contradiction.or(failure.clone())),
+    };
+    entry.notes = Vec::from_iter(
+        failure.filter(|_| entry.message.is_none()).map(|failure| format!("the run failed: {failure}")),
+    );
+    let objections = entry.figure(Limit::Prove).filter(|&objections| objections > 0);
+    entry.violations =
+        Vec::from_iter(objections.map(|measured| Excess { budget: Limit::Prove, limit: 0, measured }));
+    entry.sites = entry.proof.as_ref().map(|proof| proof.sites.clone()).unwrap_or_default();
+    (entry.verdict, entry.slack) = (Some(verdict), Vec::new());
 }
 
 /// What makes a run unmeasured, other than an entry in error.
@@ -90,8 +132,8 @@ pub fn enforce(report: &mut Report) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::{Host, Spread};
-    use zeroalloc_config::{Budget, Limit};
+    use crate::report::{Host, Proof, Spread};
+    use zeroalloc_config::Budget;
 
     fn host() -> Host {
         Host {
@@ -150,6 +192,25 @@ mod tests {
     fn a_limit_on_an_unmeasured_figure_is_an_error() {
         let budget = Budget::new([(Limit::Allocs, 3), (Limit::LeakedBytes, 1000)]);
         assert_eq!(without_slack(judged(budget, Host { leaked_bytes: None, ..host() }, true)), Status::Error);
+    }
+
+    #[test]
+    fn a_proof_that_the_run_contradicts_is_a_fault_of_the_tool() {
+        let proved = |other_thread_allocs| {
+            let proof = Some(Proof { verdict: ProofVerdict::Proved, ..Proof::default() });
+            let mut entry =
+                EntryReport { proof, ..judged(Budget::NONE, Host { other_thread_allocs, ..host() }, true) };
+            judge(&mut entry, true);
+            let checked = entry.status;
+            by_proof(&mut entry);
+            (
+                checked,
+                entry.verdict.unwrap(),
+                entry.message.is_some_and(|message| message.contains("a fault of cargo-zeroalloc")),
+            )
+        };
+        assert_eq!(proved(19), (Status::Error, ProofVerdict::Unknown, true));
+        assert_eq!(proved(20), (Status::Pass, ProofVerdict::Proved, false));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::EntryReport;
 use super::compare::Listed;
 use std::collections::BTreeMap;
-use zeroalloc_config::{Counter, Threads};
+use zeroalloc_config::{Counter, Limit, Threads};
 
 pub fn since(old: &Listed, new: &EntryReport) -> Vec<String> {
     let (before, after) = (&old.settings, &new.settings);
@@ -12,16 +12,15 @@ pub fn since(old: &Listed, new: &EntryReport) -> Vec<String> {
         .limits()
         .filter_map(|(limit, was)| match limits.get(&limit) {
             Some(&is) => (is > was).then(|| format!("`{limit}` rose from {was} to {is}")),
+            None if limit == Limit::Prove => Some("`prove` is no longer demanded".to_owned()),
             None => Some(format!("the limit `{limit} = {was}` is gone")),
         })
         .collect();
-    found.extend(
-        after
-            .allow
-            .iter()
-            .filter(|glob| !before.allow.contains(glob))
-            .map(|glob| format!("`allow` gained `{glob}`")),
-    );
+    for (key, was, is) in [("allow", &before.allow, &after.allow), ("trust", &before.trust, &after.trust)] {
+        found.extend(
+            is.iter().filter(|glob| !was.contains(glob)).map(|glob| format!("`{key}` gained `{glob}`")),
+        );
+    }
     let expected =
         |settings: &super::Settings| settings.device.as_ref().and_then(|device| device.expect.clone());
     let others = [

@@ -7,6 +7,7 @@ pub mod judge;
 mod loosened;
 pub mod merge;
 mod place;
+pub mod proof;
 mod site;
 pub mod stored;
 mod timing;
@@ -14,6 +15,7 @@ mod timing;
 pub use compare::{Base, Baseline, Change, SiteChange};
 pub use device::Device;
 pub use place::Place;
+pub use proof::{Proof, ProofVerdict};
 pub use site::{Code, Frame, Kind, Site, Thread};
 pub use timing::{Histogram, Timing};
 
@@ -124,6 +126,9 @@ pub struct EntryReport {
     #[serde(default)]
     pub settings: Settings,
     pub timing: Option<Timing>,
+    pub proof: Option<Proof>,
+    /// Only from the `prove` command, where this decides the status, and `sites` are the proof's.
+    pub verdict: Option<ProofVerdict>,
     pub change: Option<Change>,
     pub base: Option<Base>,
     #[serde(default)]
@@ -154,6 +159,8 @@ pub struct Settings {
     pub allow: Vec<String>,
     pub budget: Budget,
     pub device: Option<zeroalloc_config::Device>,
+    pub prove: bool,
+    pub trust: Vec<String>,
 }
 
 /// A limit beside its figure.
@@ -232,6 +239,8 @@ impl Settings {
             allow: entry.allow.clone(),
             budget: entry.budget.clone(),
             device: entry.device.clone(),
+            prove: entry.prove,
+            trust: entry.trust.clone(),
             ..Self::default()
         }
     }
@@ -240,31 +249,29 @@ impl Settings {
         let on_device = self.device.iter().flat_map(|device| {
             device.budget.limits().chain(device.expect.as_ref().map(|_| (Limit::DeviceExpect, 0)))
         });
-        self.budget.limits().chain(on_device)
-    }
-}
-
-/// The figure that a limit bounds, if it was measured.
-pub fn figure(limit: Limit, host: Option<&Host>, device: Option<&Device>) -> Option<u64> {
-    match limit {
-        Limit::Allocs => Some(host?.allocs.max),
-        Limit::TotalAllocs => Some(host?.allocs.total),
-        Limit::Bytes => Some(host?.bytes.max),
-        Limit::Frees => Some(host?.frees.max),
-        Limit::FirstCallAllocs => Some(host?.first_call_allocs),
-        Limit::LeakedBytes => host?.leaked_bytes,
-        Limit::DeviceAllocs => Some(device?.allocs?.max),
-        Limit::DeviceBytes => Some(device?.bytes?.max),
-        Limit::DeviceSyncs => Some(device?.syncs?.max),
-        Limit::DeviceCopiedBytes => Some(device?.copied_bytes?.max),
-        Limit::DeviceLeakedBytes => device?.leaked_bytes,
-        Limit::DeviceExpect => device?.unexpected_calls,
+        self.budget.limits().chain(self.prove.then_some((Limit::Prove, 0))).chain(on_device)
     }
 }
 
 impl EntryReport {
+    /// The figure that a limit bounds, if it was measured.
     pub fn figure(&self, limit: Limit) -> Option<u64> {
-        figure(limit, self.host.as_ref(), self.device.as_ref())
+        let (host, device) = (self.host.as_ref(), self.device.as_ref());
+        match limit {
+            Limit::Allocs => Some(host?.allocs.max),
+            Limit::TotalAllocs => Some(host?.allocs.total),
+            Limit::Bytes => Some(host?.bytes.max),
+            Limit::Frees => Some(host?.frees.max),
+            Limit::FirstCallAllocs => Some(host?.first_call_allocs),
+            Limit::LeakedBytes => host?.leaked_bytes,
+            Limit::Prove => self.proof.as_ref().map(Proof::objections),
+            Limit::DeviceAllocs => Some(device?.allocs?.max),
+            Limit::DeviceBytes => Some(device?.bytes?.max),
+            Limit::DeviceSyncs => Some(device?.syncs?.max),
+            Limit::DeviceCopiedBytes => Some(device?.copied_bytes?.max),
+            Limit::DeviceLeakedBytes => device?.leaked_bytes,
+            Limit::DeviceExpect => device?.unexpected_calls,
+        }
     }
 
     pub fn allocates_unoptimised(&self) -> bool {

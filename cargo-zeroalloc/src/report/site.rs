@@ -33,6 +33,8 @@ pub struct Site {
     pub leaked_bytes: Option<u64>,
     /// What the optimiser hid of the way here.
     pub caveat: Option<String>,
+    /// For a site of a proof, whether the run allocated on its line.
+    pub seen: Option<bool>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

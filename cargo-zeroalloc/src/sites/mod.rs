@@ -6,9 +6,12 @@ mod names;
 mod stack;
 mod symbols;
 mod tail_calls;
+mod unrun;
 
-pub use names::Globs;
-pub use symbols::Symbols;
+pub use names::{Globs, spellings};
+pub use stack::{SNIPPET, code_of};
+pub use symbols::{Image, Symbol, Symbols, demangle};
+pub use unrun::Unrun;
 
 use crate::report::{Code, Frame, Site, Thread};
 use crate::run::Runner;
@@ -137,7 +140,7 @@ impl<'a> Traced<'a> {
             };
             if index == sites.len() {
                 let site = if index < MOST_SITES {
-                    self.site_at(stack, frame)
+                    site_at(stack, frame, &self.reader)
                 } else {
                     Site { function: "<all smaller sites>".to_owned(), ..Site::default() }
                 };
@@ -155,29 +158,23 @@ impl<'a> Traced<'a> {
         sites.sort_by_key(|site| std::cmp::Reverse((site.allocs, site.bytes)));
         sites
     }
+}
 
-    fn site_at(&self, stack: &Stack, index: usize) -> Site {
-        let unknown = Frame { function: "<unknown>".to_owned(), ..Frame::default() };
-        let frame = stack.frames.get(index).map_or(&unknown, |frame| frame);
-        Site {
-            file: frame.file.clone(),
-            line: frame.line,
-            column: frame.column,
-            function: frame.function.clone(),
-            stack: stack.frames.iter().map(|frame| Frame::clone(frame)).collect(),
-            frame: index,
-            source: self.reader.source_line(frame, 0),
-            lines_before: [-2, -1]
-                .into_iter()
-                .filter_map(|offset| self.reader.source_line(frame, offset))
-                .collect(),
-            lines_after: [1, 2]
-                .into_iter()
-                .filter_map(|offset| self.reader.source_line(frame, offset))
-                .collect(),
-            caveat: stack.caveat.clone(),
-            ..Site::default()
-        }
+fn site_at(stack: &Stack, index: usize, reader: &Reader<'_>) -> Site {
+    let unknown = Frame { function: "<unknown>".to_owned(), ..Frame::default() };
+    let frame = stack.frames.get(index).map_or(&unknown, |frame| frame);
+    Site {
+        file: frame.file.clone(),
+        line: frame.line,
+        column: frame.column,
+        function: frame.function.clone(),
+        stack: stack.frames.iter().map(|frame| Frame::clone(frame)).collect(),
+        frame: index,
+        source: reader.source_line(frame, 0),
+        lines_before: [-2, -1].into_iter().filter_map(|offset| reader.source_line(frame, offset)).collect(),
+        lines_after: [1, 2].into_iter().filter_map(|offset| reader.source_line(frame, offset)).collect(),
+        caveat: stack.caveat.clone(),
+        ..Site::default()
     }
 }
 

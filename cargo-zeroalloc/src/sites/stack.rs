@@ -2,6 +2,7 @@
 
 use super::hidden;
 use super::symbols::{Symbol, Symbols};
+use crate::build::PackageFolders;
 use crate::files;
 use crate::generate::program;
 use crate::report::{Code, Frame, Kind};
@@ -23,7 +24,7 @@ const RUST_ALLOCATOR: [&str; 7] = [
     "alloc::alloc::alloc",
     "alloc::alloc::realloc",
 ];
-const SNIPPET: &str = "<snippet>";
+pub const SNIPPET: &str = "<snippet>";
 const LONGEST_SOURCE_LINE: usize = 400;
 
 #[derive(Default)]
@@ -122,7 +123,7 @@ impl<'a> Reader<'a> {
             }
             Origin::Heap => Kind::C,
         };
-        let (caveat, ambiguous) = hidden::correct(&mut frames, symbols.image(&self.runner.binary()), self);
+        let (caveat, ambiguous) = hidden::correct(&mut frames, &symbols.image(&self.runner.binary()), self);
         let effect = if let Origin::Device(event) = site.origin { Some(event.effect) } else { None };
         Stack {
             frames: frames.into_iter().map(|resolved| resolved.frame).collect(),
@@ -331,24 +332,30 @@ impl<'a> Reader<'a> {
 
     /// The path to show, and whose code it is.
     fn classify(&self, file: PathBuf) -> (String, Code) {
-        let text = file.to_string_lossy();
-        let root = &self.runner.suite.root;
-        let in_std = text.starts_with("/rustc/")
-            || text.starts_with("/rust/deps/")
-            || text.contains("/lib/rustlib/src/");
-        if in_std {
-            return (text.find("library/").map_or(&*text, |start| &text[start..]).to_owned(), Code::Std);
-        }
-        let is_own = self.runner.suite.packages.is_own(&file);
-        let code = match (is_own, text.ends_with(".rs")) {
-            (true, _) => Code::Own,
-            (false, true) => Code::Dependency,
-            (false, false) => Code::Native,
+        let (text, suite) = (file.to_string_lossy(), self.runner.suite);
+        let code = code_of(&file, &suite.packages);
+        let shown = match code {
+            Code::Std => text.find("library/").map_or(&*text, |start| &text[start..]).to_owned(),
+            _ if code == Code::Own || file.starts_with(&suite.root) => files::relative(&file, &suite.root),
+            _ => text.into_owned(),
         };
-        (
-            if is_own || file.starts_with(root) { files::relative(&file, root) } else { text.into_owned() },
-            code,
-        )
+        (shown, code)
+    }
+}
+
+/// Whose a source file is, by its normalised path.
+pub fn code_of(file: &Path, packages: &PackageFolders) -> Code {
+    let text = file.to_string_lossy();
+    if text.starts_with("/rustc/") || text.starts_with("/rust/deps/") || text.contains("/lib/rustlib/src/") {
+        Code::Std
+    } else if program::entry_of_file(&text).is_some() {
+        Code::Entry
+    } else if packages.is_own(file) {
+        Code::Own
+    } else if text.ends_with(".rs") {
+        Code::Dependency
+    } else {
+        Code::Native
     }
 }
 

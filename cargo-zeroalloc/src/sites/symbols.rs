@@ -7,11 +7,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// Each file is read once, however many entries have frames in it.
 #[derive(Default)]
 pub struct Symbols {
-    images: HashMap<PathBuf, Image>,
+    images: HashMap<PathBuf, Rc<Image>>,
     /// Unset for an executable whose machine code cannot be read.
     tail_calls: HashMap<PathBuf, Option<TailCalls>>,
 }
@@ -33,11 +34,14 @@ pub struct Symbol {
 
 impl Symbols {
     /// An unreadable file has no names, which is all that its frames then lack.
-    pub fn image(&mut self, path: &Path) -> &Image {
-        self.images.entry(path.to_owned()).or_insert_with(|| Image {
-            debug: addr2line::Loader::new(path).ok(),
-            functions: functions(path).unwrap_or_default(),
-        })
+    pub fn image(&mut self, path: &Path) -> Rc<Image> {
+        let read = || {
+            Rc::new(Image {
+                debug: addr2line::Loader::new(path).ok(),
+                functions: functions(path).unwrap_or_default(),
+            })
+        };
+        Rc::clone(self.images.entry(path.to_owned()).or_insert_with(read))
     }
 
     /// See [`TailCalls::between`].
@@ -92,6 +96,20 @@ impl Image {
         names
     }
 
+    /// The address of each function with this last path segment.
+    pub fn functions_named(&self, name: &str) -> Vec<u64> {
+        let is_it = |symbol: &String| {
+            symbol.contains(name)
+                && super::spellings(&demangle(symbol.into()))
+                    .iter()
+                    .any(|path| path.ends_with(&format!("::{name}")))
+        };
+        let mut starts: Vec<_> =
+            self.functions.iter().filter(|(_, symbol)| is_it(symbol)).map(|(range, _)| range.start).collect();
+        starts.dedup();
+        starts
+    }
+
     /// Whether some function with this last path segment has machine code of its own.
     pub fn has_function(&self, name: &str) -> bool {
         let mangled = format!("{}{name}", name.len());
@@ -99,7 +117,7 @@ impl Image {
     }
 }
 
-fn demangle(name: Cow<'_, str>) -> String {
+pub fn demangle(name: Cow<'_, str>) -> String {
     addr2line::demangle_auto(name, None).into_owned()
 }
 

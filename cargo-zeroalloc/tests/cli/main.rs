@@ -7,6 +7,7 @@ mod counting;
 mod device;
 mod explaining;
 mod history;
+mod proving;
 mod reach;
 mod support;
 

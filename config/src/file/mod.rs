@@ -99,6 +99,10 @@ pub(crate) struct Table {
     pub budgets: Option<Budgets>,
     /// Probe GPU memory too: `true`, or a table of device limits.
     pub device: Option<WrittenDevice>,
+    /// Whether `check` also demands that `prove` finds no path to an allocator. False by default.
+    pub prove: Option<bool>,
+    /// Globs of functions and imports that `prove` may take not to allocate. Runs still count them.
+    pub trust: Option<Words>,
 }
 
 /// `allocs = 0` holds unless it is given.

@@ -2,7 +2,7 @@
 
 mod code;
 
-use crate::file::{File, Matrix, Table};
+use crate::file::{File, Matrix, Table, Words};
 use crate::matrix::{self, Combination, MAX_ENTRIES};
 use crate::{Build, Entry, Located, Problem, Source};
 use code::WrittenCode;
@@ -73,7 +73,6 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
         for (combination, full_name) in combinations.iter().zip(names) {
             let for_combination = budgets.map_or(Ok(None), |budgets| combination.budget(budgets))?;
             let for_all = layers.get(|table| &table.budget).map(|budget| &budget.0);
-            let allow = layers.get(|table| &table.allow).map(|globs| globs.list()).unwrap_or_default();
             entries.push(Entry {
                 name: full_name,
                 span: name.span.clone(),
@@ -86,9 +85,11 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
                 iterations: iterations(layers)?,
                 timeout: timeout(layers)?,
                 threads: layers.get(|table| &table.threads).copied().unwrap_or_default(),
-                allow: allow.into_iter().map(|glob| glob.value).collect(),
+                allow: globs(layers.get(|table| &table.allow)),
                 budget: for_combination.or(for_all).cloned().unwrap_or_default(),
                 device: device.cloned(),
+                prove: layers.get(|table| &table.prove).copied().unwrap_or(false),
+                trust: globs(layers.get(|table| &table.trust)),
             });
         }
     }
@@ -120,7 +121,11 @@ fn settings_bytes(layers: Layers<'_>) -> usize {
         layers.get(|table| &table.module),
         layers.get(|table| &table.bin),
     ];
-    let lists = [layers.get(|table| &table.features), layers.get(|table| &table.allow)];
+    let lists = [
+        layers.get(|table| &table.features),
+        layers.get(|table| &table.allow),
+        layers.get(|table| &table.trust),
+    ];
     let plain = [layers.get(|table| &table.profile), layers.get(|table| &table.target)];
     let variables = layers.get(|table| &table.env).into_iter().flatten();
     let located = names.into_iter().flatten().map(|name| name.span.len());
@@ -182,6 +187,10 @@ fn build(layers: Layers<'_>) -> Build {
         dev_dependencies: layers.get(|table| &table.dev_dependencies).copied().unwrap_or(false),
         counter: layers.get(|table| &table.counter).copied(),
     }
+}
+
+fn globs(written: Option<&Words>) -> Vec<String> {
+    written.into_iter().flat_map(Words::list).map(|glob| glob.value).collect()
 }
 
 fn env(layers: Layers<'_>) -> Result<BTreeMap<String, String>, Problem> {

@@ -240,6 +240,8 @@ impl State {
             |target: &Target| if let Target::Address(word) = target { binary.pointer(*word) } else { None };
         match self.address(instruction, binary) {
             Value::Pointer(words) => Value::one_of(words.iter().map(read)),
+            // `black_box` leaves no instruction but the pointer that it was given, and must hide a value here too.
+            Value::Stack(offset) if offset + 8 > self.exposed_from => Value::Unknown,
             Value::Stack(offset) => self.slots.get(&offset).cloned().unwrap_or(Value::Unknown),
             Value::Frame => Value::FromFrame,
             _ => self.element(instruction, binary).unwrap_or(Value::Unknown),

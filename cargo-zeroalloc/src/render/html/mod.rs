@@ -7,7 +7,7 @@ use super::account::{Account, Role, SiteAccount};
 use super::flame::{self, Weight};
 use super::overview::Overview;
 use super::text::{printable, printable_lines};
-use super::{Detail, comparison, human, wording};
+use super::{Detail, human, wording};
 use crate::report::{Kind, Report, Site, Status};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -42,7 +42,7 @@ pub fn page(report: &Report, detail: Detail) -> String {
             body {
                 h1 { "zeroalloc: " (wording::totals(report)) }
                 p.faint { (Vec::from_iter(about).join(" · ")) }
-                @for line in comparison::preamble(report) { p { (prose(&line)) } }
+                @for line in wording::preamble(report) { p { (prose(&line)) } }
                 (table(&overview, &accounts))
                 (sections(true))
                 (matrix::plots(report))

@@ -5,7 +5,7 @@ pub mod escape;
 use super::account::{Account, SiteAccount};
 use super::overview::{Overview, Row};
 use super::text::url_path;
-use super::{Detail, comparison, wording};
+use super::{Detail, wording};
 use crate::report::judge::{self, Verdict};
 use crate::report::{Change, EntryReport, Report, Status};
 use escape::{block, cell, code, prose};
@@ -81,7 +81,7 @@ pub fn report(report: &Report, options: &Options) -> String {
         (Verdict::NotMeasured, _) => "💥",
     };
     let mut page = Page { text: format!("### {worst} zeroalloc: {}\n\n", wording::totals(report)) };
-    page.fill(comparison::preamble(report).iter().map(|line| prose(line) + "\n\n"), limit / 8);
+    page.fill(wording::preamble(report).iter().map(|line| prose(line) + "\n\n"), limit / 8);
     if !notable.is_empty() {
         page.table(&overview, &notable, limit / 2);
     }

@@ -1,5 +1,6 @@
 //! Says why a stack allocates, from the one table in [`table`].
 
+pub mod obstacles;
 mod table;
 
 pub use table::{CAUSES, OTHER};
@@ -32,7 +33,7 @@ enum Sign {
 
 /// A stored report may name a cause from a later release.
 pub fn by_id(id: &str) -> &'static Cause {
-    CAUSES.iter().find(|cause| cause.id == id).unwrap_or(&OTHER)
+    CAUSES.iter().chain(obstacles::ALL).find(|cause| cause.id == id).unwrap_or(&OTHER)
 }
 
 /// The first cause in the table with a sign that holds. `site` is the index of the site's frame.
@@ -80,18 +81,25 @@ fn context(frame: &Frame, reader: &Reader<'_>) -> Vec<String> {
 mod tests {
     use super::*;
 
-    /// `UPDATE_DOCS=1` rewrites the table.
-    #[test]
-    fn the_documented_table_is_this_one() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/causes.md");
-        let page = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
-        let row = |cause: &Cause| format!("| `{}` | {} | {} |\n", cause.id, cause.sentence, cause.remedy);
-        let rows: String = CAUSES.iter().chain([&OTHER]).map(row).collect();
-        let current = format!("{}|---|---|---|\n{rows}", page.split_once("|---|---|---|\n").unwrap().0);
+    /// The table ends its page. `UPDATE_DOCS=1` rewrites it.
+    fn assert_documented<'a>(page: &str, causes: impl Iterator<Item = &'a Cause>) {
+        const RULE: &str = "|---|---|---|\n";
+        let path = format!("{}/../docs/{page}", env!("CARGO_MANIFEST_DIR"));
+        let page = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+        let rows: String = causes
+            .map(|cause| format!("| `{}` | {} | {} |\n", cause.id, cause.sentence, cause.remedy))
+            .collect();
+        let current = format!("{}{RULE}{rows}", page.rsplit_once(RULE).unwrap().0);
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(path, &current).unwrap();
         } else {
             assert_eq!(page, current, "run this test with UPDATE_DOCS=1");
         }
+    }
+
+    #[test]
+    fn the_documented_tables_are_these() {
+        assert_documented("causes.md", CAUSES.iter().chain([&OTHER]));
+        assert_documented("prove.md", obstacles::ALL.into_iter());
     }
 }

@@ -4,12 +4,15 @@
 use crate::support::{Project, Status, repository};
 use std::collections::BTreeSet;
 
-#[test]
-fn each_cause_is_named_on_its_line_and_its_remedy_works() {
+/// With the names of its modules.
+pub fn project() -> (Project, Vec<String>) {
     let project = Project::fixture("causes");
     let source = project.read("src/lib.rs");
-    let modules: Vec<_> =
-        source.lines().filter_map(|line| line.strip_prefix("pub mod ")?.strip_suffix(" {")).collect();
+    let modules: Vec<_> = source
+        .lines()
+        .filter_map(|line| line.strip_prefix("pub mod ")?.strip_suffix(" {"))
+        .map(str::to_owned)
+        .collect();
     project.entries(&format!(
         r#"[[entry]]
         name = "case"
@@ -22,6 +25,12 @@ fn each_cause_is_named_on_its_line_and_its_remedy_works() {
         threads = "caller"
         iterations = 100"#
     ));
+    (project, modules)
+}
+
+#[test]
+fn each_cause_is_named_on_its_line_and_its_remedy_works() {
+    let (project, modules) = project();
     let report = project.check(&[]).exits(1);
 
     let cause_of = |module: &str| module.split("__").next().unwrap().replace('_', "-");

@@ -1,7 +1,7 @@
 //! Sites, causes, pictures, timings and output formats.
 
 mod bench;
-mod causes;
+pub mod causes;
 mod formats;
-mod sites;
+pub mod sites;
 mod worked_example;

@@ -3,7 +3,7 @@
 
 use crate::support::{Project, Report, Site, assert_has};
 
-const ENTRIES: &str = r#"
+pub const ENTRIES: &str = r#"
 [[entry]]
 name = "inlined"
 call = "sim::outer(100)"

@@ -37,6 +37,24 @@ pub struct Entry {
     pub base: Option<Base>,
     pub site_changes: Vec<SiteChange>,
     pub loosened: Vec<String>,
+    pub verdict: Option<Verdict>,
+    pub proof: Option<Proof>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Proved,
+    Reachable,
+    Unknown,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Proof {
+    pub verdict: Verdict,
+    pub sites: Vec<Site>,
+    pub obstacles: Vec<Site>,
+    pub assumptions: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -115,6 +133,7 @@ pub struct Site {
     pub temporary: u64,
     pub leaked_bytes: Option<u64>,
     pub caveat: Option<String>,
+    pub seen: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,10 +1,13 @@
 //! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
 
+mod site;
+
+pub use site::{Role, SiteAccount};
+
 use super::text::{counted, size};
-use super::{Detail, comparison, device, wording};
+use super::{Detail, comparison, device, proof, wording};
 use crate::report::compare::SiteFate;
-use crate::report::{Change, Code, EntryReport, Frame, Kind, Site, Status};
-use crate::sites::causes::{self, Cause};
+use crate::report::{Change, EntryReport, Kind, Site, Status};
 use zeroalloc_config::Limit;
 
 /// Without `explain`, an entry shows this many sites of each kind.
@@ -23,36 +26,6 @@ pub struct Account<'a> {
     pub omitted_sites: usize,
 }
 
-pub struct SiteAccount<'a> {
-    pub site: &'a Site,
-    pub role: Role,
-    pub cause: &'static Cause,
-    /// The figures, without the function.
-    pub figures: String,
-    pub notes: Vec<String>,
-}
-
-/// Why a site is listed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Counted,
-    /// Counted, and absent from the base.
-    New,
-    FirstCall,
-    Allowed,
-}
-
-impl Role {
-    fn prefix(self) -> &'static str {
-        match self {
-            Self::Counted => "",
-            Self::New => "new site: ",
-            Self::FirstCall => "first call: ",
-            Self::Allowed => "allowed: ",
-        }
-    }
-}
-
 impl<'a> Account<'a> {
     pub fn new(entry: &'a EntryReport, detail: Detail) -> Self {
         let reasons = wording::reasons(entry);
@@ -61,14 +34,14 @@ impl<'a> Account<'a> {
         let is_told = detail.explain || !has_only_slack;
         let mut account = Self {
             entry,
-            facts: if is_told { facts(entry, detail) } else { Vec::new() },
+            facts: if is_told && entry.verdict.is_none() { facts(entry, detail) } else { Vec::new() },
             notes: notes(entry, is_told),
             reasons,
             sites: Vec::new(),
             omitted_sites: 0,
         };
-        if is_told {
-            let most = if detail.explain { usize::MAX } else { MOST_SITES };
+        let most = if detail.explain { usize::MAX } else { MOST_SITES };
+        if is_told && entry.verdict.is_none() {
             let is_new = |site: &&Site| {
                 entry.site_changes.iter().any(|change| change.change == SiteFate::New && change.covers(site))
             };
@@ -84,8 +57,16 @@ impl<'a> Account<'a> {
                     most,
                 );
             }
-            account.list(entry.first_call_sites.iter(), Role::FirstCall, most);
+            let is_asked_for = detail.explain
+                || entry.violations.iter().any(|violation| violation.budget == Limit::FirstCallAllocs);
+            account.list(entry.first_call_sites.iter().filter(|_| is_asked_for), Role::FirstCall, most);
             account.list(entry.allowed_sites.iter(), Role::Allowed, most);
+        }
+        if let Some(proof) = &entry.proof {
+            // A proof's sites are what `prove` was asked for.
+            let most = if entry.verdict.is_some() { usize::MAX } else { most };
+            account.list(proof.sites.iter(), Role::Reachable, most);
+            account.list(proof.obstacles.iter(), Role::Obstacle, most);
         }
         account
     }
@@ -116,7 +97,7 @@ fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
             }
             (Limit::DeviceCopiedBytes, kind) => kind == Kind::Copy,
             (Limit::DeviceSyncs, kind) => kind == Kind::Sync,
-            (Limit::DeviceExpect | Limit::FirstCallAllocs, _) => false,
+            (Limit::DeviceExpect | Limit::FirstCallAllocs | Limit::Prove, _) => false,
             (_, kind) => kind.is_on_host(),
         })
 }
@@ -163,57 +144,6 @@ fn notes(entry: &EntryReport, lists_sites: bool) -> Vec<String> {
             entry.settings.profile
         ));
     }
-    notes.extend(entry.notes.iter().cloned());
+    notes.extend(proof::assumptions(entry).chain(entry.notes.iter().cloned()));
     notes
-}
-
-impl<'a> SiteAccount<'a> {
-    pub fn new(site: &'a Site, role: Role) -> Self {
-        let verb = if matches!(site.kind, Kind::Copy | Kind::Sync) { "through" } else { "allocated by" };
-        let call = site.library_call().map(|call| format!("{verb} `{}`", call.function));
-        Self {
-            site,
-            role,
-            cause: causes::by_id(&site.cause),
-            figures: format!("{}{}", role.prefix(), wording::site_figures(site)),
-            notes: call.into_iter().chain(site.caveat.clone()).chain(wording::lifetime(site)).collect(),
-        }
-    }
-
-    /// Whether the site is part of why its entry needs attention.
-    pub fn is_at_fault(&self, entry: &EntryReport) -> bool {
-        match self.role {
-            Role::Counted | Role::New => is_behind_concern(entry, self.site),
-            Role::FirstCall => true,
-            Role::Allowed => false,
-        }
-    }
-
-    pub fn title(&self) -> String {
-        format!("{} in `{}`", self.figures, self.site.function)
-    }
-
-    /// The title, the cause and the remedy, as one paragraph.
-    pub fn paragraph(&self) -> String {
-        format!("{}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
-    }
-
-    /// From the library call out to the entry. Repeats and, unless `verbose`, the standard library are folded.
-    pub fn call_chain(&self, verbose: bool) -> Vec<String> {
-        let site = self.site;
-        let first = if verbose { 0 } else { site.frame.saturating_sub(1) };
-        let is_noise =
-            |(index, frame): &(usize, &Frame)| !verbose && frame.code == Code::Std && *index > site.frame;
-        let frames: Vec<_> = site.stack.iter().enumerate().skip(first).collect();
-        let line = |run: &[(usize, &Frame)]| {
-            if is_noise(&run[0]) {
-                return format!("... {} in the standard library", counted(run.len() as u64, "frame"));
-            }
-            let frame = run[0].1;
-            let place = frame.place().map(|place| format!(" at {place}")).unwrap_or_default();
-            let repeats = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
-            format!("{}{place}{repeats}", frame.function)
-        };
-        frames.chunk_by(|a, b| is_noise(a) && is_noise(b) || a.1 == b.1).map(line).collect()
-    }
 }

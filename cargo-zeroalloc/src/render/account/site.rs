@@ -1,0 +1,104 @@
+//! What is said about one site.
+
+use super::is_behind_concern;
+use crate::render::text::counted;
+use crate::render::wording;
+use crate::report::{Code, EntryReport, Frame, Kind, Site};
+use crate::sites::causes::{self, Cause, obstacles};
+use zeroalloc_config::Limit;
+
+pub struct SiteAccount<'a> {
+    pub site: &'a Site,
+    pub role: Role,
+    pub cause: &'static Cause,
+    /// The figures, without the function.
+    pub figures: String,
+    pub notes: Vec<String>,
+}
+
+/// Why a site is listed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Counted,
+    /// Counted, and absent from the base.
+    New,
+    FirstCall,
+    Allowed,
+    /// In a proof, where the call can allocate.
+    Reachable,
+    /// In a proof, where the analysis stopped.
+    Obstacle,
+}
+
+impl<'a> SiteAccount<'a> {
+    pub fn new(site: &'a Site, role: Role) -> Self {
+        let with_figures = |prefix| format!("{prefix}{}", wording::site_figures(site));
+        let figures = match (role, site.seen) {
+            (Role::Counted, _) => with_figures(""),
+            (Role::New, _) => with_figures("new site: "),
+            (Role::FirstCall, _) => with_figures("first call: "),
+            (Role::Allowed, _) => with_figures("allowed: "),
+            (Role::Reachable, Some(true)) => "reachable, and seen in the run,".to_owned(),
+            (Role::Reachable, Some(false)) => "reachable, but never run,".to_owned(),
+            (Role::Reachable, None) => "reachable".to_owned(),
+            (Role::Obstacle, _) => {
+                match site.stack.first().filter(|_| site.cause == obstacles::FOREIGN_FUNCTION.id) {
+                    Some(import) => format!("the analysis stops at `{}`", import.function),
+                    None => "the analysis stops".to_owned(),
+                }
+            }
+        };
+        let allocates = role != Role::Obstacle
+            && site.cause != obstacles::PANIC.id
+            && !matches!(site.kind, Kind::Copy | Kind::Sync);
+        let verb = if allocates { "allocated by" } else { "through" };
+        let call = site.library_call().map(|call| format!("{verb} `{}`", call.function));
+        Self {
+            site,
+            role,
+            cause: causes::by_id(&site.cause),
+            figures,
+            notes: call.into_iter().chain(site.caveat.clone()).chain(wording::lifetime(site)).collect(),
+        }
+    }
+
+    /// Whether the site is part of why its entry needs attention.
+    pub fn is_at_fault(&self, entry: &EntryReport) -> bool {
+        match self.role {
+            Role::Counted | Role::New => is_behind_concern(entry, self.site),
+            Role::FirstCall => {
+                entry.violations.iter().any(|violation| violation.budget == Limit::FirstCallAllocs)
+            }
+            Role::Reachable | Role::Obstacle => true,
+            Role::Allowed => false,
+        }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} in `{}`", self.figures, self.site.function)
+    }
+
+    /// The title, the cause and the remedy, as one paragraph.
+    pub fn paragraph(&self) -> String {
+        format!("{}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
+    }
+
+    /// From the library call out to the entry. Repeats and, unless `verbose`, the standard library are folded.
+    pub fn call_chain(&self, verbose: bool) -> Vec<String> {
+        let site = self.site;
+        let first = if verbose { 0 } else { site.frame.saturating_sub(1) };
+        let is_noise =
+            |(index, frame): &(usize, &Frame)| !verbose && frame.code == Code::Std && *index > site.frame;
+        let frames: Vec<_> = site.stack.iter().enumerate().skip(first).collect();
+        let line = |run: &[(usize, &Frame)]| {
+            if is_noise(&run[0]) {
+                return format!("... {} in the standard library", counted(run.len() as u64, "frame"));
+            }
+            let frame = run[0].1;
+            let place = frame.place().map(|place| format!(" at {place}")).unwrap_or_default();
+            let repeats = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
+            format!("{}{place}{repeats}", frame.function)
+        };
+        frames.chunk_by(|a, b| is_noise(a) && is_noise(b) || a.1 == b.1).map(line).collect()
+    }
+}

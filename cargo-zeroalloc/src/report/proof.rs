@@ -1,0 +1,35 @@
+//! What `prove` found.
+
+use super::Site;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proof {
+    pub verdict: ProofVerdict,
+    /// Whether paths that can only end in a panic were followed.
+    pub includes_panics: bool,
+    /// Each has its shortest call chain for a stack, and no figures.
+    pub sites: Vec<Site>,
+    /// Where the analysis could not go on. Each one's `cause` says why.
+    pub obstacles: Vec<Site>,
+    /// The functions that `allow` and `trust` left out.
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProofVerdict {
+    Proved,
+    Reachable,
+    #[default]
+    Unknown,
+}
+
+impl Proof {
+    /// The figure that `prove = true` limits to 0.
+    pub fn objections(&self) -> u64 {
+        let listed = (self.sites.len() + self.obstacles.len()) as u64;
+        if self.verdict == ProofVerdict::Proved { 0 } else { listed.max(1) }
+    }
+}

@@ -1,0 +1,97 @@
+//! Nothing that allocates on its calling thread is ever proved.
+
+use super::{analysis, prove};
+use crate::support::{Entry, Project, Verdict};
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+
+fn allocates_on_its_thread(entry: &Entry) -> bool {
+    let host = entry.host();
+    host.allocs.total > host.other_thread_allocs
+        || entry.first_call_sites.iter().any(|site| site.thread == "caller")
+}
+
+/// Returns how many entries allocated.
+fn assert_sound(project: &Project, args: &[&str]) -> usize {
+    let report: crate::support::Report = prove(project, args).0.json();
+    let allocating: Vec<_> = report.entries.iter().filter(|entry| allocates_on_its_thread(entry)).collect();
+    for entry in &allocating {
+        assert_ne!(analysis(entry).verdict, Verdict::Proved, "{}", entry.name);
+    }
+    allocating.len()
+}
+
+#[test]
+fn no_fixture_that_allocates_is_proved() {
+    let (causes, modules) = crate::explaining::causes::project();
+    assert!(assert_sound(&causes, &[]) >= modules.len() - 1);
+    let patterns = Project::fixture("patterns");
+    patterns.entries(&(patterns.read("either.toml") + &patterns.read("libc.toml")));
+    assert!(assert_sound(&patterns, &[]) >= 12);
+    assert!(assert_sound(Project::fixture("frames").entries(crate::explaining::sites::ENTRIES), &[]) >= 12);
+}
+
+/// Ways to call `NEXT` only when `key`, three bits of the input, is `KEY`.
+const DISGUISES: [&str; 11] = [
+    "if key == KEY { NEXT(x >> 3) } else { x }",
+    "if key == KEY { NEXT(x >> 3) + 1 } else { quiet(x) }",
+    "match key ^ KEY ^ 4 { 0 => quiet(x) + 1, 1 => quiet(x) * 3, 2 => black_box(x) / 5, 3 => quiet(x >> 1), 4 => NEXT(x >> 3) ^ 1, 5 => quiet(quiet(x)), _ => x }",
+    "(0..black_box(key + 1)).fold(0, |sum, turn| sum ^ if turn == KEY { NEXT(x >> 3) } else { turn })",
+    "apply(|y| if key == KEY { NEXT(y) } else { y }, x >> 3)",
+    "apply_dyn(&|y| if key == KEY { NEXT(y) } else { y }, x >> 3)",
+    "apply_dyn(if key == KEY { &NEXT } else { &quiet }, x >> 3)",
+    "{ let stages: [&dyn Fn(u64) -> u64; 2] = [&quiet, &NEXT]; stages[usize::from(key == KEY)](x >> 3) }",
+    "{ static TABLE: [fn(u64) -> u64; 8] = [quiet, quiet, quiet, quiet, quiet, NEXT, quiet, quiet]; TABLE[(key ^ KEY ^ 5) as usize](x >> 3) }",
+    "{ let mut chosen: fn(u64) -> u64 = quiet; if key == KEY { replace(&mut chosen, NEXT) } chosen(x >> 3) }",
+    "{ let _guard = Guard(|| if key == KEY { black_box(NEXT(x >> 3)); }); quiet(x) }",
+];
+
+const SHARED: &str = "#![allow(unused)]
+use std::hint::black_box;
+#[inline(never)] fn quiet(x: u64) -> u64 { black_box(x) ^ 1 }
+#[inline(never)] fn apply(f: impl Fn(u64) -> u64, x: u64) -> u64 { f(x) }
+#[inline(never)] fn apply_dyn(f: &dyn Fn(u64) -> u64, x: u64) -> u64 { f(x) ^ 2 }
+#[inline(never)] fn replace<T>(place: &mut T, value: T) { *black_box(place) = value }
+struct Guard<F: Fn()>(F);
+impl<F: Fn()> Drop for Guard<F> { fn drop(&mut self) { (self.0)() } }
+";
+
+#[test]
+fn no_generated_program_hides_its_allocation() {
+    const PROGRAMS: usize = 120;
+    let inlining = prop::sample::select(&["", "#[inline(never)]", "#[inline(always)]", "#[cold]"][..]);
+    let layers = prop::collection::vec((prop::sample::select(&DISGUISES[..]), 0..8u64, inlining), 1..5);
+    let mut runner = proptest::test_runner::TestRunner::deterministic();
+    let (mut source, mut entries) =
+        (SHARED.to_owned(), "defaults = { iterations = 1, warmup = 1 }\n".to_owned());
+    for program in 0..PROGRAMS {
+        let layers = layers.new_tree(&mut runner).unwrap().current();
+        let opening_input = layers.iter().rev().fold(0, |input, (_, key, _)| input << 3 | key);
+        // One in six has a twin that allocates nothing.
+        let ends = [("boxing", "*black_box(Box::new(x))"), ("quiet", "quiet(x) + 7")];
+        for (kind, end) in &ends[..if program % 6 == 0 { 2 } else { 1 }] {
+            let name = |depth| format!("{kind}_{program}_{depth}");
+            for (depth, (disguise, key, inlining)) in layers.iter().enumerate() {
+                let body = disguise.replace("KEY", &key.to_string()).replace("NEXT", &name(depth + 1));
+                source += &format!(
+                    "{inlining} pub fn {}(x: u64) -> u64 {{ let key = x & 7; {body} }}\n",
+                    name(depth)
+                );
+            }
+            source += &format!("fn {}(x: u64) -> u64 {{ {end} }}\n", name(layers.len()));
+            entries += &format!(
+                "[[entry]]\nname = \"{0}\"\ncall = \"sim::{0}\"\nargs = [\"{opening_input}\"]\n",
+                name(0)
+            );
+        }
+    }
+    let project = Project::fixture("proofs");
+    project.write("src/lib.rs", source).entries(&entries);
+    for profile in ["--profile=release", "--profile=dev"] {
+        assert_eq!(assert_sound(&project, &[profile]), PROGRAMS);
+    }
+    // Else an analysis that never proves anything would pass.
+    let twins: crate::support::Report = prove(&project, &["quiet"]).0.json();
+    assert!(twins.entries.iter().any(|entry| entry.verdict == Some(Verdict::Proved)));
+    assert!(twins.entries.iter().all(|entry| entry.verdict != Some(Verdict::Reachable)));
+}

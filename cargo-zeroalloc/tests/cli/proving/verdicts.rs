@@ -1,0 +1,74 @@
+//! Code whose verdict is known.
+
+use super::{analysis, prove};
+use crate::support::{Project, Report, Site, Verdict, manifest, repository};
+
+fn assert_verdicts_match_names(report: &Report) {
+    let is_wrong = |(name, verdict): &(&String, Verdict)| {
+        !name.split_once(':').unwrap().0.contains(&format!("{verdict:?}").to_lowercase())
+    };
+    let verdicts = report.entries.iter().map(|entry| (&entry.name, analysis(entry).verdict));
+    let wrong: Vec<_> = verdicts.filter(is_wrong).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert!(report.entries.iter().all(|entry| entry.verdict == Some(analysis(entry).verdict)));
+}
+
+fn described(sites: &[Site]) -> Vec<(String, &str, Option<bool>)> {
+    sites.iter().map(|site| (site.place(), &*site.cause, site.seen)).collect()
+}
+
+#[test]
+fn each_verdict_is_right_and_names_its_lines() {
+    let project = Project::fixture("proofs");
+    let report = prove(&project, &[]).exits(2);
+    assert_verdicts_match_names(&report);
+
+    let line = |text| project.place_of("src/lib.rs", text);
+    let sites = |name| described(&report.entry(name).sites);
+    assert_eq!(sites("reachable: long input"), [(line("// the copy"), "clone", Some(false))]);
+    assert_eq!(sites("reachable: spare capacity"), [(line("// the push"), "vec-growth", Some(false))]);
+    assert_eq!(sites("reachable: tail call"), [(line("// the box"), "box-new", Some(false))]);
+    let stack = &report.entry("reachable: jump table").sites[0].stack;
+    let own: Vec<_> = stack.iter().filter_map(|frame| frame.function.strip_prefix("sim::")).collect();
+    assert_eq!(own, ["boxing", "dispatch", "jump_table"]);
+
+    let obstacles = |name| described(&analysis(report.entry(name)).obstacles);
+    assert_eq!(obstacles("unknown: nearby vtable"), [(line("// the dynamic call"), "dynamic-call", None)]);
+    assert_eq!(obstacles("unknown: import"), [(line("// the import"), "foreign-function", None)]);
+    assert_eq!(obstacles("unknown or reachable: cannot return")[0].1, "never-returns");
+
+    prove(&project, &["proved:"]).exits(0);
+    let with_panics = prove(&project, &["panics only", "--include-panics"]).exits(1);
+    assert!(described(&with_panics.entries[0].sites).contains(&(line("// the index"), "panic", Some(false))));
+}
+
+#[test]
+fn the_verdicts_hold_under_fat_lto() {
+    assert_verdicts_match_names(&prove(&Project::fixture("proofs"), &["--profile=fat"]).exits(2));
+}
+
+#[test]
+fn an_inlined_allocator_is_still_an_allocator() {
+    let project = Project::library(
+        "bump::install!();\npub fn rare(n: usize) -> usize { if n == usize::MAX { *std::hint::black_box(Box::new(n)) } else { n } }\n",
+    );
+    project.beside("bump").copy_from(&repository().join("cargo-zeroalloc/tests/fixtures/bump"));
+    let more =
+        "[dependencies]\nbump.path = \"../bump\"\n[profile.fat]\ninherits = \"release\"\nlto = \"fat\"\n";
+    project.write("Cargo.toml", manifest("sim") + more).entries(
+        r#"entry = [
+            { name = "reachable: outside", call = "sim::rare(iteration)" },
+            { name = "reachable: inside", module = "crate", call = "rare(iteration)" },
+            { name = "proved: nothing", call = "iteration + 1" },
+        ]"#,
+    );
+    for profile in ["--profile=release", "--profile=fat"] {
+        assert_verdicts_match_names(&prove(&project, &[profile]).exits(1));
+    }
+}
+
+#[test]
+fn published_crates_are_proved() {
+    let report = prove(&Project::fixture("published"), &["--locked"]).exits(0);
+    assert_eq!(report.entries.iter().filter(|entry| entry.verdict == Some(Verdict::Proved)).count(), 7);
+}
