@@ -11,6 +11,13 @@ pub fn digest(content: impl AsRef<[u8]>) -> String {
     Sha256::digest(content)[..10].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Tells a file from a damaged copy of it, and is quick enough for every run.
+pub fn checksum(path: &Path) -> std::io::Result<u32> {
+    let mut file = flate2::CrcReader::new(fs::File::open(path)?);
+    std::io::copy(&mut std::io::BufReader::with_capacity(128 << 10, &mut file), &mut std::io::sink())?;
+    Ok(file.crc().sum())
+}
+
 /// Creates the folders above the file too.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {

@@ -1,7 +1,8 @@
 //! Keeps Rust hot paths free of allocations. The command line is the supported interface.
 //!
 //! Data flows one way, with a module for each stage:
-//! `project` → `generate` → `build` (and `wrapper`) → `run` → `sites` → `report` → `render`.
+//! `project` → `generate` → `build` (and `wrapper`) → `run` → `sites` and `prove` → `report` → `render`.
+//! `docs/architecture.md` has the whole map.
 #![deny(unsafe_code)]
 
 mod archive;
@@ -24,6 +25,8 @@ mod report;
 mod run;
 mod sites;
 mod terminal;
+#[cfg(test)]
+mod testing;
 mod wrapper;
 
 use std::process::ExitCode;

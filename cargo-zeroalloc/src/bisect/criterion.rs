@@ -2,6 +2,7 @@
 
 use crate::report::{Change, EntryReport, Spread, Status, compare};
 use clap::ValueEnum;
+use zeroalloc_config::Limit;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Find {
@@ -62,6 +63,7 @@ pub struct Goal {
 
 pub enum Criterion {
     BreaksBudget,
+    LosesProof,
     Differs { goal: Goal, from: Box<EntryReport> },
 }
 
@@ -71,8 +73,21 @@ impl Goal {
         self.find == Find::Worse && self.metric.is_none() && bad.status == Status::Fail
     }
 
+    /// `earlier` says what the bad end was compared with.
+    pub fn nothing_found(self, earlier: &str) -> String {
+        let (sought, other) =
+            if self.find == Find::Worse { ("worse", "better") } else { ("better", "worse") };
+        format!(
+            "no change: at the bad end it is no {sought} than {earlier}\n\
+             help: try another --good, or `--find {other}`; uncommitted changes are not searched"
+        )
+    }
+
     pub fn criterion(self, good: &EntryReport, bad: &EntryReport) -> Criterion {
         match self.follows_budget(bad) && good.status == Status::Pass {
+            true if matches!(&bad.violations[..], [only] if only.budget == Limit::Prove) => {
+                Criterion::LosesProof
+            }
             true => Criterion::BreaksBudget,
             false => Criterion::Differs { goal: self, from: Box::new(good.clone()) },
         }
@@ -98,7 +113,11 @@ impl Criterion {
 
     /// Completes "the first commit that".
     pub fn describe(&self) -> String {
-        let Self::Differs { goal, .. } = self else { return "breaks the budget".to_owned() };
+        let goal = match self {
+            Self::BreaksBudget => return "breaks the budget".to_owned(),
+            Self::LosesProof => return "loses the proof".to_owned(),
+            Self::Differs { goal, .. } => goal,
+        };
         let metric = goal
             .metric
             .and_then(|metric| metric.to_possible_value())

@@ -15,7 +15,13 @@ pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Res
     // For each file, the lines on the old side and on the new.
     let mut lines = BTreeMap::<String, [BTreeSet<u32>; 2]>::new();
     for (side, report) in [before, after].into_iter().enumerate() {
-        let sites = report.entries.iter().flat_map(EntryReport::counted_sites).filter(is_changed);
+        let unproved = report
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.proof)
+            .flat_map(|proof| proof.sites.iter().chain(&proof.obstacles));
+        let sites =
+            report.entries.iter().flat_map(EntryReport::counted_sites).filter(is_changed).chain(unproved);
         for frame in sites.flat_map(|site| &site.stack).filter(|frame| frame.code == Code::Own) {
             if let Some(place) =
                 frame.file.as_ref().zip(frame.line).and_then(|(file, line)| report.place(file, line, None))

@@ -10,8 +10,10 @@ pub use criterion::{Find, Goal, Metric};
 use crate::git::DEEPEN;
 use crate::history::History;
 use crate::process;
+use crate::render::proof;
+use crate::render::text::counted;
 use crate::report::compare::{self, Past, PastEntry};
-use crate::report::{Commit, EntryReport, Report, SCHEMA, short_id};
+use crate::report::{Commit, EntryReport, Report, SCHEMA, Status, short_id};
 use crate::terminal::Progress;
 use anyhow::{Result, anyhow, bail, ensure};
 use criterion::Criterion;
@@ -176,10 +178,7 @@ impl Bisector<'_> {
             None => match self.walk_back(name, bad, &at_bad)? {
                 Some(ends) => ends,
                 None => {
-                    return no_change(
-                        "no change: no earlier commit that was tried differs; name one with --good"
-                            .to_owned(),
-                    );
+                    return no_change(self.goal.nothing_found("at an earlier commit that was tried"));
                 }
             },
         };
@@ -187,10 +186,9 @@ impl Bisector<'_> {
         match criterion.is_bad(&at_bad) {
             Some(true) => {}
             Some(false) => {
-                return no_change(format!(
-                    "no change: it is not true that the bad end {}; uncommitted changes are not searched",
-                    criterion.describe()
-                ));
+                let both_fail = at_good.status == Status::Fail && at_bad.status == Status::Fail;
+                let good_end = if both_fail { "at the good end, which fails too" } else { "at the good end" };
+                return no_change(self.goal.nothing_found(good_end));
             }
             None => {
                 bail!("that figure was not measured at both ends; a device figure needs `device` and CUPTI")
@@ -239,11 +237,14 @@ impl Bisector<'_> {
             return Ok(None);
         }
         let steps = suspects.next_power_of_two().ilog2();
-        self.progress.log("Bisecting", &format!("{suspects} commits left, in about {steps} more steps"));
+        self.progress.log(
+            "Bisecting",
+            &format!("{suspects} commits left, in about {}", counted(steps.into(), "step")),
+        );
         let entry = self.at(commit, name)?;
         let (mark, word) = match entry.as_ref().ok().and_then(|entry| criterion.is_bad(entry)) {
-            Some(true) => (Mark::Bad, "bad"),
-            Some(false) => (Mark::Good, "good"),
+            Some(true) => (Mark::Bad, if self.goal.find == Find::Worse { "bad" } else { "better" }),
+            Some(false) => (Mark::Good, if self.goal.find == Find::Worse { "good" } else { "no better" }),
             None => (Mark::Skip, "skipped"),
         };
         self.log(
@@ -300,5 +301,6 @@ fn figures(entry: &EntryReport) -> String {
         .as_ref()
         .and_then(|device| device.allocs)
         .map(|allocs| format!("{} on the device", allocs.total));
-    Vec::from_iter(on_host.into_iter().chain(on_device)).join(", ")
+    let verdict = entry.proof.as_ref().map(|proof| proof::word(proof.verdict).to_owned());
+    Vec::from_iter(on_host.into_iter().chain(on_device).chain(verdict)).join(", ")
 }

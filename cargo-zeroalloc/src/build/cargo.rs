@@ -61,13 +61,12 @@ pub fn build(
         let receipt = candidates
             .flat_map(|artifact| &artifact.filenames)
             .find_map(|file| serde_json::from_slice::<Receipt>(&std::fs::read(file).ok()?).ok());
-        let is_intact = |receipt: &Receipt| {
-            receipt
-                .programs
-                .iter()
-                .flatten()
-                .all(|binary| binary.path.metadata().is_ok_and(|file| file.len() == binary.size))
-        };
+        let is_intact =
+            |receipt: &Receipt| {
+                receipt.programs.iter().flatten().all(|binary| {
+                    files::checksum(&binary.path).is_ok_and(|checksum| checksum == binary.checksum)
+                })
+            };
         if let Some(receipt) = receipt.filter(|receipt| receipt.stamp == plan.stamp && is_intact(receipt)) {
             let folder_of = |artifact: &Artifact| {
                 Some((artifact.manifest_path.parent()?.into(), is_local(&artifact.package_id)))

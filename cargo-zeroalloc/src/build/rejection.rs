@@ -5,7 +5,7 @@ use crate::project::Subject;
 use crate::wrapper::expansions;
 use crate::wrapper::plan::Rejection;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
-use zeroalloc_config::{Entry, Problem, Source, Span};
+use zeroalloc_config::{Call, Entry, Problem, Source, Span};
 
 const MOST_ERRORS: usize = 5;
 
@@ -13,10 +13,11 @@ const NEEDS_TOKIO: &str = "the package must depend on `tokio` with its `rt` feat
     for a dev-dependency, set `dev-dependencies = true`";
 const TWO_COPIES: &str = "a dev-dependency that depends on this package has its own copy of it; \
     set `package` to that dev-dependency";
-const PRIVATE: &str =
-    "set `module` to the item's module (`module = \"crate::solver\"`) to measure private code";
+const PRIVATE: &str = "set `module` to the item's module (`module = \"crate::solver\"`, or `--module` beside `--call`) to measure private code";
 const CONSUMED: &str =
     "the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`";
+const UNQUOTED: &str =
+    "each of `args` is Rust code, so a string needs quotes of its own: `args = ['\"text\"']`";
 const OWN_CRATE: &str = "this entry is compiled inside the crate: start the path with `crate::`";
 const UNKNOWN_CRATE: &str =
     "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
@@ -151,9 +152,16 @@ fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Proble
     }
     let is_inside = entry.build.module.is_some() || subject.is_binary;
     let names_own_crate = error.message.contains(&format!("`{}`", subject.crate_name()));
+    let is_whole_argument = || match entry.code.as_ref().map(|code| &code.call) {
+        Ok(Call::Function { args, .. }) => {
+            args.iter().any(|argument| error.message.contains(&format!("value `{}`", argument.text())))
+        }
+        _ => false,
+    };
     match error.code.as_ref()?.code.as_str() {
         "E0432" | "E0433" if is_inside && names_own_crate => Some(OWN_CRATE),
         "E0603" | "E0616" | "E0624" | "E0451" => Some(PRIVATE),
+        "E0425" if is_whole_argument() => Some(UNQUOTED),
         "E0382" => Some(CONSUMED),
         "E0432" | "E0433" if error.message.contains("crate") && !entry.build.dev_dependencies => {
             Some(UNKNOWN_CRATE)

@@ -130,26 +130,24 @@ impl<'a> Runtime<'a> {
         Ok(())
     }
 
-    /// Fills a folder once. A list of its files' sizes, written last, shows that it is whole.
+    /// Fills a folder once. A list of its files' checksums, written last, shows that it is whole.
     fn cached(&self, name: &str, fill: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
-        let (output, seal) = (self.folder.join(name), self.folder.join(format!("{name}.sizes")));
-        let sizes = || {
+        let (output, seal) = (self.folder.join(name), self.folder.join(format!("{name}.checksums")));
+        let checksums = || {
             let files = walkdir::WalkDir::new(&output).min_depth(1).sort_by_file_name().into_iter().flatten();
             files
-                .map(|file| {
-                    format!("{:?} {:?}\n", file.file_name(), file.metadata().map(|about| about.len()).ok())
-                })
+                .map(|file| format!("{:?} {:?}\n", file.file_name(), files::checksum(file.path()).ok()))
                 .collect::<String>()
         };
         let is_whole =
-            || std::fs::read_to_string(&seal).is_ok_and(|sealed| !sealed.is_empty() && sealed == sizes());
+            || std::fs::read_to_string(&seal).is_ok_and(|sealed| !sealed.is_empty() && sealed == checksums());
         if !is_whole() {
             let _lock = scratch::lock(&self.folder, self.progress)?;
             if !is_whole() {
                 self.progress.step("Preparing", &format!("the {}", name.replace('-', " ")));
                 files::remove_folder(&output)?;
                 fill(&output)?;
-                files::write(&seal, sizes())?;
+                files::write(&seal, checksums())?;
             }
         }
         Ok(output)

@@ -12,7 +12,7 @@ use crate::terminal::{self, BAD, GOOD, Progress};
 use crate::{bless, files};
 use anyhow::{Result, anyhow, ensure};
 use similar::ChangeTag;
-use zeroalloc_config::BudgetEdit;
+use zeroalloc_config::{BudgetEdit, Limit};
 
 pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
@@ -40,6 +40,17 @@ pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Resul
     }
     changes +=
         &format!("{} changed in {}\n", counted(edits.len() as u64, "budget"), printable(source.name()));
+
+    for entry in report
+        .entries
+        .iter()
+        .filter(|entry| entry.figure(Limit::Prove).is_some_and(|objections| objections > 0))
+    {
+        changes += &format!(
+            "note: `{}` still fails, because no budget accepts a lost proof\n",
+            printable(&entry.name)
+        );
+    }
 
     let refused = Report {
         entries: report

@@ -35,7 +35,8 @@ pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
     });
     terminal::print(&match shared.format {
         Format::Json => render::json(&Listing { schema: crate::report::SCHEMA, entries: listed.collect() })?,
-        _ => listed.map(|entry| inert(printable(entry.name)) + "\n").collect(),
+        Format::Human => listed.map(|entry| inert(printable(entry.name)) + "\n").collect(),
+        _ => bail!("`list` has no report to render: its formats are `human` and `json`"),
     })?;
     let problems = entries
         .iter()

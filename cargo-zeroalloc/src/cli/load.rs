@@ -60,7 +60,9 @@ pub fn commit(project: &Project, revision: &str) -> Result<(Repository, String)>
 }
 
 /// The flags as the file that would say the same, so that one reader checks both.
-fn inline_file(Inline { call, setup, each, prelude, module, bin }: &Inline) -> Result<Option<EntryFile>> {
+fn inline_file(
+    Inline { call, setup, each, prelude, module, returns, bin }: &Inline,
+) -> Result<Option<EntryFile>> {
     if call.is_none() {
         return Ok(None);
     }
@@ -68,6 +70,7 @@ fn inline_file(Inline { call, setup, each, prelude, module, bin }: &Inline) -> R
     for (key, value) in [
         ("module", module),
         ("bin", bin),
+        ("returns", returns),
         ("prelude", prelude),
         ("setup", setup),
         ("each", each),

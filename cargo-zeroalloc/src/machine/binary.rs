@@ -25,9 +25,8 @@ pub struct Binary {
     /// The words that the loader fills in. `None` is one whose value only it knows.
     relocated: HashMap<u64, Option<Target>>,
     imports: Vec<String>,
-    /// Sorted, like the three lists below.
+    /// Sorted, like the two lists below.
     functions: Vec<Range<u64>>,
-    objects: Vec<Range<u64>>,
     /// The unlikely paths that GCC moves out of their functions.
     cold_parts: Vec<Range<u64>>,
     catches: Vec<Catch>,
@@ -40,13 +39,15 @@ impl Binary {
         let cache = object::ReadCache::new(std::fs::File::open(path)?);
         let file = ElfFile64::<Endianness, _>::parse(&cache).context("it is no 64-bit ELF file")?;
         ensure!(file.architecture() == Architecture::X86_64, "it is not for x86-64");
-        let sized = |kind, part_of_name: &str| {
-            let symbols = file.symbols().filter(|symbol| symbol.kind() == kind && symbol.size() > 0);
+        let sized = |part_of_name: &str| {
+            let symbols =
+                file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
             let symbols = symbols.filter(|symbol| {
                 part_of_name.is_empty() || symbol.name().is_ok_and(|name| name.contains(part_of_name))
             });
-            let mut ranges: Vec<_> =
-                symbols.map(|symbol| symbol.address()..symbol.address() + symbol.size()).collect();
+            let mut ranges: Vec<_> = symbols
+                .map(|symbol| symbol.address()..symbol.address().saturating_add(symbol.size()))
+                .collect();
             ranges.sort_by_key(|range| (range.start, range.end));
             ranges
         };
@@ -55,9 +56,8 @@ impl Binary {
             constant: Vec::new(),
             relocated: HashMap::new(),
             imports: Vec::new(),
-            functions: sized(SymbolKind::Text, ""),
-            cold_parts: sized(SymbolKind::Text, ".cold"),
-            objects: sized(SymbolKind::Data, ""),
+            functions: sized(""),
+            cold_parts: sized(".cold"),
             catches: Vec::new(),
             is_fixed: file.kind() == ObjectKind::Executable,
         };
@@ -65,7 +65,7 @@ impl Binary {
         for header in file.elf_program_headers() {
             let (kind, flags, start) =
                 (header.p_type(endian), header.p_flags(endian), header.p_vaddr(endian));
-            let addresses = start..start + header.p_memsz(endian);
+            let addresses = start..start.saturating_add(header.p_memsz(endian));
             if kind == elf::PT_GNU_RELRO || kind == elf::PT_LOAD && !flags.contains(elf::PF_W) {
                 binary.constant.push(addresses.clone());
             }
@@ -93,7 +93,7 @@ impl Binary {
             };
             // Lazy binding leaves these slots writable, but only the loader writes them.
             if kind == elf::R_X86_64_JUMP_SLOT {
-                binary.constant.push(address..address + 8);
+                binary.constant.push(address..address.saturating_add(8));
             }
             binary.relocated.insert(address, target);
         }
@@ -159,10 +159,6 @@ impl Binary {
 
     pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
         containing(&self.functions, address)
-    }
-
-    pub(super) fn object_at(&self, address: u64) -> Option<Range<u64>> {
-        containing(&self.objects, address)
     }
 
     pub(super) fn is_cold_part(&self, address: u64) -> bool {

@@ -51,9 +51,12 @@ fn read_table(table: &[u8], function: u64, catches: &mut Vec<Catch>) -> Result<(
             gimli::DW_EH_PE_udata4 | gimli::DW_EH_PE_sdata4 => Ok(u64::from(sites.read_u32()?)),
             _ => bail!("a call-site table has the encoding {encoding}"),
         };
-        let (start, length, pad) = (function + offset()?, offset()?, offset()?);
+        let (start, length, pad) = (function.saturating_add(offset()?), offset()?, offset()?);
         if sites.read_uleb128()? != 0 && pad != 0 {
-            catches.push(Catch { calls: start..start + length, landing_pad: function + pad });
+            catches.push(Catch {
+                calls: start..start.saturating_add(length),
+                landing_pad: function.saturating_add(pad),
+            });
         }
     }
     Ok(())

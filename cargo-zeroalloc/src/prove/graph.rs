@@ -4,7 +4,6 @@ use super::formatting::Formatting;
 use super::known::{self, Role};
 use super::program::{Frame, Function, Program};
 use crate::machine::{Argument, Arguments, Call, Callee, End, Target};
-use crate::report::Code;
 use crate::sites::Globs;
 use std::collections::{BTreeSet, HashMap};
 
@@ -190,7 +189,7 @@ impl<'a> Walk<'a> {
             ),
             (None, Target::Address(_))
                 if names.iter().any(|name| known::starts_formatting(name))
-                    && self.program.frames(address)[0].code != Code::Std =>
+                    && !self.program.frames(address)[0].supplies_a_known_writer() =>
             {
                 self.find(node, address, Finding::Obstacle(Obstacle::DynamicCall));
             }
@@ -230,7 +229,9 @@ impl<'a> Walk<'a> {
 
     /// Whether `fmt::write` is inlined here into code that is not the standard library's, and may have any writer.
     fn is_formatting_for_a_stranger(frames: &[Frame]) -> bool {
-        frames.windows(2).any(|pair| known::starts_formatting(&pair[0].function) && pair[1].code != Code::Std)
+        frames
+            .windows(2)
+            .any(|pair| known::starts_formatting(&pair[0].function) && !pair[1].supplies_a_known_writer())
     }
 
     fn assumption(&self, function: &str) -> Option<(&'static str, String)> {

@@ -139,3 +139,8 @@ pub fn calls_a_formatter(paths: &[String]) -> bool {
 pub fn starts_formatting(function: &str) -> bool {
     function == "core::fmt::write"
 }
+
+pub fn wraps_formatting(paths: &[String]) -> bool {
+    const NAMES: [&str; 5] = ["fmt", "write_fmt", "spec_write_fmt", "default_write_fmt", "format_inner"];
+    paths.iter().any(|path| path.rsplit("::").next().is_some_and(|name| NAMES.contains(&name)))
+}

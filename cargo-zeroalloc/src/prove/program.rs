@@ -17,6 +17,13 @@ pub struct Frame {
     pub code: Code,
 }
 
+impl Frame {
+    /// Whether its call of `fmt::write` passes a writer of a type that it knows, or that of its `Formatter`.
+    pub fn supplies_a_known_writer(&self) -> bool {
+        self.code == Code::Std && known::wraps_formatting(&self.paths)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     MayReturn,

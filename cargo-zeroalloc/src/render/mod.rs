@@ -14,7 +14,7 @@ pub mod human;
 mod junit;
 pub mod markdown;
 mod overview;
-mod proof;
+pub mod proof;
 mod sarif;
 mod table;
 pub mod text;

@@ -110,7 +110,7 @@ pub fn lifetime(site: &Site) -> Option<String> {
         _ if site.allocs == 0 => None,
         _ if site.temporary == site.allocs && site.largest <= FITS_ON_STACK && site.kind != Kind::Device => {
             Some(format!(
-                "freed within the same call, so it never escapes, and at most {} bytes: a stack array or `SmallVec` would do",
+                "freed within the same call, so it never escapes, and at most {} bytes in this run: a stack array or `SmallVec` would do",
                 site.largest
             ))
         }

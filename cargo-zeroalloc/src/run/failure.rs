@@ -6,7 +6,8 @@ use crate::process::{Ending, Finished};
 use std::process::ExitStatus;
 use zeroalloc_harness::wire::{Failure, Panic, Place, Progress, SelfCheck, Step};
 
-const ACCEPT_ANY: &str = "if that is the result to measure, set `returns = \"any\"`";
+const ACCEPT_ANY: &str =
+    "if that is the result to measure, set `returns = \"any\"` (`--returns any` beside `--call`)";
 const LAST_LINES: usize = 10;
 const LONGEST_LINE: usize = 300;
 

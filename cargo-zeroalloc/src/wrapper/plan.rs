@@ -75,7 +75,7 @@ pub struct Receipt {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Binary {
     pub path: PathBuf,
-    pub size: u64,
+    pub checksum: u32,
     /// The crate that declares a global allocator, if one does.
     pub allocator_crate: Option<String>,
 }

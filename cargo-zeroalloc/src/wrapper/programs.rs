@@ -124,7 +124,7 @@ impl Builder<'_, '_> {
         let numbers: Vec<_> = entries.iter().map(|entry| entry.number).collect();
         let main = program::main(&plan.stamp, &numbers, program.inside, counting);
         let path = or_failure!(self.compiler.binary(name, &main, &library, program.inside, rust_counter));
-        Ok(Ok(Binary { size: path.metadata()?.len(), path, allocator_crate }))
+        Ok(Ok(Binary { checksum: files::checksum(&path)?, path, allocator_crate }))
     }
 
     fn place(&self, entry: &PlannedEntry, root: &Module, patches: &mut Patches) {

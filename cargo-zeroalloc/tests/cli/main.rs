@@ -9,6 +9,7 @@ mod explaining;
 mod history;
 mod proving;
 mod reach;
+mod stress;
 mod support;
 
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");

@@ -28,7 +28,7 @@ pub fn explore(
 ) -> Body {
     let mut explorer = Explorer {
         binary,
-        extent: binary.function_at(entry).unwrap_or(entry..entry + UNNAMED_BYTES),
+        extent: binary.function_at(entry).unwrap_or(entry..entry.saturating_add(UNNAMED_BYTES)),
         returns,
         states: BTreeMap::from([(entry, State::at_entry(arguments))]),
         pending: BTreeSet::from([entry]),

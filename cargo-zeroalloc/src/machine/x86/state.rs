@@ -248,21 +248,13 @@ impl State {
         }
     }
 
-    /// A table ends where the index's bound says, or else where its symbol does.
+    /// Only the index's bound says where a table ends. A symbol does not: the compiler may fold an
+    /// offset into the table's address, which then lies in its neighbour.
     fn element(&self, instruction: &Instruction, binary: &Binary) -> Option<Value> {
         let start = self.base(instruction, binary).address()?;
+        let most = self.get(instruction.memory_index()).bound().filter(|&most| most < LONGEST_TABLE)?;
         let step = u64::from(instruction.memory_index_scale());
-        match self.get(instruction.memory_index()).bound() {
-            Some(most @ ..LONGEST_TABLE) if step == 8 => {
-                Some(Value::Element { start, end: start + (most + 1) * step, step })
-            }
-            _ => {
-                let object =
-                    binary.object_at(self.get(instruction.memory_base()).address().unwrap_or(start))?;
-                let is_usable = object.start % 8 == 0 && object.end - object.start <= 8 * LONGEST_TABLE;
-                is_usable.then_some(Value::Element { start: object.start, end: object.end, step: 8 })
-            }
-        }
+        (step == 8).then_some(Value::Element { start, end: start.checked_add((most + 1) * step)? })
     }
 
     fn case_offset(&self, instruction: &Instruction) -> Value {

@@ -16,11 +16,10 @@ pub enum Value {
     /// Somewhere in this frame, or in that of a caller that was explored.
     Frame,
     FromFrame,
-    /// Any word of constant data, from `start` in steps of `step` up to `end`.
+    /// Any word of constant data, from `start` up to `end`.
     Element {
         start: u64,
         end: u64,
-        step: u64,
     },
     /// Any entry of the table of 32-bit offsets at this address.
     CaseOffset(u64),
@@ -91,8 +90,8 @@ impl Value {
     pub fn as_callee(&self, binary: &Binary) -> Callee {
         let targets = match *self {
             Self::Pointer(ref targets) => Some(targets.clone()),
-            Self::Element { start, end, step } => {
-                let words = (start..end).step_by(step as usize).filter(|&word| !binary.is_plain_data(word));
+            Self::Element { start, end } => {
+                let words = (start..end).step_by(8).filter(|&word| !binary.is_plain_data(word));
                 words.map(|word| binary.pointer(word)).collect()
             }
             Self::FromFrame => return Callee::FromFrame,

@@ -7,6 +7,8 @@ use crate::report::{Code, EntryReport, Frame, Kind, Site};
 use crate::sites::causes::{self, Cause, obstacles};
 use zeroalloc_config::Limit;
 
+const UNRUN: &str = "if no input of yours gets here, name the function around it in `trust`";
+
 pub struct SiteAccount<'a> {
     pub site: &'a Site,
     pub role: Role,
@@ -58,7 +60,12 @@ impl<'a> SiteAccount<'a> {
             role,
             cause: causes::by_id(&site.cause),
             figures,
-            notes: call.into_iter().chain(site.caveat.clone()).chain(wording::lifetime(site)).collect(),
+            notes: call
+                .into_iter()
+                .chain(site.caveat.clone())
+                .chain((site.seen == Some(false)).then(|| UNRUN.to_owned()))
+                .chain(wording::lifetime(site))
+                .collect(),
         }
     }
 

@@ -81,20 +81,15 @@ fn context(frame: &Frame, reader: &Reader<'_>) -> Vec<String> {
 mod tests {
     use super::*;
 
-    /// The table ends its page. `UPDATE_DOCS=1` rewrites it.
+    /// The table ends its page.
     fn assert_documented<'a>(page: &str, causes: impl Iterator<Item = &'a Cause>) {
         const RULE: &str = "|---|---|---|\n";
-        let path = format!("{}/../docs/{page}", env!("CARGO_MANIFEST_DIR"));
-        let page = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
         let rows: String = causes
             .map(|cause| format!("| `{}` | {} | {} |\n", cause.id, cause.sentence, cause.remedy))
             .collect();
-        let current = format!("{}{RULE}{rows}", page.rsplit_once(RULE).unwrap().0);
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(path, &current).unwrap();
-        } else {
-            assert_eq!(page, current, "run this test with UPDATE_DOCS=1");
-        }
+        crate::testing::assert_page(page, |page| {
+            format!("{}{RULE}{rows}", page.rsplit_once(RULE).unwrap().0)
+        });
     }
 
     #[test]

@@ -184,6 +184,12 @@ pub const CAUSES: &[Cause] = &[
         ])],
     },
     Cause {
+        id: "string-method",
+        sentence: "A `str` method, such as `to_lowercase` or `replace`, returns a new `String`.",
+        remedy: "Work in place (`make_ascii_lowercase`), or on an iterator such as `chars()` or `split`.",
+        signs: &[Calls(&["alloc::str::*to_*case", "alloc::str::*replace*", "alloc::str::*repeat"])],
+    },
+    Cause {
         id: "c-string-or-path",
         sentence: "A `CString`, `OsString` or `PathBuf` is built.",
         remedy: "Build it once and pass `&CStr` or `&Path`; a `c\"…\"` literal needs no memory.",

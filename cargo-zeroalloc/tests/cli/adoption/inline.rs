@@ -16,6 +16,7 @@ fn a_call_is_measured_without_a_file() {
     let report = project.check(&["--call", "three()", "--module", "crate::inner"]).exits(1);
     assert_eq!(report.host("call").allocs.max, 3);
     project.check(&["--call", "sim::boxes(n)", "--each", "let n = 0"]).exits(0);
+    project.check(&["--call", "\"x\".parse::<u8>()", "--returns", "any"]).exits(0);
 }
 
 #[test]

@@ -29,6 +29,11 @@ call = "sim::add"
 args = ["1", "\"two\""]
 
 [[entry]]
+name = "unquoted"
+call = "sim::parse"
+args = ["twelve"]
+
+[[entry]]
 name = "unlinkable"
 prelude = 'extern "C" { fn no_such_symbol(); }'
 call = "unsafe { no_such_symbol() }"
@@ -128,6 +133,7 @@ fn each_way_of_not_measuring_is_an_error_with_its_cause() {
 
     report.assert_error("misspelt", &["cannot find function `addd`", &format!("{}:14", written("addd"))]);
     report.assert_error("mistyped", &[&written("two"), "expected `u32`"]);
+    report.assert_error("unquoted", &["a string needs quotes of its own"]);
     report.assert_error("unlinkable", &[&written("unsafe { no_such"), "no_such_symbol"]);
     report.assert_error("unverified", &[&written("call = \"iteration\""), "usize"]);
     for name in ["panics", "panic_caught", "panics_under_own_hook"] {

@@ -3,18 +3,7 @@
 use super::bisect::bisect;
 use super::{boxes, entry};
 use crate::support::{Project, manifest, wait_until};
-use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
-
-/// Every file of the main repository and the linked worktree, but for build output.
-fn snapshot(project: &Project) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files = walkdir::WalkDir::new(project.path(".."))
-        .into_iter()
-        .filter_entry(|file| !["target", "tmp"].iter().any(|name| file.file_name() == *name));
-    let files = files.map(Result::unwrap).filter(|file| file.file_type().is_file());
-    files.map(|file| (file.path().to_owned(), std::fs::read(file.path()).unwrap())).collect()
-}
 
 fn write_program(project: &Project, file: &str, script: &str) {
     project.write(file, format!("#!/bin/sh\n{script}\n"));
@@ -67,7 +56,7 @@ fn a_dirty_linked_worktree_with_a_submodule_stays_as_it_was() {
     for hook in ["post-checkout", "post-index-change", "reference-transaction"] {
         write_program(&main, &format!(".git/hooks/{hook}"), &format!("touch {:?}", main.path("hook-ran")));
     }
-    let before = snapshot(&main);
+    let before = main.snapshot();
 
     let args = ["--config-file=rust/zeroalloc.toml", "--good=v1"];
     main.write("../tmp/hold", "");
@@ -80,10 +69,10 @@ fn a_dirty_linked_worktree_with_a_submodule_stays_as_it_was() {
     killed.kill().unwrap();
     killed.wait().unwrap();
     std::fs::remove_file(hold).unwrap();
-    assert!(snapshot(&main) == before);
+    assert!(main.snapshot() == before);
 
     assert_eq!(bisect(&linked, &args, 0).first_bad, Some(culprit));
-    assert!(snapshot(&main) == before);
+    assert!(main.snapshot() == before);
     let left = std::fs::read_dir(main.path("../tmp")).unwrap().map(|file| file.unwrap().file_name());
     assert_eq!(left.filter(|name| name.to_string_lossy().starts_with("zeroalloc-tree")).count(), 0);
 }

@@ -45,7 +45,7 @@ fn check_can_demand_a_proof_and_every_assumption_is_listed() {
         "can only end in a panic or abort are left out",
     ]);
     // A proof is no figure to accept.
-    project.run(&["bless", "unrun"]);
+    project.run(&["bless", "unrun"]).says(&["`unrun` still fails"]);
     project.check(&["unrun"]).exits(1);
 }
 
@@ -58,5 +58,8 @@ fn bisect_finds_the_commit_that_broke_a_proof() {
     let culprit = project.write("src/lib.rs", rare).commit("reachable");
     project.commit("later");
     assert_eq!(project.check(&["--base", &good]).exits(1).entries[0].change.as_deref(), Some("worse"));
-    project.run(&["bisect", "step", "--good", &good, "--format=json"]).exits(0).says(&[&culprit]);
+    project
+        .run(&["bisect", "step", "--good", &good])
+        .exits(0)
+        .says(&[&format!("{culprit} is the first commit that loses the proof"), "+pub fn step"]);
 }

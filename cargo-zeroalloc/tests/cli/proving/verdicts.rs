@@ -48,6 +48,15 @@ fn the_verdicts_hold_under_fat_lto() {
 }
 
 #[test]
+fn the_verdicts_hold_at_a_fixed_address() {
+    let project = Project::fixture("proofs");
+    project.write(".cargo/config.toml", "build.rustflags = [\"-Crelocation-model=static\"]");
+    // Such a binary's jump tables hold addresses, and one without a bounds check has no known end.
+    let entries = project.read("zeroalloc.toml").replace(": jump table", " or unknown: jump table");
+    assert_verdicts_match_names(&prove(project.entries(&entries), &[]).exits(2));
+}
+
+#[test]
 fn an_inlined_allocator_is_still_an_allocator() {
     let project = Project::library(
         "bump::install!();\npub fn rare(n: usize) -> usize { if n == usize::MAX { *std::hint::black_box(Box::new(n)) } else { n } }\n",

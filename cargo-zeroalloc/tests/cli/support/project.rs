@@ -84,6 +84,15 @@ impl Project {
         std::fs::read_to_string(self.path(file)).unwrap()
     }
 
+    /// Every file in this folder and beside it, but for build output.
+    pub fn snapshot(&self) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
+        let files = walkdir::WalkDir::new(self.path(".."))
+            .into_iter()
+            .filter_entry(|file| !["target", "tmp"].iter().any(|name| file.file_name() == *name));
+        let files = files.map(Result::unwrap).filter(|file| file.file_type().is_file());
+        files.map(|file| (file.path().to_owned(), std::fs::read(file.path()).unwrap())).collect()
+    }
+
     /// `file:line` of the one line that holds `text`.
     #[track_caller]
     pub fn place_of(&self, file: &str, text: &str) -> String {

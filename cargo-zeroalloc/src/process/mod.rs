@@ -1,5 +1,9 @@
 //! Child processes that never outlive the tool, and never read its standard input.
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod group;
+
 use anyhow::{Context, Result, bail};
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, ExitStatus, Stdio};
@@ -99,6 +103,8 @@ fn supervise(
         .spawn()
         .with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))?;
     drop(command);
+    let id = child.id();
+    let _watched = group::Watched::new(id);
 
     let tail = Arc::new(Mutex::new(Vec::new()));
     let (still_reading, reading_ended) = mpsc::channel::<()>();
@@ -109,7 +115,6 @@ fn supervise(
             drop(still_reading);
         }
     });
-    let id = child.id();
     let (report_exit, exit) = mpsc::channel();
     std::thread::spawn(move || report_exit.send(child.wait()));
 
@@ -171,36 +176,4 @@ fn keep_tail(pipe: impl Read, tail: &Mutex<Vec<u8>>, watch: Option<Watcher>) {
             tail.drain(..excess);
         }
     }
-}
-
-#[cfg(unix)]
-mod group {
-    use nix::sys::signal::{Signal, killpg};
-    use nix::unistd::Pid;
-    use std::os::unix::process::CommandExt;
-
-    pub fn lead(command: &mut std::process::Command) {
-        command.process_group(0);
-    }
-
-    pub fn ask_to_stop(leader: u32) {
-        let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGTERM);
-    }
-
-    pub fn kill(leader: u32) {
-        let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
-    }
-}
-
-/// Children share the console, and so get its Ctrl-C themselves.
-#[cfg(windows)]
-mod group {
-    pub fn lead(_: &mut std::process::Command) {}
-
-    pub fn ask_to_stop(leader: u32) {
-        let _ =
-            std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
-    }
-
-    pub fn kill(_: u32) {}
 }

@@ -1,19 +1,20 @@
 //! Commands and flags. Their comments are the text of `--help`.
 
+#[cfg(test)]
+mod reference;
+mod shared;
+
+pub use shared::Shared;
+
 use crate::bisect::{Find, Metric};
-use crate::gpu::{Policy, survey};
-use crate::measure::Options;
-use crate::project::{CargoFlags, EntryFile, Overrides, Partition};
+use crate::gpu::survey;
+use crate::project::EntryFile;
 use crate::render::flame::Weight;
-use crate::render::{Detail, Format};
-use crate::terminal::Verbosity;
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
-use zeroalloc_config::Entry;
 
-const EXIT_STATUSES: &str =
-    "Exit status: 0 every budget holds, 1 one is broken, 2 something could not be measured.";
+const EXIT_STATUSES: &str = "Exit status: 0 every budget and demanded proof holds, 1 one is broken, 2 something could not be measured.";
 
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
@@ -39,10 +40,11 @@ pub enum Command {
     /// Show every site of one entry, with its stack, cause and remedy
     #[command(after_help = EXIT_STATUSES)]
     Explain(Explain),
-    /// Show time per call beside allocations; only the budgets decide the exit status
+    /// Show time per call beside allocations; times never decide the exit status
     #[command(after_help = EXIT_STATUSES)]
     Bench(Bench),
     /// Write measured values into the budgets
+    #[command(after_help = "Exit status: 0 all is written, 2 an entry could not be measured.")]
     Bless(Selection),
     /// Render saved reports, merged into one or compared with another
     #[command(after_help = EXIT_STATUSES)]
@@ -252,135 +254,10 @@ pub struct Inline {
     /// Compile the call inside this module, so that private items are visible
     #[arg(long, value_name = "PATH", requires = "call")]
     pub module: Option<String>,
+    /// Accept a result that is an `Err`, a future or an iterator
+    #[arg(long, value_name = "WHAT", requires = "call", value_parser = ["any"])]
+    pub returns: Option<String>,
     /// The binary target that holds the code
     #[arg(long, value_name = "NAME", requires = "call")]
     pub bin: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Shared {
-    /// The entries [default: the nearest zeroalloc.toml]
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Workspace")]
-    pub config_file: Option<PathBuf>,
-    /// The workspace [default: the one that contains the entries]
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Workspace")]
-    pub manifest_path: Option<PathBuf>,
-    /// Only this package's entries; it also serves entries that name none
-    #[arg(short, long, global = true, value_name = "NAME", help_heading = "Workspace")]
-    pub package: Vec<String>,
-
-    /// Features to add to each entry's own, separated by commas or spaces
-    #[arg(short = 'F', long, global = true, help_heading = "Build")]
-    pub features: Vec<String>,
-    /// Build every entry with this profile
-    #[arg(long, global = true, value_name = "NAME", help_heading = "Build")]
-    pub profile: Option<String>,
-    /// Build every entry for this target
-    #[arg(long, global = true, value_name = "TRIPLE", help_heading = "Build")]
-    pub target: Option<String>,
-    /// Cargo's target folder; builds go under `zeroalloc/` in it
-    #[arg(long, global = true, value_name = "FOLDER", help_heading = "Build")]
-    pub target_dir: Option<PathBuf>,
-    /// Require Cargo.lock to stay as it is
-    #[arg(long, global = true, help_heading = "Build")]
-    pub locked: bool,
-    /// Do not use the network
-    #[arg(long, global = true, help_heading = "Build")]
-    pub offline: bool,
-    /// Both --locked and --offline
-    #[arg(long, global = true, help_heading = "Build")]
-    pub frozen: bool,
-    /// Compile local packages anew, whatever their files' times say
-    #[arg(long, global = true, help_heading = "Build")]
-    pub rebuild: bool,
-    /// Parallel build jobs; entries always run one at a time
-    #[arg(
-        short,
-        long,
-        global = true,
-        value_name = "N",
-        allow_negative_numbers = true,
-        help_heading = "Build"
-    )]
-    pub jobs: Option<String>,
-
-    /// What to do with entries that need a GPU
-    #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t, help_heading = "Run")]
-    pub device: Policy,
-    /// Only the Kth of N parts of the entries; `report` merges the parts
-    #[arg(long, global = true, value_name = "K/N", help_heading = "Run")]
-    pub partition: Option<Partition>,
-
-    /// What standard output holds
-    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
-    pub format: Format,
-    /// Also write the JSON report to this file
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
-    pub report: Option<PathBuf>,
-    /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value_t, help_heading = "Output")]
-    pub color: ColorChoice,
-    /// No progress, and no rows for passing entries
-    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Output")]
-    pub quiet: bool,
-    /// Cargo's own output, and whole stacks
-    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]
-    pub verbose: u8,
-}
-
-impl Shared {
-    pub fn verbosity(&self) -> Verbosity {
-        match (self.quiet, self.verbose) {
-            (true, _) => Verbosity::Quiet,
-            (false, 0) => Verbosity::Normal,
-            (false, _) => Verbosity::Verbose,
-        }
-    }
-
-    /// This job's part of the entries.
-    pub fn part_of<'a>(&self, entries: Vec<&'a Entry>) -> Vec<&'a Entry> {
-        self.partition.map(|partition| partition.of(&entries).0).unwrap_or(entries)
-    }
-
-    pub fn options(&self) -> Options {
-        Options { devices: self.device, ..Options::default() }
-    }
-
-    pub fn detail(&self) -> Detail {
-        Detail { quiet: self.quiet, verbose: self.verbose > 0, explain: false }
-    }
-
-    pub fn colour(&self) -> anstream::ColorChoice {
-        match self.color {
-            ColorChoice::Auto => anstream::ColorChoice::Auto,
-            ColorChoice::Always => anstream::ColorChoice::Always,
-            ColorChoice::Never => anstream::ColorChoice::Never,
-        }
-    }
-
-    pub fn cargo_flags(&self) -> CargoFlags {
-        CargoFlags {
-            manifest_path: self.manifest_path.clone(),
-            target_dir: self.target_dir.clone(),
-            locked: self.locked || self.frozen,
-            offline: self.offline || self.frozen,
-            jobs: self.jobs.clone(),
-            rebuild: self.rebuild,
-        }
-    }
-
-    pub fn overrides(&self) -> Overrides {
-        Overrides {
-            packages: self.package.clone(),
-            features: self
-                .features
-                .iter()
-                .flat_map(|list| list.split([',', ' ']))
-                .filter(|name| !name.is_empty())
-                .map(str::to_owned)
-                .collect(),
-            profile: self.profile.clone(),
-            target: self.target.clone(),
-        }
-    }
 }

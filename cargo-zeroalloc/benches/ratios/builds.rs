@@ -1,0 +1,133 @@
+//! Whole commands, against what a user would run without the tool.
+
+use crate::support::{Project, manifest};
+use crate::{Goal, medians, milliseconds, row};
+use std::cell::Cell;
+use std::process::{Command, Stdio};
+
+const HAND_WRITTEN: &str = "use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use std::hint::black_box;
+#[global_allocator]
+static GLOBAL: &StatsAlloc<std::alloc::System> = &INSTRUMENTED_SYSTEM;
+fn assert_clean(kernel: impl Fn(&mut [f32]) -> f32) {
+    let mut values = vec![1.0; 64];
+    (0..16).for_each(|_| { black_box(kernel(black_box(&mut values))); });
+    let region = Region::new(GLOBAL);
+    (0..1000).for_each(|_| { black_box(kernel(black_box(&mut values))); });
+    assert_eq!(region.change().allocations, 0);
+}
+";
+
+/// A library of small kernels, with an entry and a hand-written test for each.
+struct Kernels {
+    project: Project,
+    count: usize,
+    edits: Cell<usize>,
+}
+
+impl Kernels {
+    fn new(count: usize) -> Self {
+        let kernels = Self { project: Project::empty(), count, edits: Cell::new(0) };
+        let entry = |n| {
+            format!(
+                "[[entry]]\nname = \"k{n}\"\nsetup = \"let mut values = vec![1.0; 64];\"\ncall = \"sim::k{n}\"\nargs = [\"&mut values\"]\n"
+            )
+        };
+        let test = |n| format!("#[test]\nfn k{n}() {{ assert_clean(sim::k{n}) }}\n");
+        let project = &kernels.project;
+        project.write(
+            "Cargo.toml",
+            manifest("sim") + "[dependencies]\nitoa = \"1\"\n[dev-dependencies]\nstats_alloc = \"0.1\"\n",
+        );
+        project
+            .write("tests/by_hand.rs", HAND_WRITTEN.to_owned() + &(0..count).map(test).collect::<String>());
+        project.entries(&(0..count).map(entry).collect::<String>()).init_git();
+        milliseconds(&mut kernels.edit().check(&[]));
+        kernels
+    }
+
+    fn edit(&self) -> &Self {
+        let edits = self.edits.replace(self.edits.get() + 1);
+        let kernel = |n| {
+            let term = if n == 0 { 1000 + edits } else { n };
+            format!(
+                "pub fn k{n}(values: &mut [f32]) -> f32 {{\n    values.iter_mut().for_each(|value| *value = *value * 0.5 + {term}.0);\n    values.iter().sum()\n}}\n"
+            )
+        };
+        self.project.write("src/lib.rs", (0..self.count).map(kernel).collect::<String>());
+        self
+    }
+
+    fn check(&self, args: &[&str]) -> Command {
+        let mut check = self.project.command(&[&["check"], args].concat());
+        check.env_remove("ZEROALLOC_CACHE_DIR");
+        check
+    }
+
+    fn cargo(&self, args: &[&str]) -> Command {
+        let mut cargo = self.project.program(env!("CARGO"));
+        cargo.args(args);
+        cargo
+    }
+
+    /// Of the tool's own process, as last seen before it ended.
+    fn peak_megabytes(&self) -> f64 {
+        let mut tool = self.edit().check(&[]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut peak = 0.0;
+        while tool.try_wait().unwrap().is_none() {
+            let status = std::fs::read_to_string(format!("/proc/{}/status", tool.id())).unwrap_or_default();
+            let kilobytes = status
+                .split("VmHWM:")
+                .nth(1)
+                .and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
+            peak = kilobytes.map_or(peak, |kilobytes| kilobytes / 1024.0);
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        peak
+    }
+}
+
+pub fn run() {
+    let fifty = Kernels::new(50);
+    let edited = |args| milliseconds(&mut fifty.edit().check(args));
+    // stats_alloc counts the whole process, so its tests must take turns.
+    let by_hand =
+        || milliseconds(&mut fifty.cargo(&["test", "--release", "--test=by_hand", "--", "--test-threads=1"]));
+    by_hand();
+    let times = medians(7, [&|| edited(&[]), &by_hand]);
+    row("`check`, 50 entries, after an edit, against hand-written tests", times, "ms", Goal::Times(1.0));
+    let times = medians(31, [&|| milliseconds(&mut fifty.check(&[])), &by_hand]);
+    row("the same, nothing changed", times, "ms", Goal::Times(4.0));
+
+    let fresh = |mut command: Command| {
+        let folder = tempfile::tempdir().unwrap();
+        milliseconds(command.env("CARGO_TARGET_DIR", folder.path()))
+    };
+    let build = || fresh(fifty.cargo(&["build", "--release", "--config=profile.release.debug=1"]));
+    row(
+        "first `check`, against `cargo build --release`",
+        medians(3, [&|| fresh(fifty.check(&[])), &build]),
+        "ms",
+        Goal::More(5000.0),
+    );
+
+    fifty.project.commit("base");
+    edited(&["--base=HEAD"]);
+    let [alone, measured, cached] = medians(
+        7,
+        [&|| edited(&[]), &|| edited(&["--base=HEAD", "--no-cache"]), &|| edited(&["--base=HEAD"])],
+    );
+    row("`check --base`, against `check`, after an edit", [measured, alone], "ms", Goal::Times(2.2));
+    row("the same, with the base's results stored", [cached, alone], "ms", Goal::Times(1.1));
+
+    let many = Kernels::new(500);
+    let times = medians(3, [&|| milliseconds(&mut many.edit().check(&[])), &|| edited(&[])]);
+    row("500 entries against 50, after an edit", times, "ms", Goal::Times(10.0));
+    let peaks = [many.peak_megabytes(), fifty.peak_megabytes()];
+    row(
+        "the same, the tool's peak memory",
+        peaks,
+        "MB",
+        Goal::Times(10.0f64.min((100.0 / peaks[1]).floor())),
+    );
+}

@@ -1,0 +1,114 @@
+//! What the harness adds to the code that it measures.
+
+use crate::support::{Output, Project};
+use crate::{Goal, medians, milliseconds, row};
+use serde::Deserialize;
+use std::process::Command;
+
+const ENTRIES: &str = r#"
+[defaults]
+budget = "none"
+[[entry]]
+name = "churn"
+setup = 'let [count, threads, depth] = std::env::var("WORK")?.split(" ").map(|word| word.parse().unwrap()).collect::<Vec<u64>>()[..] else { panic!() };'
+call = "sim::churn(count, threads, depth as u32)"
+warmup = 0
+iterations = 1
+[[entry]]
+name = "empty"
+call = "()"
+iterations = 100000
+[[entry]]
+name = "generic"
+setup = "let mut values = vec![1.0f32; 4096];"
+call = "sim::apply"
+args = ["&mut values", "|value| value * 0.5 + 1.0"]
+"#;
+
+struct Churn(Project);
+
+impl Churn {
+    /// `work` is the blocks, the threads and the depth.
+    fn bare(&self, program: &str, work: &str) -> Command {
+        let mut command = self.0.program(self.0.path(program));
+        command.args(work.split_whitespace());
+        command
+    }
+
+    fn tool(&self, args: &[&str], work: &str) -> Command {
+        let mut command = self.0.command(args);
+        command.env("WORK", work);
+        command
+    }
+
+    /// What the work reported of itself, in the command's `process`th process.
+    fn nanos(&self, command: &mut Command, process: usize) -> f64 {
+        self.0.write("times", "");
+        Output::of(command).exits(0);
+        self.0.read("times").lines().nth(process).unwrap().parse().unwrap()
+    }
+
+    fn benched(&self, name: &str) -> f64 {
+        #[derive(Deserialize)]
+        struct Report {
+            entries: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            timing: Timing,
+        }
+        #[derive(Deserialize)]
+        struct Timing {
+            median_ns: f64,
+        }
+        self.0.run(&["bench", name, "--time=0.2", "--format=json"]).exits(0).json::<Report>().entries[0]
+            .timing
+            .median_ns
+    }
+}
+
+pub fn run() {
+    let churn = Churn(Project::fixture("churn"));
+    let project = &churn.0;
+    for (program, features) in [("bare", ""), ("with-dhat", "dhat")] {
+        Output::of(project.program(env!("CARGO")).args(["build", "--release", "--features", features]))
+            .exits(0);
+        std::fs::copy(project.path("target/release/sim"), project.path(program)).unwrap();
+    }
+    project
+        .entries(ENTRIES)
+        .write("rust.toml", ENTRIES.replace("[defaults]", "[defaults]\ncounter = \"rust\""));
+    let bare = |work| churn.nanos(&mut churn.bare("bare", work), 0);
+
+    for (threads, work) in [("1 thread", "10000000 1 1"), ("2 threads", "10000000 2 1")] {
+        let counted =
+            |file| churn.nanos(&mut churn.tool(&["check", "churn", "--config-file", file], work), 0);
+        let [libc, rust, bare] =
+            medians(11, [&|| counted("zeroalloc.toml"), &|| counted("rust.toml"), &|| bare(work)]);
+        row(
+            &format!("an allocation and its free on {threads}, `libc` against no counter"),
+            [libc, bare],
+            "ns",
+            Goal::Times(1.1),
+        );
+        row("the same, `rust`", [rust, bare], "ns", Goal::Times(1.1));
+    }
+
+    let work = "80000000 1 1";
+    let whole = || milliseconds(&mut churn.tool(&["check", "churn"], work));
+    let times = medians(5, [&whole, &|| milliseconds(&mut churn.bare("bare", work))]);
+    row("80 million allocations, whole `check` against the bare program", times, "ms", Goal::Times(1.5));
+
+    let work = "1000000 1 10";
+    let traced = || churn.nanos(&mut churn.tool(&["explain", "churn"], work), 1);
+    let heaptrack =
+        || churn.nanos(project.program("heaptrack").args(["-o", "trace", "./bare"]).args(work.split(' ')), 0);
+    let dhat = || churn.nanos(&mut churn.bare("with-dhat", "100000 1 10"), 0);
+    let [traced, heaptrack, dhat] = medians(3, [&traced, &heaptrack, &dhat]);
+    row("tracing one allocation at depth 10, against heaptrack", [traced, heaptrack], "ns", Goal::Times(0.5));
+    row("the same, against the dhat crate", [traced, dhat], "ns", Goal::None);
+
+    row("`bench` of an empty call", [churn.benched("empty"), 0.0], "ns", Goal::More(2.0));
+    let times = medians(7, [&|| churn.benched("generic"), &|| bare("")]);
+    row("`bench` of a generic with a closure, against a plain loop", times, "ns", Goal::Times(1.1));
+}

@@ -1,0 +1,65 @@
+//! Holds the manual's list of commands and flags against the parser.
+
+use super::Zeroalloc;
+use clap::{Arg, Command, CommandFactory};
+
+const SHARED_HEADING: &str = "Without a file";
+
+fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
+    let row = |argument: &Arg| {
+        let takes_values = argument.get_action().takes_values();
+        let choices: Vec<_> = argument
+            .get_possible_values()
+            .iter()
+            .filter(|_| takes_values)
+            .map(|value| format!("`{}`", value.get_name()))
+            .collect();
+        let mut help = Vec::from_iter(argument.get_help().map(ToString::to_string));
+        help.extend((!choices.is_empty()).then(|| format!("({})", choices.join(", "))));
+        help.extend(
+            argument
+                .get_default_values()
+                .iter()
+                .filter(|_| takes_values)
+                .map(|value| format!("[default: {}]", value.display())),
+        );
+        let short = argument.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
+        format!("| `{short}{argument}` | {} |\n", help.join(" "))
+    };
+    let rows: String = arguments
+        .filter(|argument| !["help", "version"].contains(&argument.get_id().as_str()))
+        .map(row)
+        .collect();
+    if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }
+}
+
+fn is_inline(argument: &&Arg) -> bool {
+    argument.get_help_heading() == Some(SHARED_HEADING)
+}
+
+fn section(command: &Command) -> String {
+    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+    let statuses = command.get_after_help().map(|text| format!(" {text}")).unwrap_or_default();
+    let own = command.get_arguments().filter(|argument| !argument.is_global_set() && !is_inline(argument));
+    format!("\n## `{}`\n\n{about}.{statuses}\n{}", command.get_name(), table(own))
+}
+
+#[test]
+fn the_manual_lists_every_command_and_flag() {
+    let mut tool = Zeroalloc::command().disable_help_subcommand(true);
+    tool.build();
+    let commands: Vec<_> = tool.get_subcommands().filter(|command| !command.is_hide_set()).collect();
+    let inline: Vec<_> = commands
+        .iter()
+        .filter(|command| command.get_arguments().any(|argument| is_inline(&argument)))
+        .collect();
+    let names: Vec<_> = inline.iter().map(|command| format!("`{}`", command.get_name())).collect();
+    let page = format!(
+        "# Commands and flags\n\n[Configuration](configuration.md) has the keys of `zeroalloc.toml`.\n{}\n## For every command\n{}\n## {SHARED_HEADING}\n\nFor {}.\n{}",
+        commands.iter().map(|command| section(command)).collect::<String>(),
+        table(tool.get_arguments()),
+        names.join(", "),
+        table(inline[0].get_arguments().filter(is_inline)),
+    );
+    crate::testing::assert_page("commands.md", |_| page);
+}
