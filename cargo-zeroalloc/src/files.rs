@@ -46,7 +46,15 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn remove_folder(path: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
+    ensure_removed(path, fs::remove_dir_all(path))
+}
+
+pub fn remove_file(path: &Path) -> Result<()> {
+    ensure_removed(path, fs::remove_file(path))
+}
+
+fn ensure_removed(path: &Path, removal: std::io::Result<()>) -> Result<()> {
+    match removal {
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
             Err(error).with_context(|| format!("could not remove {}", path.display()))
         }

@@ -1,7 +1,8 @@
 //! The `rust` counter: a global allocator that counts with stats_alloc.
 //!
 //! It is a crate of its own because an allocator declared beside the measured call stops the
-//! optimiser from removing allocations that it otherwise would.
+//! optimiser from removing allocations that it otherwise would. Its methods must also stay too
+//! large for LTO to inline, which has the same effect; the `unchanged_code` tests notice.
 
 use stats_alloc::StatsAlloc;
 use std::alloc::{GlobalAlloc, Layout, System};

@@ -1,7 +1,7 @@
 //! Whole commands, against what a user would run without the tool.
 
 use crate::support::{Project, manifest};
-use crate::{Goal, medians, milliseconds, row};
+use crate::{Goal, best, milliseconds, row};
 use std::cell::Cell;
 use std::process::{Command, Stdio};
 
@@ -94,9 +94,9 @@ pub fn run() {
     let by_hand =
         || milliseconds(&mut fifty.cargo(&["test", "--release", "--test=by_hand", "--", "--test-threads=1"]));
     by_hand();
-    let times = medians(7, [&|| edited(&[]), &by_hand]);
+    let times = best(7, [&|| edited(&[]), &by_hand]);
     row("`check`, 50 entries, after an edit, against hand-written tests", times, "ms", Goal::Times(1.0));
-    let times = medians(31, [&|| milliseconds(&mut fifty.check(&[])), &by_hand]);
+    let times = best(31, [&|| milliseconds(&mut fifty.check(&[])), &by_hand]);
     row("the same, nothing changed", times, "ms", Goal::Times(4.0));
 
     let fresh = |mut command: Command| {
@@ -106,22 +106,20 @@ pub fn run() {
     let build = || fresh(fifty.cargo(&["build", "--release", "--config=profile.release.debug=1"]));
     row(
         "first `check`, against `cargo build --release`",
-        medians(3, [&|| fresh(fifty.check(&[])), &build]),
+        best(3, [&|| fresh(fifty.check(&[])), &build]),
         "ms",
         Goal::More(5000.0),
     );
 
     fifty.project.commit("base");
     edited(&["--base=HEAD"]);
-    let [alone, measured, cached] = medians(
-        7,
-        [&|| edited(&[]), &|| edited(&["--base=HEAD", "--no-cache"]), &|| edited(&["--base=HEAD"])],
-    );
+    let [alone, measured, cached] =
+        best(7, [&|| edited(&[]), &|| edited(&["--base=HEAD", "--no-cache"]), &|| edited(&["--base=HEAD"])]);
     row("`check --base`, against `check`, after an edit", [measured, alone], "ms", Goal::Times(2.2));
     row("the same, with the base's results stored", [cached, alone], "ms", Goal::Times(1.1));
 
     let many = Kernels::new(500);
-    let times = medians(3, [&|| milliseconds(&mut many.edit().check(&[])), &|| edited(&[])]);
+    let times = best(3, [&|| milliseconds(&mut many.edit().check(&[])), &|| edited(&[])]);
     row("500 entries against 50, after an edit", times, "ms", Goal::Times(10.0));
     let peaks = [many.peak_megabytes(), fifty.peak_megabytes()];
     row(

@@ -1,7 +1,7 @@
 //! What the harness adds to the code that it measures.
 
 use crate::support::{Output, Project};
-use crate::{Goal, medians, milliseconds, row};
+use crate::{Goal, best, milliseconds, row};
 use serde::Deserialize;
 use std::process::Command;
 
@@ -84,7 +84,7 @@ pub fn run() {
         let counted =
             |file| churn.nanos(&mut churn.tool(&["check", "churn", "--config-file", file], work), 0);
         let [libc, rust, bare] =
-            medians(11, [&|| counted("zeroalloc.toml"), &|| counted("rust.toml"), &|| bare(work)]);
+            best(11, [&|| counted("zeroalloc.toml"), &|| counted("rust.toml"), &|| bare(work)]);
         row(
             &format!("an allocation and its free on {threads}, `libc` against no counter"),
             [libc, bare],
@@ -96,7 +96,7 @@ pub fn run() {
 
     let work = "80000000 1 1";
     let whole = || milliseconds(&mut churn.tool(&["check", "churn"], work));
-    let times = medians(5, [&whole, &|| milliseconds(&mut churn.bare("bare", work))]);
+    let times = best(5, [&whole, &|| milliseconds(&mut churn.bare("bare", work))]);
     row("80 million allocations, whole `check` against the bare program", times, "ms", Goal::Times(1.5));
 
     let work = "1000000 1 10";
@@ -104,11 +104,11 @@ pub fn run() {
     let heaptrack =
         || churn.nanos(project.program("heaptrack").args(["-o", "trace", "./bare"]).args(work.split(' ')), 0);
     let dhat = || churn.nanos(&mut churn.bare("with-dhat", "100000 1 10"), 0);
-    let [traced, heaptrack, dhat] = medians(3, [&traced, &heaptrack, &dhat]);
+    let [traced, heaptrack, dhat] = best(3, [&traced, &heaptrack, &dhat]);
     row("tracing one allocation at depth 10, against heaptrack", [traced, heaptrack], "ns", Goal::Times(0.5));
     row("the same, against the dhat crate", [traced, dhat], "ns", Goal::None);
 
     row("`bench` of an empty call", [churn.benched("empty"), 0.0], "ns", Goal::More(2.0));
-    let times = medians(7, [&|| churn.benched("generic"), &|| bare("")]);
+    let times = best(7, [&|| churn.benched("generic"), &|| bare("")]);
     row("`bench` of a generic with a closure, against a plain loop", times, "ns", Goal::Times(1.1));
 }

@@ -44,20 +44,14 @@ fn row(work: &str, [measured, against]: [f64; 2], unit: &str, goal: Goal) {
     );
 }
 
-/// The median of each side, which take turns so that a slow spell hits them all.
-fn medians<const N: usize>(rounds: usize, sides: [&dyn Fn() -> f64; N]) -> [f64; N] {
-    let mut samples = [const { Vec::new() }; N];
-    for _ in 0..rounds {
-        samples.iter_mut().zip(sides).for_each(|(samples, side)| samples.push(side()));
-    }
-    samples.map(|mut samples| {
-        samples.sort_by(f64::total_cmp);
-        samples[rounds / 2]
-    })
+/// The best of each side, since a busy machine only adds time. They take turns, so that a slow spell hits them all.
+fn best<const N: usize>(rounds: usize, sides: [&dyn Fn() -> f64; N]) -> [f64; N] {
+    (0..rounds).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|side| best[side].min(sides[side]())))
 }
 
 fn milliseconds(command: &mut Command) -> f64 {
     let start = Instant::now();
-    Output::of(command).exits(0);
+    // `cargo bench` sets this for its own sake, and every process would search it.
+    Output::of(command.env_remove("LD_LIBRARY_PATH")).exits(0);
     start.elapsed().as_secs_f64() * 1000.0
 }

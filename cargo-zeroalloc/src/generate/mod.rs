@@ -74,8 +74,9 @@ impl EntrySource {
         source.line(&format!("use {HARNESS}::driver::Propagate as _;"));
         source.start_runtime(code, awaits);
         source.statements(setup.as_ref());
+        source.line("let mut __zeroalloc_begun = 0;");
         source.line(&format!(
-            "while let {HARNESS}::driver::Some(iteration) = __zeroalloc_session.next_call() {{"
+            "while let {HARNESS}::driver::Some(iteration) = __zeroalloc_session.next_call(&mut __zeroalloc_begun) {{"
         ));
         source.statements(each.as_ref());
         source.call(number, &call, args.as_deref());

@@ -135,7 +135,9 @@ impl Runner<'_> {
     }
 
     fn run(&self, request: &Request, timeout: Duration) -> Result<Outcome> {
-        files::remove_folder(self.folder)?;
+        for name in [wire::REQUEST_FILE, wire::PROGRESS_FILE, wire::OUTCOME_FILE, wire::CALLS_FILE] {
+            files::remove_file(&self.folder.join(name))?;
+        }
         files::write(&self.folder.join(wire::REQUEST_FILE), request.encode())?;
         files::write(&self.folder.join(wire::PROGRESS_FILE), 0u64.to_ne_bytes())?;
 

@@ -1,6 +1,7 @@
 //! What unit tests share, and the tests that cross stages.
 
 mod fuzz;
+mod verdicts;
 
 /// Holds a page of the manual against what `current` makes of it. `UPDATE_DOCS=1` rewrites the page.
 pub fn assert_page(name: &str, current: impl FnOnce(&str) -> String) {

@@ -7,6 +7,7 @@ mod counting;
 mod device;
 mod explaining;
 mod history;
+mod portable;
 mod proving;
 mod reach;
 mod stress;

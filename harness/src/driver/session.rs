@@ -15,7 +15,6 @@ pub(super) enum Job {
 /// Generated code runs its setup, then `open` and `close` once for each `next_call`, then `finish`.
 pub struct Session {
     calls: u64,
-    begun: u64,
     completed: u64,
     /// While a batch is timed as a whole, the call that it ends before. Otherwise 0.
     batch_end: u64,
@@ -24,20 +23,19 @@ pub struct Session {
 
 impl Session {
     pub(super) fn start(request: &Request, job: Job) -> Self {
-        let session =
-            Self { calls: request.warmup + request.iterations, begun: 0, completed: 0, batch_end: 0, job };
+        let session = Self { calls: request.warmup + request.iterations, completed: 0, batch_end: 0, job };
         session.reach(Step::Setup);
         session
     }
 
-    /// The value of `iteration` for the next call, if there is one.
+    /// The value of `iteration` for the next call, if there is one. The loop keeps `begun`, from 0, in a register.
     #[inline(always)]
-    pub fn next_call(&mut self) -> Option<usize> {
-        let number = self.begun;
-        if number >= self.batch_end && !self.prepare_call() {
+    pub fn next_call(&mut self, begun: &mut u64) -> Option<usize> {
+        let number = *begun;
+        if number >= self.batch_end && !self.prepare_call(number) {
             return None;
         }
-        self.begun = number + 1;
+        *begun = number + 1;
         Some(black_box(number as usize))
     }
 
@@ -71,8 +69,7 @@ impl Session {
     /// Whether there is another call to make.
     #[cold]
     #[inline(never)]
-    fn prepare_call(&mut self) -> bool {
-        let number = self.begun;
+    fn prepare_call(&mut self, number: u64) -> bool {
         if let (Job::Time(stopwatch), 1..) = (&mut self.job, std::mem::take(&mut self.batch_end)) {
             stopwatch.stop(number - self.completed);
             self.completed = number;

@@ -187,7 +187,7 @@ pub const CAUSES: &[Cause] = &[
         id: "string-method",
         sentence: "A `str` method, such as `to_lowercase` or `replace`, returns a new `String`.",
         remedy: "Work in place (`make_ascii_lowercase`), or on an iterator such as `chars()` or `split`.",
-        signs: &[Calls(&["alloc::str::*to_*case", "alloc::str::*replace*", "alloc::str::*repeat"])],
+        signs: &[Calls(&["str::to_*case", "str::replace*", "str::repeat"])],
     },
     Cause {
         id: "c-string-or-path",

@@ -1,0 +1,248 @@
+//! The rules that turn figures into verdicts. `.cargo/mutants.toml` lists the code that these must pin down.
+
+use crate::report::device::Probe;
+use crate::report::judge::{Verdict, by_proof, enforce, judge, verdict};
+use crate::report::merge::merge;
+use crate::report::{
+    Change, Demands, Device, EntryReport, Excess, Host, Proof, ProofVerdict, Report, Site, Spread, Status,
+};
+use zeroalloc_config::{Budget, Limit, Threads};
+
+fn host() -> Host {
+    Host {
+        allocs: Spread { total: 20, max: 2 },
+        bytes: Spread { total: 300, max: 30 },
+        frees: Spread { total: 40, max: 4 },
+        first_call_allocs: 5,
+        leaked_bytes: Some(60),
+        ..Host::default()
+    }
+}
+
+fn judged(budget: Budget, host: Host, settled: bool) -> EntryReport {
+    let mut entry = EntryReport { host: Some(host), ..EntryReport::default() };
+    entry.settings.budget = budget;
+    judge(&mut entry, settled);
+    entry
+}
+
+fn without_slack(entry: EntryReport) -> Status {
+    let demands = Demands { no_slack: true, ..Demands::default() };
+    let mut report = Report { demands, entries: vec![entry], ..Report::default() };
+    enforce(&mut report);
+    report.entries[0].status
+}
+
+#[test]
+fn each_limit_holds_at_its_figure_and_breaks_one_below() {
+    let figures = [
+        (Limit::Allocs, 2),
+        (Limit::TotalAllocs, 20),
+        (Limit::Bytes, 30),
+        (Limit::Frees, 4),
+        (Limit::FirstCallAllocs, 5),
+        (Limit::LeakedBytes, 60),
+    ];
+    let exact = judged(Budget::new(figures), host(), true);
+    assert_eq!((exact.status, exact.slack.len()), (Status::Pass, 0));
+    for (budget, measured) in figures {
+        let with = |limit| judged(Budget::new(figures.into_iter().chain([(budget, limit)])), host(), true);
+        let (tight, loose) = (with(measured - 1), with(measured + 1));
+        assert_eq!(
+            (tight.status, tight.violations),
+            (Status::Fail, vec![Excess { budget, limit: measured - 1, measured }])
+        );
+        assert_eq!(
+            (loose.status, &loose.slack),
+            (Status::Pass, &vec![Excess { budget, limit: measured + 1, measured }])
+        );
+        assert_eq!(without_slack(loose), Status::Fail);
+    }
+}
+
+#[test]
+fn a_limit_on_an_unmeasured_figure_is_an_error() {
+    let budget = Budget::new([(Limit::Allocs, 3), (Limit::LeakedBytes, 1000)]);
+    assert_eq!(without_slack(judged(budget, Host { leaked_bytes: None, ..host() }, true)), Status::Error);
+}
+
+#[test]
+fn a_proof_that_the_run_contradicts_is_a_fault_of_the_tool() {
+    let proved = |other_thread_allocs| {
+        let proof = Some(Proof { verdict: ProofVerdict::Proved, ..Proof::default() });
+        let mut entry =
+            EntryReport { proof, ..judged(Budget::NONE, Host { other_thread_allocs, ..host() }, true) };
+        judge(&mut entry, true);
+        let checked = entry.status;
+        by_proof(&mut entry);
+        (
+            checked,
+            entry.verdict.unwrap(),
+            entry.message.is_some_and(|message| message.contains("a fault of cargo-zeroalloc")),
+        )
+    };
+    assert_eq!(proved(19), (Status::Error, ProofVerdict::Unknown, true));
+    assert_eq!(proved(20), (Status::Pass, ProofVerdict::Proved, false));
+}
+
+#[test]
+fn threads_that_never_settle_cannot_pass_a_budget() {
+    assert_eq!(judged(Budget::new([(Limit::Allocs, 2)]), host(), false).status, Status::Error);
+    assert_eq!(judged(Budget::default(), host(), false).status, Status::Fail);
+    assert_eq!(judged(Budget::NONE, host(), false).status, Status::Pass);
+}
+
+#[test]
+fn the_coarse_probe_can_fail_an_entry_and_never_pass_one() {
+    let with = |probe, at_least: Option<u64>| {
+        let at_least = at_least.map(|figure| (Limit::DeviceAllocs, figure)).into_iter().collect();
+        let mut entry = EntryReport {
+            device: Some(Device { probe, at_least, ..Device::default() }),
+            ..judged(Budget::NONE, host(), true)
+        };
+        entry.settings.device = serde_json::from_str(r#"{ "budget": { "device.allocs": 1 } }"#).unwrap();
+        judge(&mut entry, true);
+        entry.status
+    };
+    assert_eq!(
+        [None, Some(0), Some(1), Some(2)].map(|seen| with(Probe::Coarse, seen)),
+        [Status::Skipped, Status::Skipped, Status::Skipped, Status::Fail]
+    );
+    assert_eq!(with(Probe::Cupti, None), Status::Error);
+}
+
+fn proved(host: Option<Host>, verdict: ProofVerdict, change: impl FnOnce(&mut EntryReport)) -> EntryReport {
+    let proof = Some(Proof { verdict, ..Proof::default() });
+    let mut entry =
+        EntryReport { host, proof, message: Some("it crashed".to_owned()), ..EntryReport::default() };
+    change(&mut entry);
+    by_proof(&mut entry);
+    entry
+}
+
+#[test]
+fn only_a_proof_of_a_call_that_runs_passes() {
+    use ProofVerdict::{Proved, Reachable, Unknown};
+    let outcome = |host, found| {
+        let entry = proved(host, found, |_| {});
+        (
+            entry.status,
+            entry.verdict.unwrap(),
+            entry.violations.len(),
+            entry.message.is_some(),
+            entry.notes.len(),
+        )
+    };
+    let ran = || Some(Host::default());
+    assert_eq!(outcome(ran(), Proved), (Status::Pass, Proved, 0, false, 0));
+    assert_eq!(outcome(ran(), Reachable), (Status::Fail, Reachable, 1, false, 0));
+    assert_eq!(outcome(ran(), Unknown), (Status::Error, Unknown, 1, false, 0));
+    assert_eq!(outcome(None, Proved), (Status::Error, Unknown, 0, true, 0));
+    assert_eq!(outcome(None, Reachable), (Status::Fail, Reachable, 1, false, 1));
+}
+
+#[test]
+fn any_allocation_on_the_calling_thread_contradicts_a_proof() {
+    let message = |host, change: fn(&mut EntryReport)| {
+        proved(Some(host), ProofVerdict::Proved, change).message.unwrap_or_default()
+    };
+    let fault = "a fault of cargo-zeroalloc";
+    assert!(
+        message(Host::default(), |entry| entry.first_call_sites.push(Site::default())).starts_with(fault)
+    );
+    assert!(
+        message(Host { other_thread_allocs: 20, ..host() }, |entry| entry.settings.threads = Threads::Caller)
+            .starts_with(fault)
+    );
+    assert!(message(host(), |entry| entry.settings.trust.push("unused".to_owned())).starts_with(fault));
+}
+
+fn report_of(entries: &[(Status, Option<Change>)], demands: Demands) -> Report {
+    let entry = |(&(status, change), number): (&(Status, _), u32)| EntryReport {
+        name: number.to_string(),
+        status,
+        change,
+        ..EntryReport::default()
+    };
+    Report { entries: entries.iter().zip(0..).map(entry).collect(), demands, ..Report::default() }
+}
+
+#[test]
+fn a_report_holds_only_if_something_was_measured_and_every_demand_is_met() {
+    use Status::{Error, Fail, Pass, Skipped};
+    use Verdict::{Broken, Holds, NotMeasured};
+    let plain = |statuses: &[Status], demands| {
+        verdict(&report_of(&Vec::from_iter(statuses.iter().map(|&status| (status, None))), demands))
+    };
+    let (none, device) = (Demands::default(), Demands { device: true, ..Demands::default() });
+    let cases: [(&[Status], _, _); 8] = [
+        (&[], NotMeasured, NotMeasured),
+        (&[Skipped], NotMeasured, NotMeasured),
+        (&[Pass], Holds, Holds),
+        (&[Fail], Broken, Broken),
+        (&[Pass, Skipped], Holds, NotMeasured),
+        (&[Pass, Fail], Broken, Broken),
+        (&[Pass, Error], NotMeasured, NotMeasured),
+        (&[Fail, Error], NotMeasured, NotMeasured),
+    ];
+    for (statuses, usually, with_a_required_device) in cases {
+        assert_eq!(
+            (plain(statuses, none), plain(statuses, device)),
+            (usually, with_a_required_device),
+            "{statuses:?}"
+        );
+    }
+    assert_eq!((verdict(&part(1, 2, &[])), verdict(&part(1, 2, &[Skipped]))), (Holds, NotMeasured));
+
+    let compared = |change, no_increase| {
+        let mut report = report_of(&[(Pass, change), (Skipped, None)], Demands { no_increase, ..none });
+        report.entries[0].slack.push(Excess { budget: Limit::Allocs, limit: 1, measured: 0 });
+        enforce(&mut report);
+        verdict(&report)
+    };
+    let changes =
+        [Some(Change::Same), Some(Change::New), Some(Change::Worse), Some(Change::Unavailable), None];
+    assert_eq!(
+        changes.map(|change| compared(change, true)),
+        [Holds, Holds, Broken, NotMeasured, NotMeasured]
+    );
+    assert_eq!(changes.map(|change| compared(change, false)), [Holds; 5]);
+    assert_eq!(without_slack(judged(Budget::default(), Host::default(), true)), Pass);
+    assert_eq!(without_slack(judged(Budget::default(), host(), true)), Fail);
+}
+
+fn part(index: u32, count: u32, statuses: &[Status]) -> Report {
+    let partition =
+        serde_json::from_value(serde_json::json!({ "index": index, "count": count, "selection": "" }))
+            .unwrap();
+    Report {
+        partition,
+        ..report_of(&Vec::from_iter(statuses.iter().map(|&status| (status, None))), Demands::default())
+    }
+}
+
+#[test]
+fn a_merge_hides_no_failure_and_no_gap() {
+    use Status::{Error, Fail, Pass, Skipped};
+    let statuses = |parts| Vec::from_iter(merge(parts).entries.iter().map(|entry| entry.status));
+    assert_eq!(
+        statuses(vec![part(1, 2, &[Skipped, Fail, Pass]), part(2, 2, &[Fail, Skipped, Pass])]),
+        [Fail, Fail, Error]
+    );
+    assert_eq!(statuses(vec![part(1, 2, &[Pass])]), [Pass, Error]);
+    assert_eq!(statuses(vec![part(1, 1, &[Pass]), part(1, 1, &[])]), [Pass, Error]);
+    assert_eq!(verdict(&merge(vec![part(1, 2, &[]), part(2, 2, &[])])), Verdict::NotMeasured);
+    let at = |commit: &str, mut part: Report| {
+        part.provenance.commit = Some(commit.repeat(40));
+        part
+    };
+    assert_eq!(statuses(vec![at("a", part(1, 2, &[Pass])), at("a", part(2, 2, &[]))]), [Pass]);
+    assert_eq!(statuses(vec![at("a", part(1, 2, &[Pass])), at("b", part(2, 2, &[]))]), [Pass, Error]);
+    let strict = Report {
+        demands: Demands { device: true, no_slack: true, no_increase: true },
+        filtered: true,
+        ..part(2, 2, &[])
+    };
+    let Report { demands, filtered, .. } = merge(vec![part(1, 2, &[Pass]), strict]);
+    assert!(demands.device && demands.no_slack && demands.no_increase && filtered);
+}
