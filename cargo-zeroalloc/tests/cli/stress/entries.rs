@@ -88,7 +88,11 @@ fn clean_entries_stay_at_zero_under_load() {
     std::thread::scope(|scope| {
         let _load = Load(&is_loaded);
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while is_loaded.load(Relaxed) {});
+            scope.spawn(|| {
+                while is_loaded.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         for _ in 0..rounds(8, 1000) {
             let again = project.check(&[]).exits(0);
