@@ -1,8 +1,7 @@
 //! What the harness adds to the code that it measures.
 
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, Report};
 use crate::{Goal, best, milliseconds, row};
-use serde::Deserialize;
 use std::process::Command;
 
 const ENTRIES: &str = r#"
@@ -49,21 +48,8 @@ impl Churn {
     }
 
     fn benched(&self, name: &str) -> f64 {
-        #[derive(Deserialize)]
-        struct Report {
-            entries: Vec<Entry>,
-        }
-        #[derive(Deserialize)]
-        struct Entry {
-            timing: Timing,
-        }
-        #[derive(Deserialize)]
-        struct Timing {
-            median_ns: f64,
-        }
-        self.0.run(&["bench", name, "--time=0.2", "--format=json"]).exits(0).json::<Report>().entries[0]
-            .timing
-            .median_ns
+        let report: Report = self.0.run(&["bench", name, "--time=0.04", "--format=json"]).exits(0).json();
+        report.entries[0].timing.as_ref().unwrap().median_ns
     }
 }
 
@@ -104,11 +90,12 @@ pub fn run() {
     let heaptrack =
         || churn.nanos(project.program("heaptrack").args(["-o", "trace", "./bare"]).args(work.split(' ')), 0);
     let dhat = || churn.nanos(&mut churn.bare("with-dhat", "100000 1 10"), 0);
-    let [traced, heaptrack, dhat] = best(3, [&traced, &heaptrack, &dhat]);
+    let [traced, heaptrack, dhat] = best(7, [&traced, &heaptrack, &dhat]);
     row("tracing one allocation at depth 10, against heaptrack", [traced, heaptrack], "ns", Goal::Times(0.5));
     row("the same, against the dhat crate", [traced, dhat], "ns", Goal::None);
 
-    row("`bench` of an empty call", [churn.benched("empty"), 0.0], "ns", Goal::More(2.0));
-    let times = best(7, [&|| churn.benched("generic"), &|| bare("")]);
+    let times = best(21, [&|| churn.benched("empty"), &|| bare("0")]);
+    row("`bench` of an empty call, against a plain loop of them", times, "ns", Goal::More(2.0));
+    let times = best(21, [&|| churn.benched("generic"), &|| bare("")]);
     row("`bench` of a generic with a closure, against a plain loop", times, "ns", Goal::Times(1.1));
 }

@@ -1,26 +1,6 @@
 //! `bench` times the calls that `check` makes, and its verdict is theirs. No test here sets an upper bound on a time.
 
-use crate::support::Project;
-use serde::Deserialize;
-
-#[derive(Deserialize)]
-struct Report {
-    entries: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    timing: Timing,
-}
-
-#[derive(Deserialize)]
-struct Timing {
-    min_ns: f64,
-    median_ns: f64,
-    samples: u64,
-    calls_per_sample: u64,
-    clock_per_call: bool,
-}
+use crate::support::{Project, Report};
 
 const ENTRIES: &str = r#"
 [[entry]]
@@ -56,12 +36,13 @@ fn calls_are_batched_and_timed_without_the_counter() {
     let project = Project::library("");
     let report: Report =
         project.entries(ENTRIES).run(&["bench", "--time=0", "--format=json"]).exits(1).json();
-    let [short, sleeps, prepared, allocates, _] = &report.entries[..] else { panic!() };
-    assert!(short.timing.calls_per_sample > 1 && !short.timing.clock_per_call);
-    assert_eq!((sleeps.timing.samples, sleeps.timing.calls_per_sample), (5, 1));
-    assert!(sleeps.timing.median_ns >= sleeps.timing.min_ns && sleeps.timing.min_ns >= 999_000.0);
+    let [short, sleeps, prepared, allocates] =
+        ["short", "sleeps", "prepared", "allocates"].map(|name| report.entry(name).timing.as_ref().unwrap());
+    assert!(short.calls_per_sample > 1 && !short.clock_per_call);
+    assert_eq!((sleeps.samples, sleeps.calls_per_sample), (5, 1));
+    assert!(sleeps.median_ns >= sleeps.min_ns && sleeps.min_ns >= 999_000.0);
     // Neither `each` nor dropping the result may be part of the time.
-    assert!(prepared.timing.clock_per_call && allocates.timing.clock_per_call);
+    assert!(prepared.clock_per_call && allocates.clock_per_call);
     assert!(project.path("uncounted").exists());
 
     project.run(&["bench", "--time=0", "short"]).exits(0).says(&[

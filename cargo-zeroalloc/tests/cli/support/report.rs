@@ -39,6 +39,16 @@ pub struct Entry {
     pub loosened: Vec<String>,
     pub verdict: Option<Verdict>,
     pub proof: Option<Proof>,
+    pub timing: Option<Timing>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Timing {
+    pub min_ns: f64,
+    pub median_ns: f64,
+    pub samples: u64,
+    pub calls_per_sample: u64,
+    pub clock_per_call: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
