@@ -1,12 +1,14 @@
 //! The rules that turn figures into verdicts. `.cargo/mutants.toml` lists the code that these must pin down.
 
+use crate::report::compare::{Past, PastEntry, compare, compare_entry};
 use crate::report::device::Probe;
 use crate::report::judge::{Verdict, by_proof, enforce, judge, verdict};
 use crate::report::merge::merge;
 use crate::report::{
-    Change, Demands, Device, EntryReport, Excess, Host, Proof, ProofVerdict, Report, Site, Spread, Status,
+    Change, Demands, Device, EntryReport, Excess, Host, Proof, ProofVerdict, Report, Settings, Site, Spread,
+    Status,
 };
-use zeroalloc_config::{Budget, Limit, Threads};
+use zeroalloc_config::{Budget, Counter, Limit, Source, Threads};
 
 fn host() -> Host {
     Host {
@@ -232,6 +234,14 @@ fn a_merge_hides_no_failure_and_no_gap() {
     assert_eq!(statuses(vec![part(1, 2, &[Pass])]), [Pass, Error]);
     assert_eq!(statuses(vec![part(1, 1, &[Pass]), part(1, 1, &[])]), [Pass, Error]);
     assert_eq!(verdict(&merge(vec![part(1, 2, &[]), part(2, 2, &[])])), Verdict::NotMeasured);
+    let mut twice = part(1, 1, &[Pass]);
+    twice.entries[0].settings.line = 4;
+    let Report { entries, partition, .. } = merge(vec![twice.clone(), twice]);
+    assert_eq!((&*entries[0].name, entries[0].settings.line, &*entries[1].name), ("0", 4, "partition 1/1"));
+    assert!(
+        partition.is_none()
+            && entries.iter().all(|entry| entry.message.as_ref().unwrap().contains("doubled"))
+    );
     let at = |commit: &str, mut part: Report| {
         part.provenance.commit = Some(commit.repeat(40));
         part
@@ -245,4 +255,68 @@ fn a_merge_hides_no_failure_and_no_gap() {
     };
     let Report { demands, filtered, .. } = merge(vec![part(1, 2, &[Pass]), strict]);
     assert!(demands.device && demands.no_slack && demands.no_increase && filtered);
+}
+
+#[test]
+fn every_setting_that_decides_a_verdict_reaches_the_report() {
+    let text = r#"[[entry]]
+        name = "all"
+        call = "f()"
+        warmup = 3
+        threads = "caller"
+        counter = "rust"
+        allow = ["allowed"]
+        trust = ["trusted"]
+        prove = true
+        budget = { bytes = 9 }
+        device = { allocs = 4, expect = [] }"#;
+    let entries = zeroalloc_config::read(&Source::from_text("zeroalloc.toml", text)).ok().unwrap();
+    let settings = Settings::of(&entries[0]);
+    assert_eq!(
+        (settings.warmup, settings.threads, settings.counter),
+        (3, Threads::Caller, Some(Counter::Rust))
+    );
+    assert_eq!([&settings.allow[..], &settings.trust[..]].concat(), ["allowed", "trusted"]);
+    let limits = [(Limit::Bytes, 9), (Limit::Prove, 0), (Limit::DeviceAllocs, 4), (Limit::DeviceExpect, 0)];
+    assert!(limits.iter().all(|limit| settings.limits().any(|set| set == *limit)));
+}
+
+#[test]
+fn a_removed_entry_is_shown_and_decides_nothing() {
+    let mut old =
+        EntryReport { name: "old".to_owned(), iterations: 7, ..judged(Budget::default(), host(), true) };
+    (old.settings.file, old.settings.line, old.settings.warmup) = ("zeroalloc.toml".to_owned(), 3, 5);
+    let mut report = report_of(&[(Status::Pass, None)], Demands { device: true, ..Demands::default() });
+    compare(&mut report, &Past::of_saved(Report { entries: vec![old], ..Report::default() }, &[]), |_| true);
+    let EntryReport { name, status, change, message, iterations, settings, .. } = &report.entries[1];
+    assert_eq!((&**name, *status, *change, *iterations), ("old", Status::Skipped, Some(Change::Removed), 7));
+    // Its place is in another commit's file.
+    assert_eq!((&*settings.file, settings.line, settings.warmup), ("", 0, 5));
+    assert!(message.is_some() && verdict(&report) == Verdict::Holds);
+}
+
+#[test]
+fn the_base_keeps_its_figures_or_says_why_it_has_none() {
+    let device = Device { sites: vec![Site::default()], trace: vec![String::new()], ..Device::default() };
+    let before = EntryReport {
+        device: Some(device),
+        notes: vec![Past::OWN_ENTRY.to_owned()],
+        ..judged(Budget::default(), host(), true)
+    };
+    let base_of = |past| {
+        let mut entry = judged(Budget::NONE, host(), true);
+        compare_entry(&mut entry, Some(&past));
+        (entry.change.unwrap(), entry.base.unwrap())
+    };
+    let (change, base) = base_of(before.into());
+    assert_eq!(
+        (change, base.status, base.message.as_deref()),
+        (Change::Same, Status::Fail, Some(Past::OWN_ENTRY))
+    );
+    assert!(
+        base.host.is_some()
+            && base.device.is_some_and(|device| device.sites.is_empty() && device.trace.is_empty())
+    );
+    let (change, base) = base_of(PastEntry::Unavailable("no build".to_owned()));
+    assert_eq!((change, base.message.as_deref()), (Change::Unavailable, Some("no build")));
 }
