@@ -135,6 +135,8 @@ fn only_a_proof_of_a_call_that_runs_passes() {
             entry.notes.len(),
         )
     };
+    let (sites, obstacles) = (vec![Site::default(); 3], vec![Site::default(); 2]);
+    assert_eq!(Proof { sites, obstacles, ..Proof::default() }.objections(), 5);
     let ran = || Some(Host::default());
     assert_eq!(outcome(ran(), Proved), (Status::Pass, Proved, 0, false, 0));
     assert_eq!(outcome(ran(), Reachable), (Status::Fail, Reachable, 1, false, 0));
@@ -242,6 +244,14 @@ fn a_merge_hides_no_failure_and_no_gap() {
         partition.is_none()
             && entries.iter().all(|entry| entry.message.as_ref().unwrap().contains("doubled"))
     );
+    let blames_the_split =
+        |parts| merge(parts).entries[0].message.as_ref().unwrap().contains("another selection");
+    assert!(
+        !blames_the_split(vec![part(1, 2, &[])]) && blames_the_split(vec![part(1, 2, &[]), part(1, 3, &[])])
+    );
+    let mut compared = part(2, 2, &[]);
+    compare(&mut compared, &Past::of_saved(Report::default(), &[]), |_| true);
+    assert!(merge(vec![part(1, 2, &[]), compared]).base.is_some());
     let at = |commit: &str, mut part: Report| {
         part.provenance.commit = Some(commit.repeat(40));
         part
