@@ -2,6 +2,7 @@
 
 use super::Runner;
 use crate::build::Launch;
+use crate::files;
 use anyhow::Result;
 use std::fs::File;
 use std::path::Path;
@@ -46,22 +47,8 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
     }
     command.env(wire::FOLDER_VARIABLE, folder);
 
-    let mut held = None;
-    if let Some(library) = preload.map(|library| suite.locate(library)) {
-        let mut path = library.to_string_lossy().into_owned();
-        // The loader splits the list at spaces and colons, and expands `$`.
-        #[cfg(unix)]
-        if path.contains([' ', ':', '$', char::REPLACEMENT_CHARACTER]) {
-            path = format!(
-                "/proc/{}/fd/{}",
-                std::process::id(),
-                std::os::fd::AsRawFd::as_raw_fd(held.insert(File::open(library)?))
-            );
-        }
-        command.env(
-            "LD_PRELOAD",
-            [Some(path), own_preload(entry)].into_iter().flatten().collect::<Vec<_>>().join(":"),
-        );
-    }
+    let Some(library) = preload else { return Ok((command, None)) };
+    let (name, held) = files::name_for_loader(&suite.locate(library))?;
+    command.env("LD_PRELOAD", Vec::from_iter(std::iter::once(name).chain(own_preload(entry))).join(":"));
     Ok((command, held))
 }

@@ -1,6 +1,5 @@
 //! Feeds damaged input to the readers that this project wrote. Each may refuse it, and none may panic or hang.
 
-use crate::machine::{self, Binary};
 use crate::render::{self, Detail, Format};
 use crate::report::compare::{self, Past};
 use crate::report::{Report, merge, stored};
@@ -86,6 +85,7 @@ fn a_distorted_report_is_refused_or_merges_compares_and_renders() {
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn a_damaged_binary_is_refused_or_explored() {
+    use crate::machine::{self, Binary};
     use object::{Object, ObjectSection};
     let folder = tempfile::tempdir().unwrap();
     let (source, program) = (folder.path().join("main.rs"), folder.path().join("main"));

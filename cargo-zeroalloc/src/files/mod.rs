@@ -1,5 +1,11 @@
 //! File chores that several stages share.
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+pub use system::name_for_loader;
+
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use std::fs;
@@ -92,20 +98,9 @@ pub fn without_root(path: &Path) -> PathBuf {
 
 /// A file to write and then rename, with the permissions that a new file would have.
 pub fn staged_in(folder: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.tempfile_in(folder)
+    system::with_usual_permissions(&mut tempfile::Builder::new()).tempfile_in(folder)
 }
 
-/// A symbolic link. Windows needs Developer Mode for one.
 pub fn link(original: &Path, link: &Path) -> Result<()> {
-    #[cfg(unix)]
-    let made = std::os::unix::fs::symlink(original, link);
-    #[cfg(windows)]
-    let made = match original.is_dir() {
-        true => std::os::windows::fs::symlink_dir(original, link),
-        false => std::os::windows::fs::symlink_file(original, link),
-    };
-    made.with_context(|| format!("could not link to {}", original.display()))
+    system::symlink(original, link).with_context(|| format!("could not link to {}", original.display()))
 }
