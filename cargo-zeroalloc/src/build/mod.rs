@@ -157,10 +157,10 @@ fn build_subject(
     let uses = |counter| entries.iter().any(|prepared| prepared.counter == counter);
     let runtime = Runtime::new(workspace, subject.triple.as_deref(), scratch, progress);
     let harness = runtime.harness()?;
-    let preload = uses(Counter::Libc).then(|| runtime.libc_counter()).transpose()?;
+    let preload = uses(Counter::Libc).then(|| runtime.libc_counter(&harness)).transpose()?;
     // Only a program without an allocator of its own needs this, which the wrapper finds out.
     let rust_counter = if uses(Counter::Rust) {
-        runtime.rust_counter().map_err(|error| format!("{error:#}"))
+        runtime.rust_counter(&harness).map_err(|error| format!("{error:#}"))
     } else {
         Err(String::new())
     };
@@ -203,7 +203,7 @@ fn build_subject(
     let probe = entries
         .iter()
         .any(needs_probe)
-        .then(|| runtime.device_probe().map_err(|error| Unbuilt::Failed(format!("{error:#}"))));
+        .then(|| runtime.device_probe(&plan.harness).map_err(|error| Unbuilt::Failed(format!("{error:#}"))));
     let rejected: BTreeMap<_, _> = receipt.rejected.into_iter().collect();
     let finish = |prepared: Prepared<'_>| {
         if let Some(rejection) = rejected.get(&prepared.number) {

@@ -58,13 +58,12 @@ impl<'a> Runtime<'a> {
     }
 
     /// The library to preload.
-    pub fn libc_counter(&self) -> Result<PathBuf> {
-        let harness = self.harness()?;
+    pub fn libc_counter(&self, harness: &Path) -> Result<PathBuf> {
         let built = self.cached("libc-counter", |output| {
             process::output(self.preloadable(
                 "zeroalloc_libc_counter",
                 "counters/libc/lib.rs",
-                &harness,
+                harness,
                 output,
             )?)
         });
@@ -72,11 +71,10 @@ impl<'a> Runtime<'a> {
     }
 
     /// The library to preload for device entries.
-    pub fn device_probe(&self) -> Result<PathBuf> {
-        let harness = self.harness()?;
+    pub fn device_probe(&self, harness: &Path) -> Result<PathBuf> {
         let built = self.cached("device-probe", |output| {
             let mut rustc =
-                self.preloadable("zeroalloc_device_probe", "counters/cuda/lib.rs", &harness, output)?;
+                self.preloadable("zeroalloc_device_probe", "counters/cuda/lib.rs", harness, output)?;
             // cudarc is large, and the probe's time goes elsewhere.
             self.link_crates(&registry::CUDARC, &["-Copt-level=0", "-Cdebuginfo=0"], output, &mut rustc)?;
             process::output(rustc)
@@ -86,12 +84,11 @@ impl<'a> Runtime<'a> {
     }
 
     /// The folder that holds the `rust` counter and stats_alloc.
-    pub fn rust_counter(&self) -> Result<PathBuf> {
-        let harness = self.harness()?;
+    pub fn rust_counter(&self, harness: &Path) -> Result<PathBuf> {
         self.cached("rust-counter", |output| {
             let mut rustc =
                 self.rustc("zeroalloc_rust_counter", "rlib", &self.folder.join("counters/rust.rs"), output);
-            rustc.args(["--extern", "zeroalloc_harness", "-L"]).arg(&harness);
+            rustc.args(["--extern", "zeroalloc_harness", "-L"]).arg(harness);
             self.link_crates(&registry::STATS_ALLOC, &[], output, &mut rustc)?;
             process::output(rustc)
         })
