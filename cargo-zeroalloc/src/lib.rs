@@ -1,34 +1,26 @@
 //! Keeps Rust hot paths free of allocations. The command line is the supported interface.
 //!
-//! Data flows one way, with a module for each stage:
-//! `project` → `generate` → `build` (and `wrapper`) → `run` → `sites` and `prove` → `report` → `render`.
-//! `docs/architecture.md` has the whole map.
+//! Each module uses only the layers below it. `docs/architecture.md` has the map.
 #![deny(unsafe_code)]
 
 mod archive;
-mod bisect;
-mod bless;
-mod build;
+mod binary;
 mod cli;
-mod files;
-mod generate;
-mod git;
-mod gpu;
+mod compile;
 mod history;
-mod machine;
 mod measure;
-mod process;
 mod project;
 mod prove;
 mod render;
 mod report;
-mod run;
+mod runner;
 mod sites;
-mod terminal;
+mod suite;
+mod support;
 #[cfg(test)]
 mod testing;
-mod wrapper;
 
+use compile::wrapper;
 use std::process::ExitCode;
 
 /// Runs the command line, or acts as Cargo's rustc wrapper when a build calls this program back.
@@ -45,14 +37,15 @@ pub fn main() -> ExitCode {
 /// For `zeroalloc-action` alone, which pins this crate's exact version. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::bisect::{Bisection, Outcome};
-    pub use crate::render::text::printable;
     pub use crate::render::{annotations, markdown};
+    pub use crate::report::bisection::{Bisection, Outcome};
     pub use crate::report::judge::{self, Verdict};
     pub use crate::report::{Change, EntryReport, Report, SCHEMA, Status, merge, stored};
+    pub use crate::support::text::printable;
 
     /// Whether this process was started as the tool, or as its rustc wrapper.
     pub fn is_requested() -> bool {
-        crate::wrapper::is_requested() || std::env::args_os().nth(1).is_some_and(|first| first == "zeroalloc")
+        crate::compile::wrapper::is_requested()
+            || std::env::args_os().nth(1).is_some_and(|first| first == "zeroalloc")
     }
 }

@@ -6,8 +6,8 @@
 
 use stats_alloc::StatsAlloc;
 use std::alloc::{GlobalAlloc, Layout, System};
+use zeroalloc_harness::protocol::Tally;
 use zeroalloc_harness::recorder::{self, observe, Event, Origin, Recorder, Recording, Slot, SLOTS};
-use zeroalloc_harness::wire::Tally;
 
 pub const RECORDER: &dyn Recorder = Recording::<Counting>::RECORDER;
 

@@ -2,7 +2,7 @@
 //!
 //! The [`driver`] warms an entry up and opens a window around each call. A counter (one of the
 //! crates under `counters/`, or [`Wrapped`]) hands every allocation to the [`recorder`]. What the
-//! tool and the process tell each other is in [`wire`].
+//! tool and the process tell each other is in [`protocol`].
 //!
 //! This crate is internal to `cargo-zeroalloc`, which pins its exact version. It has no
 //! dependencies, because the tool compiles it with a bare `rustc` for each measured project.
@@ -10,9 +10,9 @@
 
 pub mod driver;
 mod own_allocator;
+pub mod protocol;
 pub mod recorder;
 #[cfg(feature = "sources")]
 pub mod sources;
-pub mod wire;
 
 pub use own_allocator::Wrapped;

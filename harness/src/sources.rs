@@ -41,6 +41,12 @@ pub const FILES: &[SourceFile] = embed![
     "src/driver/window.rs",
     "src/lib.rs",
     "src/own_allocator.rs",
+    "src/protocol/codec.rs",
+    "src/protocol/device.rs",
+    "src/protocol/figures.rs",
+    "src/protocol/mod.rs",
+    "src/protocol/progress.rs",
+    "src/protocol/trace.rs",
     "src/recorder/ledger.rs",
     "src/recorder/mod.rs",
     "src/recorder/modules.rs",
@@ -49,12 +55,6 @@ pub const FILES: &[SourceFile] = embed![
     "src/recorder/stack/frame_rule.rs",
     "src/recorder/stack/mod.rs",
     "src/recorder/tracer.rs",
-    "src/wire/codec.rs",
-    "src/wire/device.rs",
-    "src/wire/figures.rs",
-    "src/wire/mod.rs",
-    "src/wire/progress.rs",
-    "src/wire/trace.rs",
 ];
 
 #[cfg(test)]

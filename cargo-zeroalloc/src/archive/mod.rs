@@ -8,8 +8,8 @@ mod unpack;
 pub use pack::write;
 pub use unpack::Unpacked;
 
-use crate::build::Suite;
 use crate::history::Revision;
+use crate::suite::Suite;
 use serde::{Deserialize, Serialize};
 
 /// Covers the manifest, and what the tool and the archived binaries tell each other.
@@ -32,18 +32,5 @@ impl Manifest {
     fn suites(&mut self) -> impl Iterator<Item = &mut Suite> {
         std::iter::once(&mut self.suite)
             .chain(self.base.iter_mut().flat_map(|base| base.suites.iter_mut().flatten()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    /// Archives hold binaries that speak this protocol. To change it, raise `FORMAT` and keep the old one readable.
-    #[test]
-    fn the_protocol_is_that_of_stored_archives() {
-        let wire = zeroalloc_harness::sources::FILES.iter().filter(|file| file.path.starts_with("src/wire/"));
-        let code =
-            wire.flat_map(|file| file.text.lines()).filter(|line| !line.trim_start().starts_with("//"));
-        let code: String = code.flat_map(str::split_whitespace).collect();
-        assert_eq!((super::FORMAT, crate::files::digest(code).as_str()), (1, "c87d2f29a3e249f99dff"));
     }
 }

@@ -1,9 +1,9 @@
 //! Gathers what a suite needs to run and to show its sites, and writes the archive.
 
 use super::{FILES, MANIFEST, Manifest};
-use crate::build::Suite;
-use crate::files;
 use crate::sites::Symbols;
+use crate::suite::Suite;
+use crate::support::files;
 use anyhow::{Context, Result, ensure};
 use flate2::{Compression, write::GzEncoder};
 use std::collections::BTreeSet;

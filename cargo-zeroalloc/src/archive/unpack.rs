@@ -1,8 +1,8 @@
 //! Opens an archive in a temporary folder, and lets nothing in it leave that folder.
 
 use super::{FILES, FORMAT, MANIFEST, Manifest};
-use crate::build::{Suite, Unbuilt};
-use crate::process;
+use crate::suite::{Suite, Unbuilt};
+use crate::support::process;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flate2::bufread::GzDecoder;
 use serde::Deserialize;

@@ -3,11 +3,12 @@
 use super::args::{Archive, Inline, Shared};
 use super::{Exit, load};
 use crate::archive::{self, Manifest};
-use crate::build::{self, Scratch, Unbuilt};
-use crate::git::Repository;
+use crate::compile::{self, Scratch};
 use crate::history::History;
-use crate::render::text::{printable, size};
-use crate::terminal::{self, GOOD, Progress};
+use crate::suite::Unbuilt;
+use crate::support::git::Repository;
+use crate::support::terminal::{self, GOOD, Progress};
+use crate::support::text::{printable, size};
 use anyhow::{Context, Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,7 @@ pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit>
     let project = load::project(shared, &Inline::default())?;
     let entries = shared.part_of(load::selected(&project, &args.selection)?);
     let find = |path: &std::path::PathBuf| {
-        let absolute = crate::files::normalise(&std::env::current_dir()?.join(path));
+        let absolute = crate::support::files::normalise(&std::env::current_dir()?.join(path));
         absolute.metadata().map(|_| absolute).with_context(|| format!("could not include {}", path.display()))
     };
     let mut included = args.include.iter().map(find).collect::<Result<Vec<_>>>()?;
@@ -23,7 +24,7 @@ pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit>
     let base = args.base.as_deref().map(|revision| load::commit(&project, revision)).transpose()?;
 
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
-    let suite = build::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
+    let suite = compile::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
     let errors = suite.entries.values().filter_map(|built| built.harness.as_ref().err());
     let errors: BTreeSet<_> = errors.map(Unbuilt::message).map(str::to_owned).collect();
     let build_base = |(repository, commit): &(Repository, String)| {

@@ -4,7 +4,7 @@ use super::args::{Bench, Shared};
 use super::work::Work;
 use super::{Exit, check};
 use crate::measure::Options;
-use crate::terminal::Progress;
+use crate::support::terminal::Progress;
 use anyhow::Result;
 
 pub fn run(args: &Bench, shared: &Shared, progress: &Progress) -> Result<Exit> {

@@ -2,14 +2,15 @@
 
 use super::args::{Bisect, Selection, Shared};
 use super::{Exit, check, load};
-use crate::bisect::{self, Bisection, Bisector, Goal, Outcome};
-use crate::build::Scratch;
+use crate::compile::Scratch;
 use crate::history::History;
+use crate::history::bisect::{self, Bisector, Goal};
 use crate::measure::Options;
-use crate::render::text::printable;
 use crate::render::{self, Format};
+use crate::report::bisection::{Bisection, Outcome};
 use crate::report::{EntryReport, Report, SCHEMA};
-use crate::terminal::{self, BAD, Progress};
+use crate::support::terminal::{self, BAD, Progress};
+use crate::support::text::printable;
 use anyhow::Result;
 use std::time::Instant;
 

@@ -4,12 +4,12 @@ use super::Exit;
 use super::args::{Check, Shared};
 use super::base::Base;
 use super::work::Work;
-use crate::files;
 use crate::measure::Options;
-use crate::render::text::printable;
 use crate::render::{self, Detail, Format};
 use crate::report::{Demands, Report, Status, judge};
-use crate::terminal::{self, BAD, Progress};
+use crate::support::files;
+use crate::support::terminal::{self, BAD, Progress};
+use crate::support::text::printable;
 use anyhow::Result;
 use std::io::IsTerminal;
 

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::args::{Cargo, Zeroalloc};
-use crate::terminal;
+use crate::support::terminal;
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;

@@ -3,12 +3,12 @@
 use super::args::{Explain, Selection, Shared};
 use super::work::Work;
 use super::{Exit, check};
-use crate::files;
 use crate::measure::Options;
-use crate::render::text::counted;
 use crate::render::{Detail, flame};
 use crate::report::{EntryReport, Kind};
-use crate::terminal::Progress;
+use crate::support::files;
+use crate::support::terminal::Progress;
+use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::path::Path;
 use zeroalloc_config::{Entry, Problem};

@@ -2,10 +2,10 @@
 
 use super::Exit;
 use super::args::Shared;
-use crate::files;
 use crate::project::{EntryFile, Workspace, starter};
-use crate::render::text::printable;
-use crate::terminal::{self, GOOD};
+use crate::support::files;
+use crate::support::terminal::{self, GOOD};
+use crate::support::text::printable;
 use anyhow::{Context, Result};
 use std::io::Write;
 use std::path::Path;

@@ -2,9 +2,9 @@
 
 use super::args::{Inline, Selection, Shared};
 use super::{Exit, load};
-use crate::render::text::{inert, printable};
 use crate::render::{self, Format};
-use crate::terminal;
+use crate::support::terminal;
+use crate::support::text::{inert, printable};
 use anyhow::{Result, bail};
 use serde::Serialize;
 use zeroalloc_config::Budget;

@@ -1,8 +1,8 @@
 //! From flags to a project, and to the entries that a command works on.
 
 use super::args::{Inline, Selection, Shared};
-use crate::git::Repository;
 use crate::project::{EntryFile, Project, Workspace};
+use crate::support::git::Repository;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
 

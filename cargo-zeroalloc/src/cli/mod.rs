@@ -16,11 +16,11 @@ mod prove;
 mod report;
 mod work;
 
-use crate::process::{self, Interrupted};
-use crate::render::text::printable_lines;
 use crate::report::Report;
 use crate::report::judge::{self, Verdict};
-use crate::terminal::{self, BAD, Progress};
+use crate::support::process::{self, Interrupted};
+use crate::support::terminal::{self, BAD, Progress};
+use crate::support::text::printable_lines;
 use anyhow::Result;
 use args::{Cargo, Command, Zeroalloc};
 use clap::Parser;
@@ -80,10 +80,11 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Bisect(args) => bisect::run(&args, shared, progress),
         Command::Prove(args) => prove::run(&args, shared, progress),
         Command::Archive(args) => archive::run(&args, shared, progress),
-        Command::SurveyGpus => {
-            terminal::print(&format!("\n{}\n", serde_json::to_string(&crate::gpu::survey::answer())?))
-                .map(|()| Exit::Success)
-        }
+        Command::SurveyGpus => terminal::print(&format!(
+            "\n{}\n",
+            serde_json::to_string(&crate::runner::cuda::survey::answer())?
+        ))
+        .map(|()| Exit::Success),
         Command::Init { github } => init::run(github, shared),
         Command::List(selection) => list::run(&selection, shared),
         Command::Schema => terminal::print(&zeroalloc_config::json_schema()).map(|()| Exit::Success),

@@ -5,7 +5,7 @@ use super::work::Work;
 use super::{Exit, check};
 use crate::measure::Options;
 use crate::report::judge;
-use crate::terminal::Progress;
+use crate::support::terminal::Progress;
 use anyhow::Result;
 
 pub fn run(args: &Prove, shared: &Shared, progress: &Progress) -> Result<Exit> {

@@ -2,9 +2,9 @@
 
 use super::args::{Reports, Shared};
 use super::{Exit, check};
-use crate::gpu::Policy;
 use crate::report::compare::{self, Past};
 use crate::report::{judge, merge, stored};
+use crate::runner::cuda::Policy;
 use anyhow::Result;
 
 pub fn run(args: &Reports, shared: &Shared) -> Result<Exit> {

@@ -3,11 +3,11 @@
 use super::args::{Input, Selection, Shared};
 use super::load;
 use crate::archive::Unpacked;
-use crate::gpu::Gpus;
 use crate::measure::{self, Options};
 use crate::project::{EntryFile, Project};
 use crate::report::Report;
-use crate::terminal::Progress;
+use crate::runner::cuda::Gpus;
+use crate::support::terminal::Progress;
 use anyhow::{Result, ensure};
 use zeroalloc_config::Entry;
 

@@ -2,9 +2,9 @@
 //! be written only costs a build.
 
 use super::revision::{LOCAL_SETTINGS, LOCKFILE};
-use crate::files;
 use crate::project::Project;
 use crate::report::compare::{Past, PastEntry};
+use crate::support::files;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -67,7 +67,7 @@ impl Cache {
             workspace.flags.locked,
         );
         let inputs = (
-            crate::build::identity(),
+            crate::compile::identity(),
             &workspace.rustc_version,
             &workspace.folder,
             &file.path,

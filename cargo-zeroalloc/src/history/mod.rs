@@ -1,18 +1,19 @@
 //! Measures today's entries on other commits.
 
+pub mod bisect;
 mod cache;
 mod revision;
 mod tree;
 
 pub use revision::Revision;
 
-use crate::build::Scratch;
-use crate::git::Repository;
-use crate::gpu::Gpus;
+use crate::compile::Scratch;
 use crate::measure::Options;
 use crate::project::Project;
 use crate::report::compare::Past;
-use crate::terminal::Progress;
+use crate::runner::cuda::Gpus;
+use crate::support::git::Repository;
+use crate::support::terminal::Progress;
 use anyhow::Result;
 use cache::Cache;
 use tree::Tree;
@@ -65,7 +66,12 @@ impl<'a> History<'a> {
         Ok(past)
     }
 
-    pub fn build(&self, commit: &str, entries: &[&Entry], skips: &crate::gpu::Skips) -> Result<Checkout> {
+    pub fn build(
+        &self,
+        commit: &str,
+        entries: &[&Entry],
+        skips: &crate::runner::cuda::Skips,
+    ) -> Result<Checkout> {
         self.progress.step("Checking out", commit);
         let scratch = self.scratch.for_revision(self.progress)?;
         let tree = Tree::new(self.repository, commit, &self.scratch.tree_record())?;

@@ -1,15 +1,16 @@
 //! One commit, built: with today's entries, and with its own for those that do not compile there.
 
 use super::tree::Tree;
-use crate::build::{self, Scratch, Suite, Unbuilt};
-use crate::git::Repository;
-use crate::gpu::{Gpus, Skips};
+use crate::compile::{self, Scratch};
 use crate::measure::{self, Options};
 use crate::project::{CargoFlags, EntryFile, Project, Workspace};
 use crate::report::compare::{Listed, Past, PastEntry};
 use crate::report::{Provenance, Settings, short_id};
-use crate::terminal::Progress;
-use crate::{files, process};
+use crate::runner::cuda::{Gpus, Skips};
+use crate::suite::{Suite, Unbuilt};
+use crate::support::git::Repository;
+use crate::support::terminal::Progress;
+use crate::support::{files, process};
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -142,7 +143,7 @@ impl Builder<'_> {
         let wanted: BTreeSet<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
         let selected = named(&project.file, &|name| wanted.contains(name));
         let mut suite =
-            build::build(&project, &Vec::from_iter(&selected), skips, self.scratch, self.progress)?;
+            compile::build(&project, &Vec::from_iter(&selected), skips, self.scratch, self.progress)?;
         self.refuse_todays_packages(&suite)?;
         suite.file.path = project
             .workspace
@@ -162,7 +163,7 @@ impl Builder<'_> {
         project.file = own_file;
         Ok(vec![
             suite,
-            build::build(&project, &Vec::from_iter(&own_entries), skips, self.scratch, self.progress)?,
+            compile::build(&project, &Vec::from_iter(&own_entries), skips, self.scratch, self.progress)?,
         ])
     }
 

@@ -3,9 +3,9 @@
 //! It is outside the user's tree, so that Cargo finds the commit's configuration and not today's.
 //! Its files are new and its path is never used twice, so Cargo cannot take it for another tree.
 
-use crate::files;
-use crate::git::{self, Repository};
-use crate::process;
+use crate::support::files;
+use crate::support::git::{self, Repository};
+use crate::support::process;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 

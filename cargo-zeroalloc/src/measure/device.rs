@@ -7,7 +7,7 @@ use crate::sites::{Period, Share, Traced};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use zeroalloc_config::{DriverCall, Limit};
-use zeroalloc_harness::wire::{self, DeviceFindings, Effect, Growth, Mismatch, Origin, Tally};
+use zeroalloc_harness::protocol::{self, DeviceFindings, Effect, Growth, Mismatch, Origin, Tally};
 
 impl Measuring<'_> {
     /// Returns whether other threads had stopped calling the driver by the end.
@@ -20,8 +20,8 @@ impl Measuring<'_> {
             .zip(measurement.device.as_ref())
             .context("the probe returned nothing")?;
         let entry = self.runner.entry;
-        let pool = |pool: &wire::Pool| {
-            let wire::Pool { gpu, reserved, used, high_water, release_threshold } = *pool;
+        let pool = |pool: &protocol::Pool| {
+            let protocol::Pool { gpu, reserved, used, high_water, release_threshold } = *pool;
             Pool { gpu, reserved, used, high_water, release_threshold }
         };
         let mut device = Device { pools: findings.pools.iter().map(pool).collect(), ..Device::default() };
@@ -108,24 +108,24 @@ fn add_to(amount: &mut Amount, call: Tally) {
     amount.bytes.add_call(call.bytes);
 }
 
-fn kind(memory: wire::Memory) -> Memory {
+fn kind(memory: protocol::Memory) -> Memory {
     match memory {
-        wire::Memory::Device => Memory::Device,
-        wire::Memory::StreamOrdered => Memory::StreamOrdered,
-        wire::Memory::Managed => Memory::Managed,
-        wire::Memory::PinnedHost => Memory::PinnedHost,
-        wire::Memory::Array => Memory::Array,
-        wire::Memory::Virtual => Memory::Virtual,
-        wire::Memory::Graph => Memory::Graph,
+        protocol::Memory::Device => Memory::Device,
+        protocol::Memory::StreamOrdered => Memory::StreamOrdered,
+        protocol::Memory::Managed => Memory::Managed,
+        protocol::Memory::PinnedHost => Memory::PinnedHost,
+        protocol::Memory::Array => Memory::Array,
+        protocol::Memory::Virtual => Memory::Virtual,
+        protocol::Memory::Graph => Memory::Graph,
     }
 }
 
-fn direction(direction: wire::Direction) -> Direction {
+fn direction(direction: protocol::Direction) -> Direction {
     match direction {
-        wire::Direction::HostToDevice => Direction::HostToDevice,
-        wire::Direction::DeviceToHost => Direction::DeviceToHost,
-        wire::Direction::DeviceToDevice => Direction::DeviceToDevice,
-        wire::Direction::HostToHost => Direction::HostToHost,
+        protocol::Direction::HostToDevice => Direction::HostToDevice,
+        protocol::Direction::DeviceToHost => Direction::DeviceToHost,
+        protocol::Direction::DeviceToDevice => Direction::DeviceToDevice,
+        protocol::Direction::HostToHost => Direction::HostToHost,
     }
 }
 
@@ -140,11 +140,11 @@ fn lower_bounds(growth: &Growth, iterations: u64) -> BTreeMap<Limit, u64> {
     ])
 }
 
-fn written(call: &wire::DriverCall) -> String {
+fn written(call: &protocol::DriverCall) -> String {
     DriverCall { name: call.name.clone(), bytes: call.bytes }.to_string()
 }
 
-fn trace_line(answered: &wire::AnsweredCall) -> String {
+fn trace_line(answered: &protocol::AnsweredCall) -> String {
     let error = answered.error.as_ref().map(|error| format!(" returned {error}")).unwrap_or_default();
     written(&answered.call) + &error
 }

@@ -1,13 +1,13 @@
 //! Host figures from one process, and stacks from a second where something allocated.
 
 use super::Measuring;
-use crate::build::Harness;
 use crate::report::Host;
-use crate::run::{Calls, Runner};
+use crate::runner::{Calls, Runner};
 use crate::sites::{Period, Traced};
+use crate::suite::Harness;
 use anyhow::{Context, Result};
 use zeroalloc_config::{Counter, Limit, Threads};
-use zeroalloc_harness::wire::{Figures, Measurement, Tally, Tracing};
+use zeroalloc_harness::protocol::{Figures, Measurement, Tally, Tracing};
 
 /// Past this many allocations, `check` takes stacks from only that many.
 const SAMPLE: u64 = 200_000;

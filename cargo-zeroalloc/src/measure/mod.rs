@@ -4,20 +4,21 @@ mod device;
 mod host;
 mod time;
 
-use crate::build::{self, BuiltEntry, Scratch, Suite, Unbuilt};
-use crate::gpu::{Gpus, Policy};
-use crate::process;
+use crate::compile::{self, Scratch};
 use crate::project::Project;
 use crate::prove::{self, Programs};
 use crate::report::{Demands, EntryReport, Report, SCHEMA, Settings, Status, judge};
-use crate::run::{Failed, Runner};
+use crate::runner::cuda::{Gpus, Policy};
+use crate::runner::{Failed, Runner};
 use crate::sites::Symbols;
-use crate::terminal::Progress;
+use crate::suite::{BuiltEntry, Suite, Unbuilt};
+use crate::support::process;
+use crate::support::terminal::Progress;
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::time::Duration;
 use zeroalloc_config::Entry;
-use zeroalloc_harness::wire::Failure;
+use zeroalloc_harness::protocol::Failure;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -42,7 +43,7 @@ pub fn measure(
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
     let mut gpus = Gpus::new(options.devices);
     // A crate that needs CUDA to build must not turn a skip into an error.
-    let suite = build::build(project, selected, &gpus.skips(selected)?, &scratch, progress)?;
+    let suite = compile::build(project, selected, &gpus.skips(selected)?, &scratch, progress)?;
     run(&suite, selected, options, &mut gpus, &scratch.temporary(), progress)
 }
 

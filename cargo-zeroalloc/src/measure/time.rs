@@ -3,12 +3,12 @@
 //! Each makes the calls that `check` makes and no more: a setup may have room for only that many.
 
 use crate::report::Timing;
-use crate::run::Runner;
+use crate::runner::Runner;
 use anyhow::{Context, Result};
 use std::time::{Duration, Instant};
 use syn::Expr;
 use zeroalloc_config::{Call, Code};
-use zeroalloc_harness::wire::{Batch, Timer, Times};
+use zeroalloc_harness::protocol::{Batch, Timer, Times};
 
 /// Far above a clock's resolution, and below the time between interrupts.
 const SAMPLE_NANOS: f64 = 2000.0;

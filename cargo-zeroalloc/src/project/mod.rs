@@ -62,7 +62,7 @@ impl EntryFile {
         // Cargo reports real paths. The file itself may be a link, and still belongs to its own folder.
         let folder = std::fs::canonicalize(absolute.parent().unwrap_or(&absolute))?;
         let path = folder.join(absolute.file_name().unwrap_or_default());
-        let name = crate::files::relative(&path, &std::env::current_dir()?);
+        let name = crate::support::files::relative(&path, &std::env::current_dir()?);
         let source = Source::decode(&name, &bytes)
             .map_err(|problem| anyhow!(problem.render(&Source::from_text(&name, ""))))?;
         Self::new(path, source)

@@ -1,7 +1,7 @@
 //! Splits entries across CI jobs. The rule depends on nothing but the entries, so every job agrees.
 
-use crate::files;
 use crate::report::Part;
+use crate::support::files;
 use std::cmp::Reverse;
 use zeroalloc_config::{Entry, Located};
 

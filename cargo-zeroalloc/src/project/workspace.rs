@@ -1,7 +1,9 @@
 //! The Cargo workspace, and the configuration that Cargo would use in it.
 
 use crate::report::Provenance;
-use crate::{files, git, process};
+use crate::support::files;
+use crate::support::git;
+use crate::support::process;
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};

@@ -8,7 +8,7 @@
 use super::graph::{Finding, Obstacle, Walk};
 use super::known;
 use super::program::Frame;
-use crate::machine::{Arguments, Callee, Target};
+use crate::binary::{Arguments, Callee, Target};
 use crate::report::Code;
 use std::collections::BTreeSet;
 

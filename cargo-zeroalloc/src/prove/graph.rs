@@ -3,7 +3,7 @@
 use super::formatting::Formatting;
 use super::known::{self, Role};
 use super::program::{Frame, Function, Program};
-use crate::machine::{Argument, Arguments, Call, Callee, End, Target};
+use crate::binary::{Argument, Arguments, Call, Callee, End, Target};
 use crate::sites::Globs;
 use std::collections::{BTreeSet, HashMap};
 
@@ -235,7 +235,7 @@ impl<'a> Walk<'a> {
     }
 
     fn assumption(&self, function: &str) -> Option<(&'static str, String)> {
-        let function = crate::generate::program::without_generated_paths(function);
+        let function = crate::suite::generated::without_generated_paths(function);
         let key = [("allow", &self.rules.allow), ("trust", &self.rules.trust)]
             .into_iter()
             .find(|(_, globs)| globs.matching(&function).is_some());

@@ -6,13 +6,13 @@ mod graph;
 mod known;
 mod program;
 
-use crate::generate;
-use crate::machine::Binary;
+use crate::binary::Binary;
+use crate::report::causes::obstacles;
 use crate::report::proof::{Proof, ProofVerdict};
 use crate::report::{EntryReport, Site};
-use crate::run::Runner;
-use crate::sites::causes::obstacles;
+use crate::runner::Runner;
 use crate::sites::{self, Globs, Symbols, Unrun};
+use crate::suite::generated;
 use anyhow::{Context, Result, ensure};
 use chains::Chain;
 use graph::{Finding, Graph, Obstacle, Rules, To, Walk};
@@ -44,7 +44,7 @@ pub fn prove(
             .insert(path.clone(), Program::new(binary, symbols.image(&path), runner.suite.packages.clone()));
     }
     let program = programs.0.get_mut(&path).context("the binary was not read")?;
-    let roots = program.image.functions_named(&generate::program::window(runner.harness.number));
+    let roots = program.image.functions_named(&generated::window(runner.harness.number));
     let [root] = roots[..] else {
         anyhow::bail!("the binary has {} functions for this entry's call, and not one", roots.len())
     };

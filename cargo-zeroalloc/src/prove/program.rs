@@ -1,11 +1,11 @@
 //! A harness binary as the analysis sees it: for each function, its paths, and how they can end.
 
 use super::known::{self, Role};
-use crate::build::PackageFolders;
-use crate::files;
-use crate::machine::{self, Argument, Arguments, Binary, Body, Call, Callee, End, Target};
+use crate::binary::{self, Argument, Arguments, Binary, Body, Call, Callee, End, Target};
 use crate::report::Code;
 use crate::sites::{self, Image};
+use crate::suite::PackageFolders;
+use crate::support::files;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
@@ -122,7 +122,7 @@ impl Program {
         }
         self.functions.insert((entry, arguments), None);
         let binary = Rc::clone(&self.binary);
-        let body = machine::explore(&binary, entry, &arguments, &mut |call| {
+        let body = binary::explore(&binary, entry, &arguments, &mut |call| {
             self.fates(call).is_none_or(|fates| fates.contains(&Fate::MayReturn))
         });
         let doomed = self.doomed_blocks(&body);

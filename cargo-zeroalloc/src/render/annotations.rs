@@ -1,8 +1,8 @@
 //! GitHub's workflow commands, which put a message on a line.
 
 use super::findings::{self, Finding, Severity};
-use super::text::{printable, printable_lines, shortened};
 use crate::report::Report;
+use crate::support::text::{printable, printable_lines, shortened};
 
 /// GitHub shows this many of each severity for a step, and drops the rest without a word.
 const MOST_SHOWN: usize = 10;

@@ -1,10 +1,10 @@
 //! The end of a bisection, for the terminal.
 
-use super::text::{counted, printable, printable_lines};
 use super::{Detail, human};
-use crate::bisect::{Bisection, Finding};
+use crate::report::bisection::{Bisection, Finding};
 use crate::report::{Report, short_id};
-use crate::terminal::{BAD, GOOD, STRONG};
+use crate::support::terminal::{BAD, GOOD, STRONG};
+use crate::support::text::{counted, printable, printable_lines};
 use anstyle::Style;
 
 pub fn human(bisection: &Bisection, detail: Detail) -> String {

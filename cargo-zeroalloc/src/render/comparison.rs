@@ -1,8 +1,8 @@
 //! What is said about a comparison with a base.
 
-use super::text::{counted, size};
 use crate::report::compare::{SiteFate, Weight};
 use crate::report::{Change, Device, EntryReport, Host, Kind, Provenance, Report, SiteChange, short_id};
+use crate::support::text::{counted, size};
 
 pub fn word(change: Change) -> &'static str {
     match change {

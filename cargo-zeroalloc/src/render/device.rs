@@ -1,7 +1,7 @@
 //! What is said about an entry's device figures, beyond the table.
 
-use super::text::{counted, size};
 use crate::report::device::{Amount, Device, Direction, Memory};
+use crate::support::text::{counted, size};
 
 /// A mismatch can be thousands of lines long.
 const MOST_LINES: usize = 60;

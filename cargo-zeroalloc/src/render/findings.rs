@@ -1,8 +1,8 @@
 //! The report as messages on lines of the repository, for annotations and for SARIF.
 
 use super::account::Account;
+use crate::report::causes::Cause;
 use crate::report::{Place, Report, Status};
-use crate::sites::causes::Cause;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {

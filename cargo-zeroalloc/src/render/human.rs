@@ -3,10 +3,10 @@
 use super::account::{Account, Role, SiteAccount};
 use super::overview::Overview;
 use super::table::{self, Cell};
-use super::text::{duration, inert, printable, printable_lines};
 use super::{Detail, wording};
 use crate::report::{Change, Code, EntryReport, Report, Status, Timing};
-use crate::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
+use crate::support::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
+use crate::support::text::{duration, inert, printable, printable_lines};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::Style;
 use std::collections::{HashMap, HashSet};

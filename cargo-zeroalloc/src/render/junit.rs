@@ -2,9 +2,9 @@
 
 use super::account::Account;
 use super::overview::{Overview, Row};
-use super::text::{printable, printable_lines};
 use super::{Detail, human, wording};
 use crate::report::{Report, Status};
+use crate::support::text::{printable, printable_lines};
 use annotate_snippets::Renderer;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};

@@ -17,7 +17,7 @@ mod overview;
 pub mod proof;
 mod sarif;
 mod table;
-pub mod text;
+
 pub mod wording;
 
 use crate::report::Report;

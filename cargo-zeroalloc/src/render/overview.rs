@@ -1,8 +1,8 @@
 //! The table with a row for each entry. It has only the columns that some entry has a figure for.
 
-use super::text::{duration, size};
 use super::{comparison, proof, wording};
 use crate::report::{Device, EntryReport, Host, Proof, Report};
+use crate::support::text::{duration, size};
 use std::collections::BTreeSet;
 
 pub struct Overview<'a> {
@@ -75,7 +75,7 @@ impl<'a> Overview<'a> {
             return overview;
         }
         if report.entries.iter().any(|entry| entry.proof.is_some()) {
-            overview.add("proof", |entry| Some(proof::word(entry.proof.as_ref()?.verdict).to_owned()));
+            overview.add("proof", |entry| Some(entry.proof.as_ref()?.verdict.name().to_owned()));
         }
         if report.entries.iter().any(|entry| entry.timing.is_some()) {
             overview.add("time/call", |entry| Some(duration(entry.timing.as_ref()?.median_ns)));

@@ -1,15 +1,7 @@
 //! What is said about a proof.
 
-use super::text::counted;
 use crate::report::{EntryReport, Proof, ProofVerdict, Report};
-
-pub fn word(verdict: ProofVerdict) -> &'static str {
-    match verdict {
-        ProofVerdict::Proved => "proved",
-        ProofVerdict::Reachable => "reachable",
-        ProofVerdict::Unknown => "unknown",
-    }
-}
+use crate::support::text::counted;
 
 /// Why it is not `proved`.
 pub fn objection(proof: &Proof) -> String {
@@ -38,7 +30,7 @@ pub fn assumptions(entry: &EntryReport) -> impl Iterator<Item = String> {
 pub fn totals(report: &Report) -> Option<String> {
     let count = |verdict| report.entries.iter().filter(|entry| entry.verdict == Some(verdict)).count();
     let counts = [ProofVerdict::Proved, ProofVerdict::Reachable, ProofVerdict::Unknown]
-        .map(|verdict| (count(verdict), word(verdict)));
+        .map(|verdict| (count(verdict), verdict.name()));
     let counts =
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
     counts

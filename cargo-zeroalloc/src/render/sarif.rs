@@ -1,9 +1,9 @@
 //! SARIF 2.1.0, with the fields that GitHub's code scanning requires.
 
 use super::findings::{self, Finding, Severity, Subject};
-use super::text::{printable_lines, url_path};
-use crate::files;
 use crate::report::{Place, Report, Status};
+use crate::support::files;
+use crate::support::text::{printable_lines, url_path};
 use serde::Serialize;
 use std::collections::BTreeMap;
 

@@ -1,13 +1,13 @@
 //! The sentences that every format shares.
 
-use super::text::{counted, duration, size};
 use super::{comparison, proof};
 use crate::report::{Change, EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing, judge};
+use crate::support::text::{counted, duration, size};
 use zeroalloc_config::Limit;
 
 pub fn verdict(entry: &EntryReport) -> &'static str {
     match entry.status {
-        _ if let Some(verdict) = entry.verdict => proof::word(verdict),
+        _ if let Some(verdict) = entry.verdict => verdict.name(),
         _ if entry.is_removed() => "gone",
         Status::Pass => "pass",
         Status::Fail => "FAIL",

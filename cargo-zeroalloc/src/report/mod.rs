@@ -1,8 +1,12 @@
 //! The result of a run, as one plain value. Its JSON form is a stored format: fields are only ever
 //! added, and each added one has a default.
 
+pub mod bisection;
+pub mod bless;
+pub mod causes;
 pub mod compare;
 pub mod device;
+mod fault;
 pub mod judge;
 mod loosened;
 pub mod merge;
@@ -12,8 +16,10 @@ mod site;
 pub mod stored;
 mod timing;
 
+pub use crate::support::git::{Commit, short_id};
 pub use compare::{Base, Baseline, Change, SiteChange};
 pub use device::Device;
+pub use fault::Fault;
 pub use place::Place;
 pub use proof::{Proof, ProofVerdict};
 pub use site::{Code, Frame, Kind, Site, Thread};
@@ -21,7 +27,7 @@ pub use timing::{Histogram, Timing};
 
 use serde::{Deserialize, Serialize};
 use zeroalloc_config::{Budget, Counter, Limit, Threads};
-use zeroalloc_harness::wire::{Figures, Tally};
+use zeroalloc_harness::protocol::{Figures, Tally};
 
 pub const SCHEMA: u32 = 1;
 
@@ -51,16 +57,6 @@ pub struct Part {
     pub count: u32,
     /// The same in every part of one selection.
     pub selection: String,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Commit {
-    pub id: String,
-    pub subject: String,
-}
-
-pub fn short_id(id: &str) -> &str {
-    &id[..id.floor_char_boundary(10)]
 }
 
 /// What was measured.
@@ -101,6 +97,9 @@ pub struct EntryReport {
     pub status: Status,
     /// Why the entry was not measured.
     pub message: Option<String>,
+    /// The faults that `message` describes, where they lie in the entry as it is written.
+    #[serde(default)]
+    pub faults: Vec<Fault>,
     #[serde(default)]
     pub iterations: u64,
     #[serde(default)]

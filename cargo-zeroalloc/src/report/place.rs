@@ -1,7 +1,7 @@
 //! Lines of the repository, for links and annotations.
 
 use super::{Code, Report, Site};
-use crate::files;
+use crate::support::files;
 use std::path::{Component, Path};
 
 #[derive(Clone)]

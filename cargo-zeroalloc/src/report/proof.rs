@@ -26,6 +26,16 @@ pub enum ProofVerdict {
     Unknown,
 }
 
+impl ProofVerdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proved => "proved",
+            Self::Reachable => "reachable",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
 impl Proof {
     /// The figure that `prove = true` limits to 0.
     pub fn objections(&self) -> u64 {

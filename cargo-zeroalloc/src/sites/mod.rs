@@ -1,6 +1,6 @@
 //! Turns a trace's raw addresses into sites in the user's code.
 
-pub mod causes;
+mod classify;
 mod hidden;
 mod names;
 mod stack;
@@ -13,12 +13,13 @@ pub use stack::{SNIPPET, code_of};
 pub use symbols::{Image, Symbol, Symbols, demangle};
 pub use unrun::Unrun;
 
+use crate::report::causes;
 use crate::report::{Code, Frame, Site, Thread};
-use crate::run::Runner;
+use crate::runner::Runner;
 use anyhow::{Context, Result};
 use stack::{Reader, Stack};
 use std::collections::HashMap;
-use zeroalloc_harness::wire::{CallRecord, Origin, Tally, Trace, TracedSite, Wire};
+use zeroalloc_harness::protocol::{CallRecord, Origin, Tally, Trace, TracedSite, Wire};
 
 /// Beyond this many, the smallest sites become one, so that a report stays readable and small.
 const MOST_SITES: usize = 500;
@@ -129,7 +130,7 @@ impl<'a> Traced<'a> {
         for (raw, stack) in traced {
             let frame = site_frame(&stack.frames);
             let thread = if raw.on_caller { Thread::Caller } else { Thread::Other };
-            let cause = causes::classify(stack, frame, &self.reader).id;
+            let cause = classify::classify(stack, frame, &self.reader).id;
             // Below the library call, one `push` has a stack for its first block and another for its growth.
             let key = (&stack.frames[frame.saturating_sub(1)..], cause, thread, stack.kind);
             let next = sites.len().min(MOST_SITES);

@@ -2,16 +2,16 @@
 
 use super::hidden;
 use super::symbols::{Symbol, Symbols};
-use crate::build::PackageFolders;
-use crate::files;
-use crate::generate::program;
 use crate::report::{Code, Frame, Kind};
-use crate::run::Runner;
+use crate::runner::Runner;
+use crate::suite::PackageFolders;
+use crate::suite::generated;
+use crate::support::files;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use zeroalloc_harness::wire::{Effect, Module, Origin, TracedSite};
+use zeroalloc_harness::protocol::{Effect, Module, Origin, TracedSite};
 
 /// Where the harness's sources are said to be.
 const HARNESS_SOURCES: &str = "/zeroalloc/";
@@ -286,7 +286,7 @@ impl<'a> Reader<'a> {
         let function = function.unwrap_or_else(|| {
             format!("<unnamed, in {}>", image.file_name().unwrap_or_default().to_string_lossy())
         });
-        let role = if program::is_window(&function) {
+        let role = if generated::is_window(&function) {
             Role::Window
         } else if file.as_ref().is_some_and(|file| file.starts_with(HARNESS_SOURCES))
             || function.contains("zeroalloc_harness::") && file.is_none()
@@ -295,9 +295,9 @@ impl<'a> Reader<'a> {
         } else {
             Role::Program
         };
-        let function = program::without_generated_paths(&function);
+        let function = generated::without_generated_paths(&function);
         let frame = match file {
-            Some(file) if program::entry_of_file(&file).is_some() => {
+            Some(file) if generated::entry_of_file(&file).is_some() => {
                 let origin =
                     self.runner.harness.source.origin_of_position(line.unwrap_or(0), column.unwrap_or(0));
                 self.entry_frame(
@@ -348,7 +348,7 @@ pub fn code_of(file: &Path, packages: &PackageFolders) -> Code {
     let text = file.to_string_lossy();
     if text.starts_with("/rustc/") || text.starts_with("/rust/deps/") || text.contains("/lib/rustlib/src/") {
         Code::Std
-    } else if program::entry_of_file(&text).is_some() {
+    } else if generated::entry_of_file(&text).is_some() {
         Code::Entry
     } else if packages.is_own(file) {
         Code::Own

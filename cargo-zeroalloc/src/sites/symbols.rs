@@ -1,7 +1,7 @@
 //! Function names and source positions for addresses, through inlined frames.
 
 use super::tail_calls::{Jump, TailCalls};
-use crate::machine::Binary;
+use crate::binary::Binary;
 use object::{Object, ObjectSymbol, SymbolKind};
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};

@@ -1,6 +1,6 @@
 //! Finds the frames that tail calls left out of a stack, by reading the machine code.
 
-use crate::machine::{self, Binary, Callee, Target};
+use crate::binary::{self, Binary, Callee, Target};
 use std::collections::{BTreeSet, HashMap};
 
 const LONGEST_CHAIN: usize = 4;
@@ -83,8 +83,8 @@ impl TailCalls {
 
     fn transfers_of(&mut self, function: u64) -> &[Transfer] {
         self.transfers.entry(function).or_insert_with(|| {
-            let body = machine::explore(&self.binary, function, &Default::default(), &mut |_| true);
-            let known = |call: &machine::Call| match &call.callee {
+            let body = binary::explore(&self.binary, function, &Default::default(), &mut |_| true);
+            let known = |call: &binary::Call| match &call.callee {
                 Callee::OneOf(targets) => Some(Transfer {
                     address: call.address,
                     return_address: call.return_address,
@@ -92,7 +92,7 @@ impl TailCalls {
                 }),
                 _ => None,
             };
-            machine::calls(&body).filter_map(known).collect()
+            binary::calls(&body).filter_map(known).collect()
         })
     }
 }

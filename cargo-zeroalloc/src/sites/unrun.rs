@@ -1,11 +1,11 @@
 //! Sites for call chains that were read from the machine code, and not from a run.
 
 use super::stack::Reader;
-use super::{Symbols, causes, site_at, site_frame};
+use super::{Symbols, classify, site_at, site_frame};
 use crate::report::{Frame, Kind, Site};
-use crate::run::Runner;
+use crate::runner::Runner;
 use std::rc::Rc;
-use zeroalloc_harness::wire::{Module, TracedSite};
+use zeroalloc_harness::protocol::{Module, TracedSite};
 
 /// The addresses are the executable's own.
 static EXECUTABLE: [Module; 1] = [Module { path: String::new(), bias: 0, start: 0, end: u64::MAX }];
@@ -34,7 +34,7 @@ impl<'a> Unrun<'a> {
         );
         let frame = site_frame(&stack.frames);
         Site {
-            cause: causes::classify(&stack, frame, &self.0).id.to_owned(),
+            cause: classify::classify(&stack, frame, &self.0).id.to_owned(),
             kind: stack.kind,
             ..site_at(&stack, frame, &self.0)
         }

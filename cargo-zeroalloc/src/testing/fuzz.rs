@@ -6,7 +6,7 @@ use crate::report::{Report, merge, stored};
 use clap::ValueEnum;
 use fastrand::Rng;
 use serde_json::Value;
-use zeroalloc_harness::wire::{Figures, Measurement, Outcome, Trace, TracedSite, Wire};
+use zeroalloc_harness::protocol::{Figures, Measurement, Outcome, Trace, TracedSite, Wire};
 
 /// Seeded cases, and fifty times as many in the full stress run.
 fn cases(quick: u64) -> impl Iterator<Item = Rng> {
@@ -85,7 +85,7 @@ fn a_distorted_report_is_refused_or_merges_compares_and_renders() {
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn a_damaged_binary_is_refused_or_explored() {
-    use crate::machine::{self, Binary};
+    use crate::binary::{self, Binary};
     use object::{Object, ObjectSection};
     let folder = tempfile::tempdir().unwrap();
     let (source, program) = (folder.path().join("main.rs"), folder.path().join("main"));
@@ -112,7 +112,7 @@ fn a_damaged_binary_is_refused_or_explored() {
         for _ in 0..20 {
             // Most of these start inside an instruction.
             let entry = text.address() + random.u64(..text.size());
-            let body = machine::explore(&binary, entry, &Default::default(), &mut |_| true);
+            let body = binary::explore(&binary, entry, &Default::default(), &mut |_| true);
             assert!(body.values().flat_map(|block| &block.next).all(|next| body.contains_key(next)));
             explored += 1;
         }

@@ -2,7 +2,7 @@
 
 use crate::{arrays, copies, graphs};
 use std::ffi::c_void;
-use zeroalloc_harness::wire::{Direction, Memory};
+use zeroalloc_harness::protocol::{Direction, Memory};
 
 /// Handles are no addresses, and must not be taken for equal ones.
 const ARRAY_HANDLE: u64 = 1 << 63;

@@ -3,7 +3,7 @@
 use crate::calls::{with, Action, Parameters};
 use crate::gpus::driver;
 use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute, CUDA_MEMCPY3D};
-use zeroalloc_harness::wire::Direction::{self, DeviceToDevice, DeviceToHost, HostToDevice, HostToHost};
+use zeroalloc_harness::protocol::Direction::{self, DeviceToDevice, DeviceToHost, HostToDevice, HostToHost};
 
 fn copy(direction: Direction, bytes: usize) -> Action {
     Action::Copy { direction, bytes: bytes as u64 }

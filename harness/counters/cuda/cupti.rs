@@ -9,7 +9,7 @@ use libloading::Library;
 use std::cell::Cell;
 use std::ffi::{c_void, CStr};
 use std::ptr::null_mut;
-use zeroalloc_harness::wire::{Failure, Tally};
+use zeroalloc_harness::protocol::{Failure, Tally};
 
 const DRIVER_DOMAIN: u32 = CUpti_CallbackDomain::CUPTI_CB_DOMAIN_DRIVER_API as u32;
 

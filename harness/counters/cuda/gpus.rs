@@ -3,7 +3,7 @@
 use cudarc::driver::sys::{self, CUcontext, CUmemPool_attribute as Attribute, CUmemoryPool, CUresult};
 use std::ffi::CStr;
 use std::ptr::{from_mut, null, null_mut};
-use zeroalloc_harness::wire::{Failure, Growth, Pool};
+use zeroalloc_harness::protocol::{Failure, Growth, Pool};
 
 /// Makes a driver call, and turns its status into a failure that names both.
 macro_rules! driver {

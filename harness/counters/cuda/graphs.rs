@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
 use std::ptr::{addr_of, from_mut, null_mut};
 use std::sync::Mutex;
-use zeroalloc_harness::wire::{Failure, Memory};
+use zeroalloc_harness::protocol::{Failure, Memory};
 
 const UNREAD: [Action; 2] = [Action::UnreadAllocation, Action::UnreadCopy];
 

@@ -5,11 +5,11 @@ use crate::{gpus, lock, RECORDER};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::thread::{self, ThreadId};
-use zeroalloc_harness::recorder::tracer::Mark;
-use zeroalloc_harness::recorder::{Event, Origin};
-use zeroalloc_harness::wire::{
+use zeroalloc_harness::protocol::{
     AnsweredCall, DeviceEvent, DeviceFindings, DriverCall, Effect, FailedCalls, Mismatch, Request,
 };
+use zeroalloc_harness::recorder::tracer::Mark;
+use zeroalloc_harness::recorder::{Event, Origin};
 
 /// One call's trace and sequence are cut after this many driver calls, or one more than are expected.
 const MOST_KEPT: usize = 2000;

@@ -19,9 +19,9 @@ use journal::Journal;
 use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use zeroalloc_harness::driver::Probe;
+use zeroalloc_harness::protocol::{DeviceFindings, Failure, ProbeAnswer, Probing, Request, Wire};
 use zeroalloc_harness::recorder::tracer::Mark;
 use zeroalloc_harness::recorder::{Plain, Recorder, Recording};
-use zeroalloc_harness::wire::{DeviceFindings, Failure, ProbeAnswer, Probing, Request, Wire};
 
 /// The driver looks this name up.
 #[no_mangle]

@@ -4,9 +4,9 @@ use super::device::{self, Probe};
 use super::settle::{self, Patience};
 use super::{exchange, fail};
 use crate::own_allocator;
+use crate::protocol::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Wire};
 use crate::recorder::tracer::{Mark, TraceSetup};
 use crate::recorder::Recorder;
-use crate::wire::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Wire};
 use std::time::Duration;
 
 pub(super) struct Counting {
@@ -38,7 +38,7 @@ impl Counting {
                 tracing,
                 warmup: request.warmup,
                 all_threads: request.all_threads,
-                calls_file: &exchange::path(wire::CALLS_FILE),
+                calls_file: &exchange::path(protocol::CALLS_FILE),
                 on_sampled: |trace| exchange::conclude(&Outcome::Sampled(decoded(Some(trace)))),
             });
         }

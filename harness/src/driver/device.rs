@@ -1,9 +1,9 @@
 //! The driver's view of the device probe, a library that is preloaded for entries that ask for it.
 
 use super::{exchange, fail};
+use crate::protocol::{DeviceFindings, Failure, Outcome, ProbeAnswer, Request, Wire};
 use crate::recorder::tracer::Mark;
 use crate::recorder::Recorder;
-use crate::wire::{DeviceFindings, Failure, Outcome, ProbeAnswer, Request, Wire};
 
 /// Requests and answers cross as bytes, because the two sides may have different allocators.
 pub trait Probe: Sync {

@@ -1,6 +1,6 @@
 //! The process's side of the files that it shares with the tool.
 
-use crate::wire::{self, Failure, Outcome, Progress, Request, Wire};
+use crate::protocol::{self, Failure, Outcome, Progress, Request, Wire};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::OnceLock;
@@ -18,15 +18,15 @@ static EXCHANGE: OnceLock<Exchange> = OnceLock::new();
 
 /// Reads the request, and gives the entry the environment that it would have had without the tool.
 pub(super) fn open() -> Request {
-    let folder = std::env::var_os(wire::FOLDER_VARIABLE).map(PathBuf::from);
+    let folder = std::env::var_os(protocol::FOLDER_VARIABLE).map(PathBuf::from);
     let request = folder
         .as_ref()
-        .and_then(|folder| Request::decode(&std::fs::read(folder.join(wire::REQUEST_FILE)).ok()?));
+        .and_then(|folder| Request::decode(&std::fs::read(folder.join(protocol::REQUEST_FILE)).ok()?));
     let (Some(folder), Some(request)) = (folder, request) else {
         eprintln!("this is a harness binary; only `cargo zeroalloc` can run it");
         exit(NO_OUTCOME);
     };
-    std::env::remove_var(wire::FOLDER_VARIABLE);
+    std::env::remove_var(protocol::FOLDER_VARIABLE);
     match &request.own_preload {
         Some(libraries) => std::env::set_var("LD_PRELOAD", libraries),
         None => std::env::remove_var("LD_PRELOAD"),
@@ -34,7 +34,7 @@ pub(super) fn open() -> Request {
     #[cfg(target_os = "linux")]
     die_with_parent();
     static UNSHARED: AtomicU64 = AtomicU64::new(0);
-    let progress = shared_word(&folder.join(wire::PROGRESS_FILE)).unwrap_or(&UNSHARED);
+    let progress = shared_word(&folder.join(protocol::PROGRESS_FILE)).unwrap_or(&UNSHARED);
     EXCHANGE.get_or_init(|| Exchange { folder, process: std::process::id(), progress });
     request
 }
@@ -78,7 +78,7 @@ pub(super) fn conclude(outcome: &Outcome) -> ! {
             std::thread::park();
         }
     }
-    if let Err(error) = std::fs::write(path(wire::OUTCOME_FILE), outcome.encode()) {
+    if let Err(error) = std::fs::write(path(protocol::OUTCOME_FILE), outcome.encode()) {
         eprintln!("could not write the results: {error}");
         exit(NO_OUTCOME);
     }

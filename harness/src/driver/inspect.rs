@@ -4,7 +4,7 @@
 //! references below win. That chooses by type on stable Rust, at no cost to other results.
 
 use super::fail;
-use crate::wire::Failure;
+use crate::protocol::Failure;
 use std::any::type_name;
 use std::fmt::{self, Debug, Write};
 use std::future::IntoFuture;

@@ -29,8 +29,8 @@ pub use core::task::{Context, Poll};
 pub use std;
 
 use crate::own_allocator;
+use crate::protocol::{Failure, Request};
 use crate::recorder::Recorder;
-use crate::wire::{Failure, Request};
 use counting::Counting;
 use session::Job;
 use stopwatch::Stopwatch;

@@ -1,7 +1,7 @@
 //! Turns a panic on any thread into the outcome, even one that the measured code would catch.
 
 use super::fail;
-use crate::wire::{Failure, Panic, Place};
+use crate::protocol::{Failure, Panic, Place};
 use std::any::Any;
 use std::panic::Location;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

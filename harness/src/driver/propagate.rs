@@ -2,7 +2,7 @@
 
 use super::inspect::shortened;
 use super::{fail, panics};
-use crate::wire::{Failure, Propagated};
+use crate::protocol::{Failure, Propagated};
 use std::fmt::{self, Debug};
 
 /// Has no values: converting an error into it ends the process, with nothing dropped on the way.

@@ -4,8 +4,8 @@
 
 use super::fail;
 use crate::own_allocator;
+use crate::protocol::{Failure, SelfCheck, Tally};
 use crate::recorder::Recorder;
-use crate::wire::{Failure, SelfCheck, Tally};
 use std::alloc::{self, Layout};
 use std::hint::black_box;
 

@@ -3,7 +3,7 @@
 use super::counting::Counting;
 use super::stopwatch::Stopwatch;
 use super::{exchange, fail, panics};
-use crate::wire::{Failure, Progress, Request, Step};
+use crate::protocol::{Failure, Progress, Request, Step};
 use std::hint::black_box;
 
 #[allow(clippy::large_enum_variant)] // A process has one.

@@ -1,7 +1,7 @@
 //! Times batches of calls, with nothing counting.
 
 use super::device::{self, Probe};
-use crate::wire::{Batch, Outcome, Request, Timer, Times};
+use crate::protocol::{Batch, Outcome, Request, Timer, Times};
 use std::time::Instant;
 
 pub(super) struct Stopwatch {

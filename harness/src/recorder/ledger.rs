@@ -2,7 +2,7 @@
 
 use super::tracer::{Mark, TraceSetup};
 use super::Event;
-use crate::wire::{CallRecord, Origin, SiteShare, Tally, Trace, TracedSite, Tracing, Wire};
+use crate::protocol::{CallRecord, Origin, SiteShare, Tally, Trace, TracedSite, Tracing, Wire};
 use std::collections::HashMap;
 use std::fs::File;
 use std::hash::{BuildHasherDefault, Hasher};

@@ -9,10 +9,10 @@ mod slots;
 mod stack;
 pub mod tracer;
 
-pub use crate::wire::Origin;
+pub use crate::protocol::Origin;
 pub use slots::{Slot, SLOTS};
 
-use crate::wire::Tally;
+use crate::protocol::Tally;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use tracer::TraceSetup;
@@ -130,7 +130,7 @@ pub trait Recorder: Sync {
     fn stop_counting_caller(&self);
     fn start_trace(&self, setup: &TraceSetup<'_>);
     fn mark(&self, mark: tracer::Mark);
-    /// The encoded [`crate::wire::Trace`], or nothing if the calls file could not be written.
+    /// The encoded [`crate::protocol::Trace`], or nothing if the calls file could not be written.
     fn finish_trace(&self) -> Option<&'static [u8]>;
 }
 

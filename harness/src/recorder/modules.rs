@@ -1,6 +1,6 @@
 //! Which file each address of the process belongs to.
 
-use crate::wire::Module;
+use crate::protocol::Module;
 
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 pub(super) fn loaded() -> Vec<Module> {

@@ -1,7 +1,7 @@
 //! One running tally per thread, each on cache lines of its own.
 
 use super::Event;
-use crate::wire::Tally;
+use crate::protocol::Tally;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// Threads beyond this many share the last slot. The calling thread claims one before any other exists.

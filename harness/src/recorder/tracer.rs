@@ -3,7 +3,7 @@
 
 use super::ledger::{Block, Ledger};
 use super::{modules, stack, Busy, Event, Thread};
-use crate::wire::{Tracing, Wire};
+use crate::protocol::{Tracing, Wire};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -6,10 +6,10 @@ mod shared;
 
 pub use shared::Shared;
 
-use crate::bisect::{Find, Metric};
-use crate::gpu::survey;
+use crate::history::bisect::{Find, Metric};
 use crate::project::EntryFile;
 use crate::render::flame::Weight;
+use crate::runner::cuda::survey;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,10 +1,10 @@
 //! The flags that every command takes.
 
-use crate::gpu::Policy;
 use crate::measure::Options;
 use crate::project::{CargoFlags, Overrides, Partition};
 use crate::render::{Detail, Format};
-use crate::terminal::Verbosity;
+use crate::runner::cuda::Policy;
+use crate::support::terminal::Verbosity;
 use clap::{Args, ColorChoice};
 use std::path::PathBuf;
 use zeroalloc_config::Entry;

@@ -4,10 +4,10 @@ mod site;
 
 pub use site::{Role, SiteAccount};
 
-use super::text::{counted, size};
 use super::{Detail, comparison, device, proof, wording};
 use crate::report::compare::SiteFate;
 use crate::report::{Change, EntryReport, Kind, Site, Status};
+use crate::support::text::{counted, size};
 use zeroalloc_config::Limit;
 
 /// Without `explain`, an entry shows this many sites of each kind.

@@ -1,10 +1,10 @@
 //! What is said about one site.
 
 use super::is_behind_concern;
-use crate::render::text::counted;
 use crate::render::wording;
+use crate::report::causes::{self, Cause, obstacles};
 use crate::report::{Code, EntryReport, Frame, Kind, Site};
-use crate::sites::causes::{self, Cause, obstacles};
+use crate::support::text::counted;
 use zeroalloc_config::Limit;
 
 const UNRUN: &str = "if no input of yours gets here, name the function around it in `trust`";

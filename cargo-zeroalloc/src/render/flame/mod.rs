@@ -2,8 +2,8 @@
 //!
 //! The SVG takes its width and colours from where it is shown, so one page can hold many.
 
-use super::text::{counted, printable, size};
 use crate::report::{Code, Frame, Site};
+use crate::support::text::{counted, printable, size};
 use maud::{Markup, PreEscaped, html};
 use std::collections::BTreeMap;
 

@@ -1,9 +1,9 @@
 //! Small inline charts, coloured by the page's style sheet.
 
-use crate::render::text::{counted, duration, printable};
 use crate::report::Histogram;
+use crate::support::text::{counted, duration, printable};
 use maud::{Markup, html};
-use zeroalloc_harness::wire::Figures;
+use zeroalloc_harness::protocol::Figures;
 
 const WIDTH: f64 = 480.0;
 const HEIGHT: f64 = 190.0;

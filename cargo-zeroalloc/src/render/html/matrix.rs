@@ -1,8 +1,8 @@
 //! Plots across the values of a numeric matrix key.
 
 use super::charts::{self, Series};
-use crate::render::text::{duration, printable, size};
 use crate::report::{EntryReport, Report};
+use crate::support::text::{duration, printable, size};
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 

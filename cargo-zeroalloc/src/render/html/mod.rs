@@ -6,9 +6,9 @@ mod matrix;
 use super::account::{Account, Role, SiteAccount};
 use super::flame::{self, Weight};
 use super::overview::Overview;
-use super::text::{printable, printable_lines};
 use super::{Detail, human, wording};
 use crate::report::{Kind, Report, Site, Status};
+use crate::support::text::{printable, printable_lines};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 const POLICY: &str =

@@ -1,6 +1,6 @@
 //! Keeps text from becoming markup, a link or a mention in GitHub's Markdown.
 
-use crate::render::text::{printable, printable_lines, shortened};
+use crate::support::text::{printable, printable_lines, shortened};
 
 const LONGEST_SPAN: usize = 300;
 const LONGEST_BLOCK: usize = 3000;

@@ -4,10 +4,10 @@ pub mod escape;
 
 use super::account::{Account, SiteAccount};
 use super::overview::{Overview, Row};
-use super::text::url_path;
 use super::{Detail, wording};
 use crate::report::judge::{self, Verdict};
 use crate::report::{Change, EntryReport, Report, Status};
+use crate::support::text::url_path;
 use escape::{block, cell, code, prose};
 
 /// Kept free for the lines that count what was left out.

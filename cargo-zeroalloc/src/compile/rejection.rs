@@ -1,0 +1,169 @@
+//! Says why an entry did not compile, in terms of the file that the user wrote.
+
+use crate::compile::wrapper::expansions;
+use crate::compile::wrapper::plan::Rejection;
+use crate::project::Subject;
+use crate::suite::{EntrySource, generated};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use zeroalloc_config::{Call, Entry, Problem, Source, Span};
+
+const MOST_ERRORS: usize = 5;
+
+const NEEDS_TOKIO: &str = "the package must depend on `tokio` with its `rt` feature; \
+    for a dev-dependency, set `dev-dependencies = true`";
+const TWO_COPIES: &str = "a dev-dependency that depends on this package has its own copy of it; \
+    set `package` to that dev-dependency";
+const PRIVATE: &str = "set `module` to the item's module (`module = \"crate::solver\"`, or `--module` beside `--call`) to measure private code";
+const CONSUMED: &str =
+    "the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`";
+const UNQUOTED: &str =
+    "each of `args` is Rust code, so a string needs quotes of its own: `args = ['\"text\"']`";
+const OWN_CRATE: &str = "this entry is compiled inside the crate: start the path with `crate::`";
+const UNKNOWN_CRATE: &str =
+    "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
+
+pub fn explain(
+    rejection: &Rejection,
+    entry: &Entry,
+    subject: &Subject,
+    source: &EntrySource,
+    file: &Source,
+) -> String {
+    let (module, module_span) = entry
+        .build
+        .module
+        .as_ref()
+        .map_or(("crate", &entry.span), |module| (module.value.as_str(), &module.span));
+    match rejection {
+        Rejection::Diagnostics(errors) => {
+            let mut rendered: Vec<_> = errors
+                .iter()
+                .take(MOST_ERRORS)
+                .map(|error| translate(error, entry, subject, source).render(file))
+                .collect();
+            rendered.dedup();
+            rendered.join("\n\n")
+        }
+        Rejection::Unplaced(said) => {
+            format!(
+                "{}\n{}",
+                Problem::at(source.call_span(), "the build fails with this entry, and succeeds without it")
+                    .render(file),
+                generated::without_generated_paths(said)
+            )
+        }
+        Rejection::UnknownModule { known } => {
+            let mut known: Vec<_> = known.iter().map(String::as_str).collect();
+            known.sort_by_key(|path| (path.matches("::").count(), *path));
+            known.dedup();
+            let wanted = format!("crate::{}", module.trim_start_matches("crate::"));
+            Problem::at(module_span, format!("the crate has no module `{module}`"))
+                .suggest(&wanted, "modules", &known)
+                .help("for a module that a macro or `include!` writes, name its parent")
+                .render(file)
+        }
+        Rejection::DisabledModule => {
+            Problem::at(module_span, format!("module `{module}` is not part of this build"))
+                .help("a `cfg` leaves it out: turn on the `features` that it needs (`cfg(test)` is never on)")
+                .render(file)
+        }
+        Rejection::SharedFile => {
+            Problem::at(module_span, format!("the file of module `{module}` is compiled as several modules"))
+                .help("name a module that has a file to itself, such as this one's parent")
+                .render(file)
+        }
+    }
+}
+
+/// Says why the crate did not link into a harness, with any entry or none.
+pub fn explain_failure(package: &str, said: &str) -> String {
+    let remedy = if said.contains("duplicate lang item") && said.contains("`panic_impl`") {
+        "\nhelp: the harness links `std`; put the `#[panic_handler]` behind a feature that the entry leaves off"
+    } else {
+        ""
+    };
+    format!("could not build package `{package}`\n{said}{remedy}")
+}
+
+fn mentions_two_copies(error: &Diagnostic) -> bool {
+    let signs = ["multiple different versions of crate", "compiled multiple times"];
+    error.children.iter().any(|note| signs.iter().any(|sign| note.message.contains(sign)))
+}
+
+fn translate(error: &Diagnostic, entry: &Entry, subject: &Subject, source: &EntrySource) -> Problem {
+    let origin = |span: &DiagnosticSpan| -> Option<Span> {
+        let mut in_entry =
+            expansions(span).filter(|span| generated::entry_of_file(&span.file_name).is_some());
+        in_entry.find_map(|span| source.origin(&(span.byte_start as usize..span.byte_end as usize)))
+    };
+    let code = error.code.as_ref().map(|code| format!(" [{}]", code.code)).unwrap_or_default();
+    let mut problem = Problem::new(generated::without_generated_paths(&error.message) + &code);
+    let mut spans: Vec<_> = error.spans.iter().collect();
+    spans.sort_by_key(|span| !span.is_primary);
+    for span in spans {
+        let label = generated::without_generated_paths(span.label.as_deref().unwrap_or_default());
+        match origin(span) {
+            Some(place) => problem = problem.label(&place, label),
+            None if span.is_primary => problem = problem.label(source.call_span(), label),
+            None => {}
+        }
+    }
+    for child in error
+        .children
+        .iter()
+        .filter(|child| !child.message.contains("__zeroalloc") && !child.message.contains("originates in"))
+    {
+        let suggestions: Vec<_> = child
+            .spans
+            .iter()
+            .filter_map(|span| span.suggested_replacement.as_deref())
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .take(3)
+            .collect();
+        let place = child
+            .spans
+            .iter()
+            .find(|span| span.is_primary && generated::entry_of_file(&span.file_name).is_none());
+        let detail = match place {
+            _ if !suggestions.is_empty() => format!(": `{}`", suggestions.join("`, `")),
+            Some(span) => format!(" ({}:{})", span.file_name, span.line_start),
+            None => String::new(),
+        };
+        problem = problem.help(generated::without_generated_paths(&format!("{}{detail}", child.message)));
+    }
+    match remedy(error, entry, subject, &problem) {
+        Some(remedy) => problem.help(remedy),
+        None => problem,
+    }
+}
+
+/// The key that usually cures this kind of error.
+fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Problem) -> Option<&'static str> {
+    let runtime = entry.code.as_ref().ok().and_then(|code| code.runtime.as_ref());
+    let first_place = problem.places.first().map(|(place, _)| place);
+    if runtime.is_some_and(|runtime| Some(&runtime.span) == first_place) {
+        return Some(NEEDS_TOKIO);
+    }
+    if entry.build.dev_dependencies && mentions_two_copies(error) {
+        return Some(TWO_COPIES);
+    }
+    let is_inside = entry.build.module.is_some() || subject.is_binary;
+    let names_own_crate = error.message.contains(&format!("`{}`", subject.crate_name()));
+    let is_whole_argument = || match entry.code.as_ref().map(|code| &code.call) {
+        Ok(Call::Function { args, .. }) => {
+            args.iter().any(|argument| error.message.contains(&format!("value `{}`", argument.text())))
+        }
+        _ => false,
+    };
+    match error.code.as_ref()?.code.as_str() {
+        "E0432" | "E0433" if is_inside && names_own_crate => Some(OWN_CRATE),
+        "E0603" | "E0616" | "E0624" | "E0451" => Some(PRIVATE),
+        "E0425" if is_whole_argument() => Some(UNQUOTED),
+        "E0382" => Some(CONSUMED),
+        "E0432" | "E0433" if error.message.contains("crate") && !entry.build.dev_dependencies => {
+            Some(UNKNOWN_CRATE)
+        }
+        _ => None,
+    }
+}

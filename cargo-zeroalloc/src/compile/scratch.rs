@@ -1,0 +1,100 @@
+//! The tool's own folder under `target/`, which one run holds at a time.
+
+use crate::support::terminal::Progress;
+use crate::support::{files, process};
+use anyhow::{Context, Result};
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Names a folder for compiled harness libraries, to share them between workspaces.
+const CACHE_VARIABLE: &str = "ZEROALLOC_CACHE_DIR";
+
+pub struct Scratch {
+    root: PathBuf,
+    runtimes: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn open(root: PathBuf, progress: &Progress) -> Result<Self> {
+        let is_first_in_target = root.parent().is_some_and(|target| !target.exists());
+        let shared = std::env::var_os(CACHE_VARIABLE).and_then(|folder| std::path::absolute(folder).ok());
+        let runtimes = shared.unwrap_or_else(|| root.join("runtime"));
+        let scratch = Self { _lock: lock(&root, progress)?, root, runtimes };
+        if is_first_in_target {
+            // Cargo marks the folder only if it creates it itself.
+            files::write(
+                &scratch.root.with_file_name("CACHEDIR.TAG"),
+                "Signature: 8a477f597d28d172789f06886806bc55\n",
+            )?;
+        }
+        // Cargo cannot see what the wrapper does, so nothing that another version built is reused.
+        let (owner_file, owner) = (scratch.root.join("version"), super::runtime::identity());
+        if std::fs::read_to_string(&owner_file).ok().as_ref() != Some(&owner) {
+            files::remove_folder(&scratch.cargo_target())?;
+            files::write(&scratch.root.join(".gitignore"), "*\n")?;
+            files::write(&owner_file, owner)?;
+        }
+        // A run that was killed may have left these.
+        files::remove_folder(&scratch.mirrors())?;
+        files::remove_folder(&scratch.temporary())?;
+        Ok(scratch)
+    }
+
+    pub fn cargo_target(&self) -> PathBuf {
+        self.root.join("build")
+    }
+
+    pub fn mirrors(&self) -> PathBuf {
+        self.root.join("mirrors")
+    }
+
+    /// For files that last no longer than this run.
+    pub fn temporary(&self) -> PathBuf {
+        self.root.join("tmp")
+    }
+
+    pub fn runtimes(&self) -> &Path {
+        &self.runtimes
+    }
+
+    /// A folder to build another revision in. It holds nothing but compiled registry dependencies.
+    pub fn for_revision(&self, progress: &Progress) -> Result<Self> {
+        let scratch =
+            Self { runtimes: self.runtimes.clone(), ..Self::open(self.root.join("revision"), progress)? };
+        super::units::keep_only_shared(&scratch.cargo_target(), &self.cargo_target()).with_context(|| {
+            format!("could not prepare {}; remove it, and try again", scratch.root.display())
+        })?;
+        Ok(scratch)
+    }
+
+    pub fn revision_results(&self) -> PathBuf {
+        self.root.join("results")
+    }
+
+    pub fn tree_record(&self) -> PathBuf {
+        self.root.join("tree")
+    }
+}
+
+/// Waits for other runs to leave a folder. It is held until the file is dropped.
+pub fn lock(folder: &Path, progress: &Progress) -> Result<File> {
+    let open = || {
+        std::fs::create_dir_all(folder)
+            .and_then(|()| File::options().create(true).append(true).open(folder.join("lock")))
+    };
+    let file = open().with_context(|| {
+        format!("could not write to {} (`--target-dir` names another folder)", folder.display())
+    })?;
+    let mut announced = false;
+    // Some network file systems have no locks, and Cargo goes on without one too.
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if !std::mem::replace(&mut announced, true) {
+            progress.step("Waiting", &format!("for another run to leave {}", folder.display()));
+        }
+        process::stop_if_interrupted()?;
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(file)
+}

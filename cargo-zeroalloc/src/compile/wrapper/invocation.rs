@@ -1,0 +1,194 @@
+//! A rustc command line, taken apart so that it can be changed.
+
+use anyhow::{Context, Result};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const REMAP: &str = "--remap-path-prefix";
+pub const REMAP_SCOPE: &str = "--remap-path-scope";
+
+/// The flags that this program reads or changes. All others stay as the words that they were.
+const KNOWN: [&str; 15] = [
+    "--crate-name",
+    "--crate-type",
+    "--edition",
+    "--emit",
+    "--out-dir",
+    "--cfg",
+    "--extern",
+    "--target",
+    "--json",
+    "--cap-lints",
+    REMAP,
+    REMAP_SCOPE,
+    "-C",
+    "-L",
+    "-l",
+];
+
+/// Cargo joins these to their values. sccache takes a separate value for a second source, and caches nothing.
+const JOINED: [&str; 5] = ["--edition", "--emit", "--json", REMAP, REMAP_SCOPE];
+
+#[derive(Clone)]
+enum Argument {
+    Flag(&'static str, String),
+    Word(String),
+}
+
+#[derive(Clone)]
+pub struct Invocation {
+    /// rustc, after any wrappers of the user's.
+    program: Vec<OsString>,
+    pub source: PathBuf,
+    arguments: Vec<Argument>,
+}
+
+impl Invocation {
+    /// Nothing, unless this is Cargo compiling a crate: it and build scripts also ask rustc questions.
+    pub fn of_crate(words: &[OsString]) -> Result<Option<Self>> {
+        let is_argument = |word: &OsString| {
+            word.as_encoded_bytes().starts_with(b"-") || word.as_encoded_bytes().starts_with(b"@")
+        };
+        let (program, rest) = words.split_at(words.iter().position(is_argument).unwrap_or(words.len()));
+        let Some(mut rest) =
+            rest.iter().map(|word| word.to_str().map(str::to_owned)).collect::<Option<Vec<_>>>()
+        else {
+            return Ok(None);
+        };
+        if let [only] = &rest[..]
+            && let Some(file) = only.strip_prefix('@')
+        {
+            rest = std::fs::read_to_string(file)?.lines().map(str::to_owned).collect();
+        }
+        let mut invocation =
+            Self { program: program.to_vec(), source: PathBuf::new(), arguments: parse(rest) };
+        let name = std::env::var("CARGO_CRATE_NAME").ok();
+        if name.is_none()
+            || invocation.value("--crate-name") != name.as_deref()
+            || invocation.value("--out-dir").is_none()
+        {
+            return Ok(None);
+        }
+        // Cargo names the source before any flag that takes a separate value.
+        let source = invocation
+            .arguments
+            .iter()
+            .position(|argument| matches!(argument, Argument::Word(word) if !word.starts_with('-')));
+        let Some(Argument::Word(source)) = source.map(|index| invocation.arguments.remove(index)) else {
+            return Ok(None);
+        };
+        invocation.source = source.into();
+        Ok(Some(invocation))
+    }
+
+    pub fn values<'a>(&'a self, name: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.arguments.iter().filter_map(move |argument| match argument {
+            Argument::Flag(flag, value) if *flag == name => Some(value.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn value<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        self.values(name).next_back()
+    }
+
+    pub fn has(&self, name: &str, value: &str) -> bool {
+        self.values(name).any(|given| given == value)
+    }
+
+    pub fn has_switch(&self, switch: &str) -> bool {
+        self.arguments.iter().any(|argument| matches!(argument, Argument::Word(word) if word == switch))
+    }
+
+    /// The value of `-C key=value`. A bare `-C key` has an empty one.
+    pub fn codegen(&self, key: &str) -> Option<&str> {
+        self.values("-C")
+            .rev()
+            .map(|option| option.split_once('=').unwrap_or((option, "")))
+            .find(|(given, _)| *given == key)
+            .map(|(_, value)| value)
+    }
+
+    pub fn add(&mut self, name: &'static str, value: impl Into<String>) {
+        self.arguments.push(Argument::Flag(name, value.into()));
+    }
+
+    pub fn set(&mut self, name: &'static str, value: impl Into<String>) {
+        self.remove(name, |_| true);
+        self.add(name, value);
+    }
+
+    pub fn remove(&mut self, name: &str, matches: impl Fn(&str) -> bool) {
+        self.arguments.retain(
+            |argument| !matches!(argument, Argument::Flag(flag, value) if *flag == name && matches(value)),
+        );
+    }
+
+    pub fn remove_switch(&mut self, switch: &str) {
+        self.arguments.retain(|argument| !matches!(argument, Argument::Word(word) if word == switch));
+    }
+
+    pub fn remove_codegen(&mut self, key: &str) {
+        self.remove("-C", |option| option.split('=').next() == Some(key));
+    }
+
+    pub fn add_harness(&mut self, folder: &Path) {
+        self.add_library("zeroalloc_harness", &folder.join("libzeroalloc_harness.rlib"));
+    }
+
+    pub fn add_library(&mut self, name: &str, file: &Path) {
+        self.add("--extern", format!("{name}={}", file.display()));
+    }
+
+    pub fn source_path(&self) -> Result<PathBuf> {
+        Ok(crate::support::files::normalise(&std::path::absolute(&self.source)?))
+    }
+
+    /// Where Cargo expects this crate's output with the given suffix.
+    pub fn output_path(&self, suffix: &str) -> Result<PathBuf> {
+        let (folder, name) = self
+            .value("--out-dir")
+            .zip(self.value("--crate-name"))
+            .context("rustc was given no output folder")?;
+        Ok(Path::new(folder)
+            .join(format!("{name}{}{suffix}", self.codegen("extra-filename").unwrap_or_default())))
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]).arg(&self.source);
+        for argument in &self.arguments {
+            match argument {
+                Argument::Flag(name, value) if JOINED.contains(name) => {
+                    command.arg(format!("{name}={value}"))
+                }
+                Argument::Flag(name, value) => command.args([name, value.as_str()]),
+                Argument::Word(word) => command.arg(word),
+            };
+        }
+        command
+    }
+}
+
+fn parse(words: Vec<String>) -> Vec<Argument> {
+    let mut words = words.into_iter();
+    let mut arguments = Vec::new();
+    while let Some(word) = words.next() {
+        let word = if let Some(rest) = word.strip_prefix("--codegen") {
+            format!("-C{}", rest.trim_start_matches('='))
+        } else {
+            word
+        };
+        let flag = KNOWN.into_iter().find_map(|name| {
+            let value = match word.strip_prefix(name)? {
+                "" => words.next()?,
+                attached if name.starts_with("--") => attached.strip_prefix('=')?.to_owned(),
+                attached => attached.to_owned(),
+            };
+            Some(Argument::Flag(name, value))
+        });
+        arguments.push(flag.unwrap_or(Argument::Word(word)));
+    }
+    arguments
+}

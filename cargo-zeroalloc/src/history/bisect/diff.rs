@@ -1,0 +1,72 @@
+//! The part of a commit's diff that touches the sites that it changed.
+
+use crate::report::{Code, EntryReport, Report, Site};
+use crate::support::git::Repository;
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// `before` and `after` each hold the one entry, and `after` has its comparison.
+pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Result<Option<String>> {
+    let (Some(parent), Some(commit)) = (&before.provenance.commit, &after.provenance.commit) else {
+        return Ok(None);
+    };
+    let changes: Vec<_> = after.entries.iter().flat_map(|entry| &entry.site_changes).collect();
+    let is_changed = |site: &&Site| changes.iter().any(|change| change.covers(site));
+    // For each file, the lines on the old side and on the new.
+    let mut lines = BTreeMap::<String, [BTreeSet<u32>; 2]>::new();
+    for (side, report) in [before, after].into_iter().enumerate() {
+        let unproved = report
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.proof)
+            .flat_map(|proof| proof.sites.iter().chain(&proof.obstacles));
+        let sites =
+            report.entries.iter().flat_map(EntryReport::counted_sites).filter(is_changed).chain(unproved);
+        for frame in sites.flat_map(|site| &site.stack).filter(|frame| frame.code == Code::Own) {
+            if let Some(place) =
+                frame.file.as_ref().zip(frame.line).and_then(|(file, line)| report.place(file, line, None))
+            {
+                lines.entry(place.file).or_default()[side].insert(place.line);
+            }
+        }
+    }
+    let (mut touching, mut same_files) = (String::new(), String::new());
+    for (file, lines) in &lines {
+        let diff = repository.ask(&[
+            "diff-tree",
+            "-p",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            parent,
+            commit,
+            "--",
+            file,
+        ])?;
+        let hunks: Vec<_> = diff.split("\n@@ ").skip(1).collect();
+        for (text, only_touching) in [(&mut touching, true), (&mut same_files, false)] {
+            let chosen: String = hunks
+                .iter()
+                .filter(|hunk| !only_touching || touches(hunk, lines))
+                .map(|hunk| format!("@@ {hunk}\n"))
+                .collect();
+            if !chosen.is_empty() {
+                *text += &format!("--- a/{file}\n+++ b/{file}\n{chosen}");
+            }
+        }
+    }
+    // The cause can be elsewhere in the file: a capacity, or a constant.
+    Ok([touching, same_files].into_iter().find(|text| !text.is_empty()))
+}
+
+/// A hunk starts like `-12,7 +12,9 @@`.
+fn touches(hunk: &str, lines: &[BTreeSet<u32>; 2]) -> bool {
+    let range = |side: &str| {
+        let (start, length) = side.get(1..)?.split_once(',').unwrap_or((side.get(1..)?, "1"));
+        let start: u32 = start.parse().ok()?;
+        Some(start..start + length.parse::<u32>().ok()?)
+    };
+    hunk.split(' ')
+        .zip(lines)
+        .any(|(side, lines)| range(side).is_some_and(|range| lines.range(range).next().is_some()))
+}

@@ -1,0 +1,93 @@
+//! Whether this machine can run a device entry, and with which probe.
+
+mod cupti;
+pub mod survey;
+
+use crate::runner::{Failed, Runner};
+use crate::support::process;
+use anyhow::Result;
+use std::collections::BTreeMap;
+use survey::Survey;
+use zeroalloc_config::Entry;
+use zeroalloc_harness::protocol::{Failure, Probing};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Policy {
+    /// Run device entries where there is a GPU, and skip them elsewhere
+    #[default]
+    Auto,
+    /// A skip is exit status 2
+    Require,
+    /// Never run device entries
+    Skip,
+}
+
+/// An entry's `env` can hide GPUs, or lead to another driver.
+type Environment = BTreeMap<String, String>;
+
+/// The reason for each entry that cannot run here, by its name.
+pub type Skips = BTreeMap<String, String>;
+
+pub struct Gpus {
+    policy: Policy,
+    surveys: BTreeMap<Environment, Survey>,
+    probings: BTreeMap<Environment, (Probing, Vec<String>)>,
+}
+
+impl Gpus {
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, surveys: BTreeMap::new(), probings: BTreeMap::new() }
+    }
+
+    pub fn skips(&mut self, entries: &[&Entry]) -> Result<Skips> {
+        let skip = |entry: &&Entry| {
+            Some(self.skip_reason(entry).transpose()?.map(|reason| (entry.name.clone(), reason)))
+        };
+        entries.iter().filter_map(skip).collect()
+    }
+
+    pub fn skip_reason(&mut self, entry: &Entry) -> Result<Option<String>> {
+        Ok(match (&entry.device, self.policy) {
+            (None, _) => None,
+            (Some(_), Policy::Skip) => Some("`--device skip` leaves device entries out".to_owned()),
+            (Some(_), _) => self.survey(entry)?.err(),
+        })
+    }
+
+    fn survey(&mut self, entry: &Entry) -> Result<Survey> {
+        if !self.surveys.contains_key(&entry.env) {
+            self.surveys.insert(entry.env.clone(), survey::ask(&entry.env)?);
+        }
+        Ok(self.surveys[&entry.env].clone())
+    }
+
+    /// The first CUPTI that proves itself, or else the coarse probe and what was wrong with each.
+    pub fn probing(&mut self, runner: &Runner<'_>) -> Result<(Probing, Vec<String>)> {
+        let environment = &runner.entry.env;
+        if !self.probings.contains_key(environment) {
+            let driver_major = self.survey(runner.entry)?.map_or(0, |driver| driver.major_version);
+            self.probings.insert(environment.clone(), choose(runner, driver_major)?);
+        }
+        Ok(self.probings[environment].clone())
+    }
+}
+
+/// Each gets a process of its own: CUPTI cannot be unloaded, and an unfit one may crash.
+fn choose(runner: &Runner<'_>, driver_major: u32) -> Result<(Probing, Vec<String>)> {
+    let mut refusals = Vec::new();
+    for library in cupti::candidates(&runner.entry.env, driver_major) {
+        let probing = Probing::Cupti(library.to_string_lossy().into_owned());
+        let Err(error) = runner.try_probe(probing.clone()) else { return Ok((probing, Vec::new())) };
+        process::stop_if_interrupted()?;
+        if error
+            .downcast_ref()
+            .is_some_and(|Failed { failure, .. }| !matches!(failure, Failure::CuptiBlind(_)))
+        {
+            return Err(error);
+        }
+        refusals.push(format!("{}: {error:#}", library.display()));
+    }
+    runner.try_probe(Probing::Coarse)?;
+    refusals.push("the figures are lower bounds from free memory, which other processes also move, and from the memory pool".to_owned());
+    Ok((Probing::Coarse, refusals))
+}

@@ -1,0 +1,54 @@
+//! The command that starts a harness binary, as `cargo run` would start it.
+
+use super::Runner;
+use crate::suite::Launch;
+use crate::support::files;
+use anyhow::Result;
+use std::fs::File;
+use std::path::Path;
+use std::process::Command;
+use zeroalloc_config::Entry;
+use zeroalloc_harness::protocol;
+
+const LIBRARY_PATH: &str = if cfg!(windows) {
+    "PATH"
+} else if cfg!(target_os = "macos") {
+    "DYLD_FALLBACK_LIBRARY_PATH"
+} else {
+    "LD_LIBRARY_PATH"
+};
+
+/// What the entry would find in `LD_PRELOAD` without the counter.
+pub fn own_preload(entry: &Entry) -> Option<String> {
+    entry.env.get("LD_PRELOAD").cloned().or_else(|| std::env::var("LD_PRELOAD").ok())
+}
+
+/// The file must stay open until the process has started.
+pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, Option<File>)> {
+    let Runner { suite, entry, harness, folder } = runner;
+    let Launch { runner: configured, folder: package, variables, library_folders } = &harness.launch;
+    let binary = runner.binary().into_os_string();
+    let mut words = configured.iter().chain([&binary]);
+    let mut command = Command::new(words.next().unwrap_or(&binary));
+    let package = suite.locate(package);
+    command.args(words).current_dir(&package).env("CARGO_MANIFEST_DIR", &package);
+    let variables =
+        variables.iter().filter(|variable| variable.force || std::env::var_os(&variable.name).is_none());
+    command.envs(variables.map(|variable| (&variable.name, &variable.value))).envs(&entry.env);
+
+    let inherited = entry.env.get(LIBRARY_PATH).map(Into::into).or_else(|| std::env::var_os(LIBRARY_PATH));
+    let folders = library_folders
+        .iter()
+        .map(|folder| suite.locate(folder))
+        .chain(inherited.iter().flat_map(std::env::split_paths));
+    // A folder with a colon in its name cannot be listed, and few programs need any.
+    if let Ok(folders) = std::env::join_paths(folders) {
+        command.env(LIBRARY_PATH, folders);
+    }
+    command.env(protocol::FOLDER_VARIABLE, folder);
+
+    let Some(library) = preload else { return Ok((command, None)) };
+    let (name, held) = files::name_for_loader(&suite.locate(library))?;
+    command.env("LD_PRELOAD", Vec::from_iter(std::iter::once(name).chain(own_preload(entry))).join(":"));
+    Ok((command, held))
+}

@@ -1,0 +1,7 @@
+//! Chores that know nothing of allocations: files, processes, git, the terminal and text.
+
+pub mod files;
+pub mod git;
+pub mod process;
+pub mod terminal;
+pub mod text;

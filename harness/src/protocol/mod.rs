@@ -1,0 +1,138 @@
+//! What the tool asks of a measured process, and what the process answers.
+//!
+//! Both travel in files of their own, so the measured code may print anything.
+
+#[macro_use]
+mod codec;
+mod device;
+mod figures;
+mod progress;
+mod trace;
+
+pub use codec::Wire;
+pub use device::*;
+pub use figures::{Figures, Tally};
+pub use progress::{Progress, Step};
+pub use trace::{CallRecord, Module, Origin, SiteShare, Trace, TracedSite, Tracing};
+
+/// The version of this protocol. Archives record it, because their binaries go on speaking it.
+pub const VERSION: u32 = 1;
+
+/// Names the folder that holds the files below.
+pub const FOLDER_VARIABLE: &str = "ZEROALLOC_EXCHANGE";
+pub const REQUEST_FILE: &str = "request";
+pub const OUTCOME_FILE: &str = "outcome";
+pub const PROGRESS_FILE: &str = "progress";
+/// A stream of [`CallRecord`]s.
+pub const CALLS_FILE: &str = "calls";
+
+wire! {
+    pub struct Request {
+        /// Identifies the generated code, so that a binary from another build refuses to run.
+        pub stamp: String,
+        pub entry: u64,
+        pub warmup: u64,
+        pub iterations: u64,
+        pub all_threads: bool,
+        /// The longest wait for other threads to go quiet.
+        pub settle_millis: u64,
+        /// The entry demands the libc counter, even under an allocator of the program's own.
+        pub libc_only: bool,
+        /// Whether some crate declares a global allocator, which must then be a wrapped one.
+        pub own_allocator: bool,
+        /// What `LD_PRELOAD` is for the entry and its children.
+        pub own_preload: Option<String>,
+        pub tracing: Option<Tracing>,
+        /// Time the calls instead of counting.
+        pub timer: Option<Timer>,
+        pub device: Option<DeviceRequest>,
+    }
+
+    #[derive(Copy)]
+    pub struct Timer {
+        /// Calls in one sample.
+        pub batch: u64,
+        /// Leaves what runs between calls out of the time.
+        pub clock_per_call: bool,
+    }
+
+    pub struct Times {
+        pub batches: Vec<Batch>,
+        /// What one reading of the clock adds, in picoseconds.
+        pub empty_picos: u64,
+        pub result_needs_drop: bool,
+    }
+
+    pub struct Batch {
+        pub calls: u64,
+        pub nanos: u64,
+    }
+
+    #[allow(clippy::large_enum_variant)] // A process has one.
+    pub enum Outcome {
+        Measured(measurement: Measurement),
+        /// Tracing reached its limit, and ended the process.
+        Sampled(trace: Trace),
+        Timed(times: Times),
+        ProbeWorks,
+        Failed(failure: Failure),
+    }
+
+    pub struct Measurement {
+        pub figures: Figures,
+        /// Whether a wrapped allocator of the program's own reported its requests.
+        pub own_allocator: bool,
+        /// Whether other threads had stopped allocating by the end.
+        pub settled: bool,
+        pub trace: Option<Trace>,
+        pub device: Option<DeviceFindings>,
+    }
+
+    pub enum Failure {
+        Panic(panic: Panic),
+        /// A `?` in a snippet met an error.
+        Propagated(error: Propagated),
+        /// The result is an `Err` with this value.
+        ErrorResult(value: String),
+        UnpolledFuture(kind: String),
+        UndrivenIterator(kind: String),
+        VerifyFailed,
+        /// A snippet left the loop or skipped the call, with `break` or `continue`.
+        CallSkipped,
+        PreloadMissing,
+        AllocatorNotWrapped,
+        CounterBlind(check: SelfCheck),
+        NoDevice(reason: String),
+        Cuda(message: String),
+        /// This CUPTI library is of no use, and another may be.
+        CuptiBlind(reason: String),
+        /// A profiler has CUPTI's one subscription.
+        CuptiTaken,
+        /// Anything else that stops the harness itself.
+        Harness(message: String),
+    }
+
+    pub struct Place {
+        pub file: String,
+        pub line: u64,
+    }
+
+    pub struct Panic {
+        pub message: String,
+        pub place: Option<Place>,
+        /// The thread's name, unless it is the calling thread.
+        pub other_thread: Option<String>,
+    }
+
+    pub struct Propagated {
+        pub value: String,
+        pub place: Place,
+    }
+
+    /// Deliberate allocations that the counter got wrong.
+    pub struct SelfCheck {
+        pub through_c: bool,
+        pub made: Tally,
+        pub counted: Tally,
+    }
+}
