@@ -17,6 +17,8 @@ mod overview;
 pub mod proof;
 mod sarif;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub mod wording;
 

@@ -1,0 +1,96 @@
+//! Snapshots of every format. After a deliberate change, `INSTA_UPDATE=always` rewrites them.
+
+mod reports;
+
+use super::flame::{self, Weight};
+use super::{Detail, Format, bisection, json, render};
+use crate::report::Report;
+use anstream::adapter::strip_str;
+use clap::ValueEnum;
+
+const EXPLAIN: Detail = Detail { quiet: false, verbose: false, explain: true };
+
+fn assert_snapshot(name: &str, text: &str) {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(name, text));
+}
+
+/// Markup with an element to a line, and without the style sheets and scripts that are copied into it.
+fn outline(markup: &str) -> String {
+    let assets = [flame::STYLE, flame::SCRIPT, include_str!("../html/page.css")];
+    assets.iter().fold(markup.to_owned(), |markup, asset| markup.replace(asset, "…")).replace("><", ">\n<")
+}
+
+fn shown(report: &Report, format: Format, detail: Detail) -> String {
+    let text = render(report, format, detail).unwrap();
+    match format {
+        Format::Human => strip_str(&text).to_string(),
+        Format::Html => outline(&text),
+        _ => text,
+    }
+}
+
+fn assert_formats(name: &str, report: &Report, formats: &[Format]) {
+    for &format in formats {
+        let name = format!("{name}-{}", format.to_possible_value().unwrap().get_name());
+        assert_snapshot(&name, &shown(report, format, Detail::default()));
+    }
+}
+
+#[test]
+fn a_check() {
+    assert_formats("check", &reports::checked(), Format::value_variants());
+}
+
+#[test]
+fn a_check_in_colour_and_quiet() {
+    let quiet = Detail { quiet: true, ..Detail::default() };
+    let coloured = render(&reports::checked(), Format::Human, quiet).unwrap();
+    assert_snapshot("check-colour", &coloured.replace('\u{1b}', "␛"));
+}
+
+#[test]
+fn a_comparison() {
+    use Format::{Github, Html, Human, Junit, Markdown, Sarif};
+    assert_formats("comparison", &reports::compared(), &[Human, Markdown, Html, Junit, Sarif, Github]);
+}
+
+#[test]
+fn device_figures() {
+    assert_formats("device", &reports::on_device(), &[Format::Human, Format::Markdown, Format::Github]);
+}
+
+#[test]
+fn timings() {
+    assert_formats("timing", &reports::timed(), &[Format::Human, Format::Markdown, Format::Html]);
+}
+
+#[test]
+fn proofs() {
+    assert_formats("proof", &reports::proved(), &[Format::Human, Format::Markdown, Format::Github]);
+}
+
+#[test]
+fn explanations() {
+    assert_snapshot("explain-host", &shown(&reports::checked(), Format::Human, EXPLAIN));
+    assert_snapshot("explain-device", &shown(&reports::on_device(), Format::Human, EXPLAIN));
+}
+
+#[test]
+fn flame_graphs() {
+    let report = reports::checked();
+    let sites: Vec<_> = report.entries.iter().flat_map(|entry| &entry.sites).collect();
+    assert_snapshot("flame-folded", &flame::folded(&sites, Weight::Bytes, true));
+    assert_snapshot("flame-svg", &outline(&flame::document("all", &sites, Weight::Count, false)));
+}
+
+#[test]
+fn a_bisection() {
+    let mut found = reports::bisected();
+    assert_snapshot("bisection-human", &strip_str(&bisection::human(&found, Detail::default())).to_string());
+    // A report's own JSON has its snapshot.
+    found.entries[0].comparison = None;
+    assert_snapshot("bisection-json", &json(&found).unwrap());
+}
