@@ -15,6 +15,7 @@ mod problem;
 mod resolve;
 mod snippet;
 mod source;
+mod text;
 
 pub use budget::{Budget, Limit};
 pub use device::{Device, DriverCall};
@@ -24,6 +25,7 @@ pub use file::{Located, json_schema};
 pub use problem::{Problem, nearest};
 pub use snippet::{Edit, Snippet};
 pub use source::{Position, Source, Span};
+pub use text::{Decoded, decode};
 
 /// The name under which the file is looked for.
 pub const FILE_NAME: &str = "zeroalloc.toml";

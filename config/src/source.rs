@@ -1,25 +1,17 @@
 //! The text of a file, however it was saved, and positions in it.
 
-use crate::Problem;
+use crate::{Decoded, Problem};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::{Deserialize, Serialize};
 
 /// A byte range of [`Source::text`].
 pub type Span = std::ops::Range<usize>;
-
-const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A line and column, both counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
     pub line: u32,
     pub column: u32,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Encoding {
-    Utf8,
-    Utf16Little,
-    Utf16Big,
 }
 
 /// A decoded file. It remembers how it was saved, so that an edit can be saved the same way.
@@ -30,8 +22,8 @@ pub struct Source {
     line_starts: Vec<usize>,
     /// For each line, whether it ended in CRLF.
     crlf: Vec<bool>,
-    encoding: Encoding,
-    marked: bool,
+    encoding: &'static Encoding,
+    has_byte_order_mark: bool,
 }
 
 impl Source {
@@ -46,8 +38,8 @@ impl Source {
             line_starts: std::iter::once(0).chain(breaks).collect(),
             crlf: saved.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect(),
             text,
-            encoding: Encoding::Utf8,
-            marked: false,
+            encoding: UTF_8,
+            has_byte_order_mark: false,
         }
     }
 
@@ -60,28 +52,15 @@ impl Source {
             ))
             .help("keep test data in a file of its own, and load it in `setup`"));
         }
-        let (encoding, mark) = match bytes {
-            [0xEF, 0xBB, 0xBF, ..] => (Encoding::Utf8, UTF8_MARK.len()),
-            [0xFF, 0xFE, ..] => (Encoding::Utf16Little, 2),
-            [0xFE, 0xFF, ..] => (Encoding::Utf16Big, 2),
-            [1..=127, 0, ..] => (Encoding::Utf16Little, 0),
-            [0, 1..=127, ..] => (Encoding::Utf16Big, 0),
-            _ => (Encoding::Utf8, 0),
-        };
-        let body = &bytes[mark..];
-        let decoded = match encoding {
-            Encoding::Utf8 => std::str::from_utf8(body)
-                .map(str::to_owned)
-                .map_err(|error| String::from_utf8_lossy(&body[..error.valid_up_to()]).into_owned()),
-            Encoding::Utf16Little => decode_utf16(body, u16::from_le_bytes),
-            Encoding::Utf16Big => decode_utf16(body, u16::from_be_bytes),
-        };
-        let saved = decoded.map_err(|readable| {
-            let line = readable.matches('\n').count() + 1;
-            Problem::new(format!("{name}:{line}: this line is neither UTF-8 nor UTF-16"))
-                .help("save the file as UTF-8")
-        })?;
-        Ok(Self { encoding, marked: mark > 0, ..Self::from_text(name, &saved) })
+        let Decoded { text, encoding, is_malformed } = crate::decode(bytes);
+        if is_malformed {
+            let line =
+                text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+            return Err(Problem::new(format!("{name}:{line}: this line is neither UTF-8 nor UTF-16"))
+                .help("save the file as UTF-8"));
+        }
+        let has_byte_order_mark = Encoding::for_bom(bytes).is_some();
+        Ok(Self { encoding, has_byte_order_mark, ..Self::from_text(name, &text) })
     }
 
     pub fn name(&self) -> &str {
@@ -102,7 +81,7 @@ impl Source {
 
     /// The bytes of `edited` in this file's encoding. Lines that stay keep their own endings.
     pub fn encode_edit(&self, edited: &str) -> Vec<u8> {
-        let mut saved = String::from(if self.marked { "\u{FEFF}" } else { "" });
+        let mut saved = String::from(if self.has_byte_order_mark { "\u{FEFF}" } else { "" });
         let mut crlf = self.crlf.first().copied().unwrap_or(false);
         for change in similar::TextDiff::from_lines(self.text.as_str(), edited).iter_all_changes() {
             if let Some(line) = change.old_index().filter(|_| change.value().ends_with('\n')) {
@@ -112,23 +91,13 @@ impl Source {
                 saved.push_str(&change.value().replace('\n', if crlf { "\r\n" } else { "\n" }));
             }
         }
-        match self.encoding {
-            Encoding::Utf8 => saved.into_bytes(),
-            Encoding::Utf16Little => saved.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Utf16Big => saved.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        // encoding_rs reads UTF-16, and does not write it.
+        if self.encoding == UTF_16LE {
+            saved.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if self.encoding == UTF_16BE {
+            saved.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        } else {
+            saved.into_bytes()
         }
     }
-}
-
-/// The error holds the text before the first bad unit.
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match decoded {
-            Ok(character) => text.push(character),
-            Err(_) => return Err(text),
-        }
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
 }
