@@ -4,7 +4,7 @@
 //! silently reuse each other's code. Each unit's files have its hash in their path. Only hashes that
 //! Cargo reported for a registry or git package are ever kept or copied.
 
-use crate::support::files;
+use crate::support::{files, sys};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::fs;
@@ -87,8 +87,7 @@ fn copy(file: &walkdir::DirEntry, to: &Path) -> Result<()> {
     let is_library = from.extension().is_some_and(|extension| extension == "rlib" || extension == "rmeta");
     if !(is_library && fs::hard_link(from, to).is_ok()) {
         fs::copy(from, to)?;
-        let copied = fs::File::options().write(cfg!(windows)).read(true).open(to)?;
-        copied.set_modified(file.metadata()?.modified()?)?;
+        sys::set_modified(to, file.metadata()?.modified()?)?;
     }
     Ok(())
 }

@@ -1,11 +1,8 @@
 //! File chores that several stages share.
 
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-mod system;
+pub use super::sys::name_for_loader;
 
-pub use system::name_for_loader;
-
+use super::sys;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use std::fs;
@@ -98,9 +95,9 @@ pub fn without_root(path: &Path) -> PathBuf {
 
 /// A file to write and then rename, with the permissions that a new file would have.
 pub fn staged_in(folder: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    system::with_usual_permissions(&mut tempfile::Builder::new()).tempfile_in(folder)
+    sys::with_usual_permissions(&mut tempfile::Builder::new()).tempfile_in(folder)
 }
 
 pub fn link(original: &Path, link: &Path) -> Result<()> {
-    system::symlink(original, link).with_context(|| format!("could not link to {}", original.display()))
+    sys::symlink(original, link).with_context(|| format!("could not link to {}", original.display()))
 }

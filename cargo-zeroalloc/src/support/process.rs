@@ -1,9 +1,6 @@
 //! Child processes that never outlive the tool, and never read its standard input.
 
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-mod group;
-
+use super::sys::process_group;
 use anyhow::{Context, Result, bail};
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, ExitStatus, Stdio};
@@ -98,13 +95,13 @@ fn supervise(
     if merge_stdout {
         command.stdout(writer.try_clone()?);
     }
-    group::lead(command.stdin(Stdio::null()).stderr(writer));
+    process_group::lead(command.stdin(Stdio::null()).stderr(writer));
     let mut child = command
         .spawn()
         .with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))?;
     drop(command);
     let id = child.id();
-    let _watched = group::Watched::new(id);
+    let _watched = process_group::Watched::new(id);
 
     let tail = Arc::new(Mutex::new(Vec::new()));
     let (still_reading, reading_ended) = mpsc::channel::<()>();
@@ -126,9 +123,9 @@ fn supervise(
             Err(RecvTimeoutError::Timeout)
                 if INTERRUPTED.load(Relaxed) || timeout.is_some_and(|limit| start.elapsed() > limit) =>
             {
-                group::ask_to_stop(id);
+                process_group::ask_to_stop(id);
                 if exit.recv_timeout(GRACE).is_err() {
-                    group::kill(id);
+                    process_group::kill(id);
                     let _ = exit.recv();
                 }
                 break Ending::TimedOut;
@@ -138,7 +135,7 @@ fn supervise(
     };
     // A finished build may leave a compiler cache's server running on purpose.
     if merge_stdout || matches!(ending, Ending::TimedOut) {
-        group::kill(id);
+        process_group::kill(id);
     }
     stop_if_interrupted()?;
     // A grandchild that left the group may hold the pipe open for ever.
@@ -150,6 +147,14 @@ fn supervise(
     })
 }
 
+/// Takes whatever the pipe holds, without waiting for the end of a line.
+fn read_available(pipe: &mut impl BufRead, piece: &mut Vec<u8>) -> std::io::Result<usize> {
+    piece.extend_from_slice(pipe.fill_buf()?);
+    pipe.consume(piece.len());
+    Ok(piece.len())
+}
+
+/// Reads a pipe to its end, and keeps only the last of it.
 fn keep_tail(pipe: impl Read, tail: &Mutex<Vec<u8>>, watch: Option<Watcher>) {
     let mut pipe = BufReader::with_capacity(64 << 10, pipe);
     let mut piece = Vec::new();
@@ -157,11 +162,7 @@ fn keep_tail(pipe: impl Read, tail: &Mutex<Vec<u8>>, watch: Option<Watcher>) {
         piece.clear();
         let read = match &watch {
             Some(_) => pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut piece),
-            None => pipe
-                .fill_buf()
-                .map(|bytes| piece.extend_from_slice(bytes))
-                .map(|()| piece.len())
-                .inspect(|&length| pipe.consume(length)),
+            None => read_available(&mut pipe, &mut piece),
         };
         if !matches!(read, Ok(1..)) {
             return;

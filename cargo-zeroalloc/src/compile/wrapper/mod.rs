@@ -19,6 +19,7 @@ use anyhow::{Context, Result};
 pub use modules::Module;
 pub use programs::expansions;
 
+use crate::support::sys;
 use invocation::Invocation;
 use mirror::{Mirror, Patches};
 use plan::Plan;
@@ -81,13 +82,8 @@ fn wrap() -> Result<ExitCode> {
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-#[cfg(unix)]
 fn hand_over(mut command: Command) -> Result<ExitCode> {
-    let error = std::os::unix::process::CommandExt::exec(&mut command);
-    Err(error).with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))
-}
-
-#[cfg(not(unix))]
-fn hand_over(mut command: Command) -> Result<ExitCode> {
-    Ok(if command.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let status = sys::hand_over(&mut command)
+        .with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

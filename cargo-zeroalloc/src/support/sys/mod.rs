@@ -1,0 +1,13 @@
+//! What differs between operating systems. Each has one module, and all offer the same items.
+
+#![allow(dead_code)]
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
