@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::protocol::{
-    self, DeviceRequest, DriverCall, Failure, Measurement, Outcome, Probing, Progress, Request, Timer, Times,
-    Trace, Tracing, Wire,
+    self, CallRecord, DeviceRequest, DriverCall, Failure, Measurement, Outcome, Probing, Progress, Request,
+    Timer, Times, Trace, Tracing, Wire,
 };
 
 /// The longest wait for other threads after the last call.
@@ -100,6 +100,22 @@ impl Runner<'_> {
     /// The records of the latest run with [`Tracing::PerCall`].
     pub fn call_records(&self) -> Result<Vec<u8>> {
         std::fs::read(self.folder.join(protocol::CALLS_FILE)).context("could not read the trace")
+    }
+
+    /// The decoded records of the latest run with [`Tracing::PerCall`]. Nothing follows an error.
+    #[allow(dead_code, reason = "it replaces `call_records`")]
+    pub fn calls(&self) -> Result<impl Iterator<Item = Result<CallRecord>> + use<>> {
+        let bytes = self.call_records()?;
+        let mut read = 0;
+        Ok(std::iter::from_fn(move || {
+            let mut rest = &bytes[read..];
+            if rest.is_empty() {
+                return None;
+            }
+            let record = CallRecord::take(&mut rest);
+            read = if record.is_some() { bytes.len() - rest.len() } else { bytes.len() };
+            Some(record.context("the trace is damaged"))
+        }))
     }
 
     pub fn time(&self, timer: Timer) -> Result<Times> {
