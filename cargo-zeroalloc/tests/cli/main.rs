@@ -10,6 +10,7 @@ mod history;
 mod portable;
 mod proving;
 mod reach;
+mod released;
 mod stress;
 mod support;
 

@@ -23,14 +23,14 @@ fn build_stand_ins(project: &Project) {
     compile("cupti.c", "old/libcupti.so.13", &["-Llib", "-lcuda", "-DOLD"]);
 }
 
-fn on_stand_ins(project: &Project, mut command: Command) -> Command {
+pub fn on_stand_ins(project: &Project, mut command: Command) -> Command {
     command.env("LD_LIBRARY_PATH", project.path("lib")).env("ZEROALLOC_CUPTI", project.path("cupti"));
     command.env_remove("CUDA_VISIBLE_DEVICES");
     command
 }
 
 /// The crate that replays calls, with its stand-ins.
-fn replayer(entries: &str) -> Project {
+pub fn replayer(entries: &str) -> Project {
     let project = Project::fixture("cuda");
     build_stand_ins(&project);
     let defaults =

@@ -6,6 +6,7 @@ mod manual;
 mod processes;
 mod project;
 mod report;
+mod shared;
 
 pub use manual::*;
 pub use processes::*;

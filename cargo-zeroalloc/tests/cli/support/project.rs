@@ -7,7 +7,7 @@ pub use crate::TOOL;
 /// A folder outside any repository or workspace, removed when the test ends.
 pub struct Project {
     root: PathBuf,
-    folder: std::rc::Rc<tempfile::TempDir>,
+    pub(super) folder: std::sync::Arc<tempfile::TempDir>,
 }
 
 impl Project {
