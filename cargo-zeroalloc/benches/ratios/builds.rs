@@ -1,10 +1,11 @@
 //! Whole commands, against what a user would run without the tool.
 
-use crate::support::{Project, manifest};
+use crate::support::Project;
 use crate::{Goal, best, milliseconds, row};
 use std::cell::Cell;
 use std::process::{Command, Stdio};
 
+/// The start of the allocation tests that a user would write without the tool.
 const HAND_WRITTEN: &str = "use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use std::hint::black_box;
 #[global_allocator]
@@ -27,31 +28,32 @@ struct Kernels {
 
 impl Kernels {
     fn new(count: usize) -> Self {
-        let kernels = Self { project: Project::empty(), count, edits: Cell::new(0) };
+        let kernels = Self { project: Project::fixture("kernels"), count, edits: Cell::new(0) };
         let entry = |n| {
             format!(
-                "[[entry]]\nname = \"k{n}\"\nsetup = \"let mut values = vec![1.0; 64];\"\ncall = \"sim::k{n}\"\nargs = [\"&mut values\"]\n"
+                "[[entry]]\nname = \"k{n}\"\nsetup = \"let mut values = vec![1.0; 64];\"\n\
+                 call = \"sim::k{n}\"\nargs = [\"&mut values\"]\n"
             )
         };
         let test = |n| format!("#[test]\nfn k{n}() {{ assert_clean(sim::k{n}) }}\n");
         let project = &kernels.project;
-        project.write(
-            "Cargo.toml",
-            manifest("sim") + "[dependencies]\nitoa = \"1\"\n[dev-dependencies]\nstats_alloc = \"0.1\"\n",
-        );
-        project
-            .write("tests/by_hand.rs", HAND_WRITTEN.to_owned() + &(0..count).map(test).collect::<String>());
+        let tests: String = (0..count).map(test).collect();
+        project.write("tests/by_hand.rs", format!("{HAND_WRITTEN}{tests}"));
         project.entries(&(0..count).map(entry).collect::<String>()).init_git();
         milliseconds(&mut kernels.edit().check(&[]));
         kernels
     }
 
+    /// Writes the library, with a constant in its first kernel that it has not had before.
     fn edit(&self) -> &Self {
         let edits = self.edits.replace(self.edits.get() + 1);
         let kernel = |n| {
             let term = if n == 0 { 1000 + edits } else { n };
             format!(
-                "pub fn k{n}(values: &mut [f32]) -> f32 {{\n    values.iter_mut().for_each(|value| *value = *value * 0.5 + {term}.0);\n    values.iter().sum()\n}}\n"
+                "pub fn k{n}(values: &mut [f32]) -> f32 {{
+                    values.iter_mut().for_each(|value| *value = *value * 0.5 + {term}.0);
+                    values.iter().sum()
+                }}\n"
             )
         };
         self.project.write("src/lib.rs", (0..self.count).map(kernel).collect::<String>());
@@ -59,32 +61,35 @@ impl Kernels {
     }
 
     fn check(&self, args: &[&str]) -> Command {
-        let mut check = self.project.command(&[&["check"], args].concat());
+        let mut check = self.project.command(&[&["check", "--locked"], args].concat());
         check.env_remove("ZEROALLOC_CACHE_DIR");
         check
     }
 
     fn cargo(&self, args: &[&str]) -> Command {
         let mut cargo = self.project.program(env!("CARGO"));
-        cargo.args(args);
+        cargo.arg("--locked").args(args);
         cargo
     }
 
-    /// Of the tool's own process, as last seen before it ended.
+    /// The peak memory of the tool's own process in a `check`, as last seen before it ended.
     fn peak_megabytes(&self) -> f64 {
         let mut tool = self.edit().check(&[]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let mut peak = 0.0;
         while tool.try_wait().unwrap().is_none() {
-            let status = std::fs::read_to_string(format!("/proc/{}/status", tool.id())).unwrap_or_default();
-            let kilobytes = status
-                .split("VmHWM:")
-                .nth(1)
-                .and_then(|rest| rest.split_whitespace().next()?.parse::<f64>().ok());
-            peak = kilobytes.map_or(peak, |kilobytes| kilobytes / 1024.0);
+            peak = high_water_megabytes(tool.id()).unwrap_or(peak);
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         peak
     }
+}
+
+/// The most memory that a running process has had resident: `VmHWM` in proc(5).
+fn high_water_megabytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kilobytes: f64 = field.split_whitespace().next()?.parse().ok()?;
+    Some(kilobytes / 1024.0)
 }
 
 pub fn run() {

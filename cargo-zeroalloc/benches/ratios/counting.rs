@@ -9,7 +9,10 @@ const ENTRIES: &str = r#"
 budget = "none"
 [[entry]]
 name = "churn"
-setup = 'let [count, threads, depth] = std::env::var("WORK")?.split(" ").map(|word| word.parse().unwrap()).collect::<Vec<u64>>()[..] else { panic!() };'
+setup = '''
+    let work: Vec<u64> = std::env::var("WORK")?.split(" ").map(|word| word.parse().unwrap()).collect();
+    let [count, threads, depth] = work[..] else { panic!() };
+'''
 call = "sim::churn(count, threads, depth as u32)"
 warmup = 0
 iterations = 1
@@ -24,31 +27,35 @@ call = "sim::apply"
 args = ["&mut values", "|value| value * 0.5 + 1.0"]
 "#;
 
+/// The fixture that allocates and frees in a loop, and writes down how long that took.
 struct Churn(Project);
 
 impl Churn {
-    /// `work` is the blocks, the threads and the depth.
+    /// The fixture as a program of its own. `work` is the blocks, the threads and the depth.
     fn bare(&self, program: &str, work: &str) -> Command {
         let mut command = self.0.program(self.0.path(program));
         command.args(work.split_whitespace());
         command
     }
 
+    /// The tool, on the same work.
     fn tool(&self, args: &[&str], work: &str) -> Command {
         let mut command = self.0.command(args);
-        command.env("WORK", work);
+        command.arg("--locked").env("WORK", work);
         command
     }
 
-    /// What the work reported of itself, in the command's `process`th process.
+    /// The nanoseconds that the work reported of itself, in the command's `process`th process.
     fn nanos(&self, command: &mut Command, process: usize) -> f64 {
         self.0.write("times", "");
         Output::of(command).exits(0);
         self.0.read("times").lines().nth(process).unwrap().parse().unwrap()
     }
 
+    /// The median nanoseconds of an entry, by `bench`.
     fn benched(&self, name: &str) -> f64 {
-        let report: Report = self.0.run(&["bench", name, "--time=0.04", "--format=json"]).exits(0).json();
+        let bench = self.0.run(&["bench", name, "--locked", "--time=0.04", "--format=json"]);
+        let report: Report = bench.exits(0).json();
         report.entries[0].timing.as_ref().unwrap().median_ns
     }
 }
@@ -57,8 +64,8 @@ pub fn run() {
     let churn = Churn(Project::fixture("churn"));
     let project = &churn.0;
     for (program, features) in [("bare", ""), ("with-dhat", "dhat")] {
-        Output::of(project.program(env!("CARGO")).args(["build", "--release", "--features", features]))
-            .exits(0);
+        let build = ["build", "--locked", "--release", "--features", features];
+        Output::of(project.program(env!("CARGO")).args(build)).exits(0);
         std::fs::copy(project.path("target/release/sim"), project.path(program)).unwrap();
     }
     project

@@ -16,21 +16,25 @@ pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");
 fn main() {
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     println!("| Work | Measured | Against | Result | Goal | |\n|---|--:|--:|--:|--:|---|");
-    for (_, run) in [("builds", builds::run as fn()), ("counting", counting::run)]
-        .iter()
-        .filter(|(name, _)| name.contains(&filter))
-    {
-        run();
+    if "builds".contains(&filter) {
+        builds::run();
+    }
+    if "counting".contains(&filter) {
+        counting::run();
     }
 }
 
+/// How the measured side may stand to the other.
 #[derive(Clone, Copy)]
 enum Goal {
+    /// At most this multiple of it.
     Times(f64),
+    /// At most this much more than it.
     More(f64),
     None,
 }
 
+/// Prints one row of the table.
 fn row(work: &str, [measured, against]: [f64; 2], unit: &str, goal: Goal) {
     let (ratio, excess) = (measured / against, measured - against);
     let (result, goal, is_met) = match goal {
@@ -38,17 +42,24 @@ fn row(work: &str, [measured, against]: [f64; 2], unit: &str, goal: Goal) {
         Goal::More(most) => (format!("{excess:+.1} {unit}"), format!("+{most} {unit}"), excess <= most),
         Goal::None => (format!("{ratio:.2}x"), String::new(), true),
     };
-    println!(
-        "| {work} | {measured:.1} {unit} | {against:.1} {unit} | {result} | {goal} | {} |",
-        if is_met { "" } else { "missed" }
-    );
+    let remark = if is_met { "" } else { "missed" };
+    println!("| {work} | {measured:.1} {unit} | {against:.1} {unit} | {result} | {goal} | {remark} |");
 }
 
-/// The best of each side, since a busy machine only adds time. They take turns, so that a slow spell hits them all.
+/// The least figure of each side, since a busy machine only adds time.
+///
+/// The sides take turns, so that a slow spell hits them all.
 fn best<const N: usize>(rounds: usize, sides: [&dyn Fn() -> f64; N]) -> [f64; N] {
-    (0..rounds).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|side| best[side].min(sides[side]())))
+    let mut best = [f64::INFINITY; N];
+    for _ in 0..rounds {
+        for (best, side) in best.iter_mut().zip(sides) {
+            *best = best.min(side());
+        }
+    }
+    best
 }
 
+/// The wall time of a command, which must succeed.
 fn milliseconds(command: &mut Command) -> f64 {
     let start = Instant::now();
     // `cargo bench` sets this for its own sake, and every process would search it.

@@ -76,19 +76,13 @@ fn a_bump_allocator_in_the_library_is_counted_once_beside_c() {
 
 #[test]
 fn mimalloc_in_a_binary_is_counted_once_even_when_it_maps_memory() {
-    let project = Project::empty();
-    // Unoptimised C compiles in a fraction of the time.
-    let settings =
-        "[dependencies]\nmimalloc = \"0.1\"\n[profile.release.package.libmimalloc-sys]\nopt-level = 0\n";
+    let project = Project::fixture("mimalloc");
     let declare =
         "#[global_allocator]\nstatic HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;\nfn main() {}\n";
-    project
-        .write("Cargo.toml", manifest("tool") + settings)
-        .write("src/main.rs", format!("{WORKLOAD}{declare}"))
-        .entries(&format!(
-            "{WORKLOAD_ENTRIES}{{ name = \"huge\", call = \"huge()\", warmup = 0, iterations = 2 }}]"
-        ));
-    let report = project.check(&[]).exits(2);
+    project.write("src/main.rs", format!("{WORKLOAD}{declare}")).entries(&format!(
+        "{WORKLOAD_ENTRIES}{{ name = \"huge\", call = \"huge()\", warmup = 0, iterations = 2 }}]"
+    ));
+    let report = project.check(&["--locked"]).exits(2);
     assert_workload(&project, "src/main.rs", &report);
     assert_each_call(&report, "huge", 1, 1 << 30);
 }

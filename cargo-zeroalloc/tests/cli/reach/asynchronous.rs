@@ -1,7 +1,7 @@
 //! `.await` in snippets, on the built-in executor and on tokio.
 
 use super::{assert_each_call, places};
-use crate::support::{Project, manifest};
+use crate::support::Project;
 
 const LIBRARY: &str = r#"
 use std::sync::{Condvar, Mutex};
@@ -85,9 +85,8 @@ fn any_snippet_may_await_and_the_executor_adds_nothing() {
 
 #[test]
 fn tokio_drives_timers_and_spawned_tasks() {
-    let project = Project::library(LIBRARY);
-    let settings = "[dependencies]\ntokio = { version = \"1\", features = [\"rt\", \"time\"] }\n";
-    project.write("Cargo.toml", manifest("sim") + settings).entries(
+    let project = Project::fixture("tokio");
+    project.write("src/lib.rs", LIBRARY).entries(
         r#"
         defaults = { runtime = "tokio", profile = "dev", budget = "none", iterations = 20 }
         entry = [
@@ -99,7 +98,7 @@ fn tokio_drives_timers_and_spawned_tasks() {
         ]
         "#,
     );
-    let report = project.check(&[]).exits(2);
+    let report = project.check(&["--locked"]).exits(2);
     assert_each_call(&report, "sleep", 0, 0);
     assert_each_call(&report, "inside", 1, 9);
     // The task is made in `each`, and first runs while the call waits for it.

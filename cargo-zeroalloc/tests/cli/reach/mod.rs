@@ -1,6 +1,6 @@
 //! Code that is hard to get at, in workspaces of every shape.
 //!
-//! Most fixture functions reserve a number of bytes that no other does, so a figure also shows which code ran.
+//! Most fixture functions reserve a number of bytes that no other does, so a figure shows which code ran.
 
 mod allocators;
 mod allow;
