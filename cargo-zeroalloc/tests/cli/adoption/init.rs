@@ -10,7 +10,7 @@ fn assert_first_check_passes(project: &Project) {
 }
 
 #[test]
-fn a_library() {
+fn the_starter_file_of_a_library_passes_and_its_examples_parse() {
     let project = Project::library(LIBRARY);
     project.run(&["check"]).exits(2).says(&["found no zeroalloc.toml", "cargo zeroalloc init"]);
     project.run(&["init"]).exits(0).says(&["Created zeroalloc.toml"]);
@@ -25,7 +25,7 @@ fn a_library() {
 }
 
 #[test]
-fn a_package_with_only_a_binary() {
+fn the_starter_file_of_a_binary_names_it_and_its_features() {
     let project = Project::empty();
     let gated =
         "[features]\ncli = []\n[[bin]]\nname = 'the-tool'\npath = 'main.rs'\nrequired-features = ['cli']\n";
@@ -52,7 +52,7 @@ fn virtual_workspace() -> Project {
 }
 
 #[test]
-fn a_virtual_workspace() {
+fn the_starter_file_of_a_virtual_workspace_names_its_library() {
     let project = virtual_workspace();
     project.run(&["check", "--call", "f()"]).exits(2).says(&["name it with `-p`", "`sim-core`"]);
     project.run(&["init"]).exits(0);

@@ -1,6 +1,7 @@
 //! `list`, and the mistakes that need no build to find.
 
 use crate::support::{Output, Project, manifest};
+use serde_json::json;
 
 const ENTRIES: &str = "[[entry]]
 name = 'step'
@@ -20,19 +21,25 @@ fn project() -> Project {
 }
 
 #[test]
-fn names_filters_and_json() {
+fn entries_are_listed_from_a_folder_below_the_file() {
     let project = project();
     let from_below = Output::of(project.command(&["list"]).current_dir(project.path("src")));
     assert_eq!(from_below.exits(0).stdout, "step\nencode[n=1]\nencode[n=64]\n");
+}
+
+#[test]
+fn a_filter_is_part_of_a_name_unless_it_is_exact() {
+    let project = project();
     assert_eq!(project.run(&["list", "n=6", "st"]).exits(0).stdout, "step\nencode[n=64]\n");
-    project
-        .run(&["list", "--exact", "ste"])
-        .exits(2)
-        .says(&["no entry matches `ste`", "did you mean `step`?"]);
-    assert_eq!(
-        project.run(&["list", "n=64", "--format", "json"]).exits(0).json::<serde_json::Value>()["entries"],
-        serde_json::json!([{ "name": "encode[n=64]", "package": "sim", "line": 6, "budget": { "bytes": 1024 } }])
-    );
+    let exact = project.run(&["list", "--exact", "ste"]).exits(2);
+    exact.says(&["no entry matches `ste`", "did you mean `step`?"]);
+}
+
+#[test]
+fn json_has_each_entrys_package_line_and_budget() {
+    let listed: serde_json::Value = project().run(&["list", "n=64", "--format", "json"]).exits(0).json();
+    let entry = json!({ "name": "encode[n=64]", "package": "sim", "line": 6, "budget": { "bytes": 1024 } });
+    assert_eq!(listed["entries"], json!([entry]));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What was not measured is an error for that entry, and the others still report.
 
-use crate::support::{Project, Status};
+use crate::support::{Project, Report, Status};
+use std::sync::LazyLock;
 
 const LIBRARY: &str = r#"
 pub fn add(a: u32, b: u32) -> u32 { a + b }
@@ -48,7 +49,8 @@ call = "std::panic::catch_unwind(|| sim::checked(iteration)).is_ok()"
 
 [[entry]]
 name = "panics_elsewhere"
-call = "if iteration == 1015 { std::thread::Builder::new().name(\"mixer\".into()).spawn(|| sim::checked(20))?; }"
+setup = 'let mixer = || std::thread::Builder::new().name("mixer".into());'
+call = "if iteration == 1015 { mixer().spawn(|| sim::checked(20))?; }"
 budget = "none"
 
 [[entry]]
@@ -122,47 +124,102 @@ each = "if iteration > 20 { break }"
 call = "sim::add(1, 2)"
 "#;
 
-#[test]
-fn each_way_of_not_measuring_is_an_error_with_its_cause() {
-    let project = Project::library(LIBRARY);
-    let report = project.entries(ENTRIES).check(&[]).exits(2);
-    let written = |text| project.place_of("zeroalloc.toml", text);
-    assert_eq!(report.entry("good").status, Status::Pass);
-    assert_eq!(report.entry("err_accepted").status, Status::Pass);
-    assert_eq!(report.entry("allocates").status, Status::Fail);
+static PROJECT: LazyLock<Project> = LazyLock::new(|| {
+    let project = Project::library(LIBRARY).shared();
+    project.entries(ENTRIES);
+    project
+});
 
-    report.assert_error("misspelt", &["cannot find function `addd`", &format!("{}:14", written("addd"))]);
-    report.assert_error("mistyped", &[&written("two"), "expected `u32`"]);
-    report.assert_error("unquoted", &["a string needs quotes of its own"]);
-    report.assert_error("unlinkable", &[&written("unsafe { no_such"), "no_such_symbol"]);
-    report.assert_error("unverified", &[&written("call = \"iteration\""), "usize"]);
+static REPORT: LazyLock<Report> = LazyLock::new(|| PROJECT.check(&[]).exits(2));
+
+/// The place in `zeroalloc.toml` of this text.
+fn written(text: &str) -> String {
+    PROJECT.place_of("zeroalloc.toml", text)
+}
+
+#[test]
+fn entries_beside_the_errors_are_still_judged() {
+    assert_eq!(REPORT.entry("good").status, Status::Pass);
+    assert_eq!(REPORT.entry("allocates").status, Status::Fail);
+}
+
+#[test]
+fn a_snippet_that_does_not_build_is_an_error_on_its_line() {
+    REPORT.assert_error("misspelt", &["cannot find function `addd`", &format!("{}:14", written("addd"))]);
+    REPORT.assert_error("mistyped", &[&written("two"), "expected `u32`"]);
+    REPORT.assert_error("unquoted", &["a string needs quotes of its own"]);
+    REPORT.assert_error("unlinkable", &[&written("unsafe { no_such"), "no_such_symbol"]);
+    REPORT.assert_error("unverified", &[&written("call = \"iteration\""), "usize"]);
+}
+
+#[test]
+fn a_panic_is_an_error_even_if_it_is_caught_or_on_another_thread() {
     for name in ["panics", "panic_caught", "panics_under_own_hook"] {
-        report.assert_error(name, &["tick 20 is unlucky", "call 5 of 1000", "src/lib.rs:3"]);
+        REPORT.assert_error(name, &["tick 20 is unlucky", "call 5 of 1000", "src/lib.rs:3"]);
     }
-    report.assert_error("panics_elsewhere", &["thread `mixer` panicked", "tick 20 is unlucky"]);
+    REPORT.assert_error("panics_elsewhere", &["thread `mixer` panicked", "tick 20 is unlucky"]);
+}
+
+#[test]
+fn a_process_that_ends_early_is_an_error_that_names_the_call() {
     #[cfg(unix)]
-    report.assert_error("aborts", &["SIGABRT", "call 15 of 1000"]);
-    report.assert_error("exits", &["exited with status 0", "call 15 of 1000"]);
-    report.assert_error("hangs", &["timed out after 2 s", "25 of 1016 calls completed", "`iterations`"]);
+    REPORT.assert_error("aborts", &["SIGABRT", "call 15 of 1000"]);
+    REPORT.assert_error("exits", &["exited with status 0", "call 15 of 1000"]);
+}
+
+#[test]
+fn a_call_that_hangs_times_out() {
+    REPORT.assert_error("hangs", &["timed out after 2 s", "25 of 1016 calls completed", "`iterations`"]);
+}
+
+#[test]
+fn an_err_is_an_error_unless_the_entry_accepts_it() {
     for name in ["err", "dropped_err"] {
-        report.assert_error(name, &["Err(ParseIntError", "returns = \"any\""]);
+        REPORT.assert_error(name, &["Err(ParseIntError", "returns = \"any\""]);
     }
-    report.assert_error("late_err", &["call 1000 of 1000"]);
-    report.assert_error("future", &["never polled", ".await"]);
-    report.assert_error("iterator", &["never driven"]);
-    report.assert_error("verify", &["result < 100", "(iteration 99)"]);
-    report.assert_error("setup_fails", &["in `setup`", &written("let n = sim::parse"), "InvalidDigit"]);
-    report.assert_error("skips", &["`continue`"]);
-    report.assert_error("breaks", &["`break`"]);
-    for message in
-        report.entries.iter().filter(|entry| entry.name != "unlinkable").flat_map(|entry| &entry.message)
-    {
+    REPORT.assert_error("late_err", &["call 1000 of 1000"]);
+    assert_eq!(REPORT.entry("err_accepted").status, Status::Pass);
+}
+
+#[test]
+fn a_lazy_result_is_an_error() {
+    REPORT.assert_error("future", &["never polled", ".await"]);
+    REPORT.assert_error("iterator", &["never driven"]);
+}
+
+#[test]
+fn a_failed_verify_names_the_iteration() {
+    REPORT.assert_error("verify", &["result < 100", "(iteration 99)"]);
+}
+
+#[test]
+fn a_failed_setup_names_its_line() {
+    REPORT.assert_error("setup_fails", &["in `setup`", &written("let n = sim::parse"), "InvalidDigit"]);
+}
+
+#[test]
+fn each_cannot_skip_calls() {
+    REPORT.assert_error("skips", &["`continue`"]);
+    REPORT.assert_error("breaks", &["`break`"]);
+}
+
+#[test]
+fn messages_show_no_generated_code() {
+    let entries = REPORT.entries.iter().filter(|entry| entry.name != "unlinkable");
+    for message in entries.flat_map(|entry| &entry.message) {
         assert!(!message.contains("__zeroalloc"), "generated code shows in:\n{message}");
     }
+}
 
-    project.run(&["check", "good", "nothing"]).exits(2).says(&["no entry matches `nothing`"]);
-    project.run(&["check", "--exact", "goo"]).exits(2).says(&["did you mean `good`?"]);
-    assert_eq!(project.check(&["--exact", "good"]).exits(0).entries.len(), 1);
+#[test]
+fn a_filter_that_matches_nothing_is_an_error() {
+    PROJECT.run(&["check", "good", "nothing"]).exits(2).says(&["no entry matches `nothing`"]);
+    PROJECT.run(&["check", "--exact", "goo"]).exits(2).says(&["did you mean `good`?"]);
+}
+
+#[test]
+fn errors_in_entries_that_are_filtered_out_do_not_count() {
+    assert_eq!(PROJECT.check(&["--exact", "good"]).exits(0).entries.len(), 1);
 }
 
 #[test]

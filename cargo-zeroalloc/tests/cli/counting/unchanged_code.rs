@@ -87,16 +87,16 @@ fn agrees_with_an_ordinary_binary(profile: &str) {
 }
 
 #[test]
-fn without_lto() {
+fn counts_are_those_of_an_ordinary_binary_without_lto() {
     agrees_with_an_ordinary_binary("release");
 }
 
 #[test]
-fn with_thin_lto() {
+fn counts_are_those_of_an_ordinary_binary_with_thin_lto() {
     agrees_with_an_ordinary_binary("thin");
 }
 
 #[test]
-fn with_fat_lto() {
+fn counts_are_those_of_an_ordinary_binary_with_fat_lto() {
     agrees_with_an_ordinary_binary("fat");
 }

@@ -2,6 +2,7 @@
 
 use super::{replayer, tool};
 use crate::support::{Output, Project, Report, Status, Violation, assert_has};
+use std::sync::LazyLock;
 
 const ENTRIES: &str = r#"
 [[entry]]
@@ -49,7 +50,8 @@ allow = "sim::Script::run"
 [[entry]]
 name = "traffic"
 call = "script.run()"
-env.CALLS = "cuMemcpy_ptds:0:0:7 cuMemcpy2DAsync_v2_ptsz:0:0:300 cuMemcpyDtoD_v2:0:0:1 cuEventSynchronize cuCtxSynchronize_v2"
+env.CALLS = """cuMemcpy_ptds:0:0:7 cuMemcpy2DAsync_v2_ptsz:0:0:300 cuMemcpyDtoD_v2:0:0:1 \
+    cuEventSynchronize cuCtxSynchronize_v2"""
 device = { syncs = 1, copied-bytes = 307 }
 
 [[entry]]
@@ -90,115 +92,171 @@ call = "script.run()"
 env = { CALLS = "", STAND_IN_PROFILER = 1 }
 "#;
 
-#[test]
-fn device_entries_are_measured_judged_explained_and_blessed() {
-    let project = replayer(ENTRIES);
-    let run = |args: &[&str], status| Output::of(&mut tool(&project, args)).exits(status);
-    figures_are_exact(&run(&["check", "--format=json"], 2).json());
+static PROJECT: LazyLock<Project> = LazyLock::new(|| replayer(ENTRIES).shared());
 
-    run(&["check", "sequence"], 1).says(&[
-        "100 calls made other driver calls than `expect` lists",
-        "- cuMemAllocAsync(32)\n    + cuMemAllocAsync(64)\n    + cuStreamSynchronize\n      cuMemFreeAsync(64)",
-    ]);
-    run(&["check", "traffic"], 1).says(&[
-        "2 synchronisations in the worst call",
-        "device-sync",
-        "device-copy",
-    ]);
-    run(&["explain", "sequence"], 1).says(&[
+static REPORT: LazyLock<Report> = LazyLock::new(|| run(&["check", "--format=json"]).exits(2).json());
+
+fn run(args: &[&str]) -> Output {
+    Output::of(&mut tool(&PROJECT, args))
+}
+
+/// `check` of one host entry and one device entry, with more arguments.
+fn check_both(more: &[&str]) -> std::process::Command {
+    tool(&PROJECT, &[&["check", "host only", "clean"], more].concat())
+}
+
+fn broken(budget: &str, limit: u64, measured: u64) -> Violation {
+    Violation { budget: budget.into(), limit, measured }
+}
+
+#[test]
+fn an_entry_that_takes_no_device_memory_in_its_call_passes() {
+    for name in ["host only", "clean", "uncounted"] {
+        assert_eq!(REPORT.entry(name).status, Status::Pass, "{name}");
+    }
+    assert!(REPORT.entry("host only").device.is_none());
+}
+
+#[test]
+fn allowed_device_allocations_are_listed_and_pass() {
+    let allowed = REPORT.entry("allowed");
+    assert_eq!((allowed.status, allowed.allowed_sites[0].allocs), (Status::Pass, 100));
+}
+
+#[test]
+fn allocations_are_told_apart_by_gpu() {
+    let by_gpu = REPORT.device("two gpus").by_gpu.iter();
+    let by_gpu: Vec<_> =
+        by_gpu.map(|(gpu, taken)| (gpu.as_str(), taken.allocs.max, taken.bytes.max)).collect();
+    assert_eq!(by_gpu, [("0", 1, 5), ("1", 2, 30)]);
+    assert_eq!(REPORT.entry("two gpus").violations, [broken("device.leaked-bytes", 3499, 3500)]);
+}
+
+#[test]
+fn other_threads_count_unless_they_are_left_out() {
+    assert_eq!(REPORT.entry("worker").violations, [broken("device.allocs", 0, 1)]);
+    assert_eq!(REPORT.device("worker").sites[0].thread, "other");
+    assert_eq!(REPORT.entry("worker ignored").status, Status::Pass);
+}
+
+#[test]
+fn copies_and_synchronisations_are_counted_and_limited() {
+    let directions = &REPORT.device("traffic").copied_by_direction;
+    let copied: Vec<_> = directions.iter().map(|(way, bytes)| (way.as_str(), bytes.max)).collect();
+    assert_eq!(copied, [("device-to-device", 1), ("device-to-host", 300), ("host-to-device", 7)]);
+    assert_eq!(
+        REPORT.entry("traffic").violations,
+        [broken("device.syncs", 1, 2), broken("device.copied-bytes", 307, 308)]
+    );
+    let checked = run(&["check", "traffic"]).exits(1);
+    checked.says(&["2 synchronisations in the worst call", "device-sync", "device-copy"]);
+}
+
+#[test]
+fn released_memory_leaks_until_it_is_unmapped() {
+    assert_eq!(REPORT.device("still mapped").leaked_bytes, Some(6400));
+    assert_eq!(REPORT.device("unmapped").leaked_bytes, Some(0));
+}
+
+#[test]
+fn unexpected_driver_calls_are_shown_as_a_diff() {
+    assert_eq!(REPORT.entry("sequence").violations, [broken("device.expect", 0, 100)]);
+    let diff =
+        ["- cuMemAllocAsync(32)", "+ cuMemAllocAsync(64)", "+ cuStreamSynchronize", "  cuMemFreeAsync(64)"];
+    let checked = run(&["check", "sequence"]).exits(1);
+    checked.says(&["100 calls made other driver calls than `expect` lists", &diff.join("\n    ")]);
+}
+
+#[test]
+fn an_unknown_allocating_call_is_an_error() {
+    let unknown = REPORT.entry("unknown allocator");
+    assert_eq!(unknown.status, Status::Error);
+    assert_has(unknown.message.as_ref().unwrap(), &["`device.allocs`", "cuMemAllocSomeNewWay"]);
+}
+
+#[test]
+fn a_faulty_kernel_is_an_error() {
+    REPORT.assert_error("faulty", &["CUDA_ERROR_ILLEGAL_ADDRESS (700)"]);
+}
+
+#[test]
+fn an_attached_profiler_is_an_error() {
+    REPORT.assert_error("profiled", &["one subscriber", "profiler"]);
+}
+
+#[test]
+fn explain_shows_the_calls_the_pool_and_the_drivers_own_mallocs() {
+    run(&["explain", "sequence"]).exits(1).says(&[
         "cuMemAllocAsync(64)\n    cuLaunchKernel\n",
         "pool of GPU 0: reserved 32.0 MiB, used 0 B, high water 64 B, release threshold 0 B",
         "the driver's own, left out of the host figures: 400 mallocs",
         "device-stream-ordered: 100 device allocations",
     ]);
-    // The launch returns at once, and the stand-in's kernel takes 2 ms.
-    let timed = run(&["bench", "slow", "--time=0", "--format=json"], 0).json::<serde_json::Value>();
-    assert!(timed["entries"][0]["timing"]["min_ns"].as_f64().unwrap() > 1.9e6);
+}
 
-    run(&["bless", "two gpus", "worker", "traffic"], 0);
+#[test]
+fn bench_waits_for_the_kernel() {
+    // The launch returns at once, and the stand-in's kernel takes 2 ms.
+    let report: Report = run(&["bench", "slow", "--time=0", "--format=json"]).exits(0).json();
+    assert!(report.entry("slow").timing.as_ref().unwrap().min_ns > 1.9e6);
+}
+
+#[test]
+fn bless_writes_device_limits() {
+    PROJECT.write("blessed.toml", PROJECT.read("zeroalloc.toml"));
+    let selection = ["--config-file=blessed.toml", "two gpus", "worker", "traffic"];
+    run(&[&["bless"], &selection[..]].concat()).exits(0);
     let blessed = [
         "leaked_bytes = 3500 } # a comment",
         "budget = \"none\"\ndevice = { allocs = 1 }",
         "syncs = 2, copied-bytes = 308",
     ];
-    assert_has(&project.read("zeroalloc.toml"), &blessed);
-    run(&["check", "--deny-slack", "two gpus", "worker", "traffic"], 0);
-    skips_are_visible(&project);
-    cupti_is_found(&project);
+    assert_has(&PROJECT.read("blessed.toml"), &blessed);
+    run(&[&["check", "--deny-slack"], &selection[..]].concat()).exits(0);
 }
 
-fn figures_are_exact(report: &Report) {
-    let broken = |budget: &str, limit, measured| Violation { budget: budget.into(), limit, measured };
-    for name in ["host only", "clean", "worker ignored", "uncounted", "allowed"] {
-        assert_eq!(report.entry(name).status, Status::Pass, "{name}");
-    }
-    assert!(report.entry("host only").device.is_none());
-    assert_eq!(report.entry("allowed").allowed_sites[0].allocs, 100);
-
-    let by_gpu = report.device("two gpus").by_gpu.iter();
-    let by_gpu: Vec<_> =
-        by_gpu.map(|(gpu, taken)| (gpu.as_str(), taken.allocs.max, taken.bytes.max)).collect();
-    assert_eq!(by_gpu, [("0", 1, 5), ("1", 2, 30)]);
-    assert_eq!(report.entry("two gpus").violations, [broken("device.leaked-bytes", 3499, 3500)]);
-    assert_eq!(report.entry("worker").violations, [broken("device.allocs", 0, 1)]);
-    assert_eq!(report.device("worker").sites[0].thread, "other");
-
-    let copied =
-        report.device("traffic").copied_by_direction.iter().map(|(way, bytes)| (way.as_str(), bytes.max));
-    assert_eq!(
-        Vec::from_iter(copied),
-        [("device-to-device", 1), ("device-to-host", 300), ("host-to-device", 7)]
-    );
-    assert_eq!(
-        report.entry("traffic").violations,
-        [broken("device.syncs", 1, 2), broken("device.copied-bytes", 307, 308)]
-    );
-    assert_eq!(
-        (report.device("still mapped").leaked_bytes, report.device("unmapped").leaked_bytes),
-        (Some(6400), Some(0))
-    );
-    assert_eq!(report.entry("sequence").violations, [broken("device.expect", 0, 100)]);
-
-    let unknown = report.entry("unknown allocator");
-    assert_eq!(unknown.status, Status::Error);
-    assert_has(unknown.message.as_ref().unwrap(), &["`device.allocs`", "cuMemAllocSomeNewWay"]);
-    report.assert_error("faulty", &["CUDA_ERROR_ILLEGAL_ADDRESS (700)"]);
-    report.assert_error("profiled", &["one subscriber", "profiler"]);
-}
-
-fn skips_are_visible(project: &Project) {
-    let check = |more: &[&str]| tool(project, &[&["check", "host only", "clean"], more].concat());
-    let hidden = |more| Output::of(check(more).env("CUDA_VISIBLE_DEVICES", ""));
-    hidden(&[])
-        .exits(0)
+#[test]
+fn a_skip_says_why() {
+    let hidden = Output::of(check_both(&[]).env("CUDA_VISIBLE_DEVICES", "")).exits(0);
+    hidden
         .says(&["skip clean: the CUDA driver sees no GPU, and CUDA_VISIBLE_DEVICES", "1 passed, 1 skipped"]);
-    hidden(&["--device=require", "--report=required.json"]).exits(2).says(&["--device require"]);
-    project.run(&["report", "required.json"]).exits(2);
-    Output::of(&mut check(&["--device=skip"])).exits(0).says(&["skip clean: `--device skip`"]);
-    Output::of(&mut check(&["--device=require"])).exits(0).says(&["2 passed"]);
-    Output::of(check(&["--device=require"]).env("ZEROALLOC_CUPTI", "absent.so"))
-        .exits(2)
-        .says(&["absent.so", "coarse"]);
-    Output::of(&mut tool(project, &["check", "clean", "--device=skip"])).exits(2);
+    Output::of(&mut check_both(&["--device=skip"])).exits(0).says(&["skip clean: `--device skip`"]);
 }
 
-/// The blind one fits the driver's version better, and is passed over.
-fn cupti_is_found(project: &Project) {
+#[test]
+fn a_run_that_skips_everything_is_an_error() {
+    run(&["check", "clean", "--device=skip"]).exits(2).says(&["skip clean"]);
+}
+
+#[test]
+fn a_required_device_must_be_there_and_the_saved_report_remembers_that() {
+    Output::of(&mut check_both(&["--device=require"])).exits(0).says(&["2 passed"]);
+    let mut hidden = check_both(&["--device=require", "--report=required.json"]);
+    Output::of(hidden.env("CUDA_VISIBLE_DEVICES", "")).exits(2).says(&["--device require"]);
+    PROJECT.run(&["report", "required.json"]).exits(2).says(&["--device require"]);
+}
+
+#[test]
+fn a_required_device_needs_cupti() {
+    let mut check = check_both(&["--device=require"]);
+    Output::of(check.env("ZEROALLOC_CUPTI", "absent.so")).exits(2).says(&["absent.so", "coarse"]);
+}
+
+/// The blind one fits the driver's version better.
+#[test]
+fn a_blind_cupti_is_passed_over_for_one_in_a_python_environment() {
     for (from, to) in [
-        ("old/libcupti.so.13", "cuda/extras/CUPTI/lib64"),
-        ("cupti/libcupti.so.12", "venv/lib/python3.12/site-packages/nvidia/cuda_cupti/lib"),
+        ("old/libcupti.so.13", "cuda/extras/CUPTI/lib64/libcupti.so.13"),
+        ("cupti/libcupti.so.12", "venv/lib/python3.12/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12"),
     ] {
-        project.write(
-            &format!("{to}/{}", from.split('/').nth(1).unwrap()),
-            std::fs::read(project.path(from)).unwrap(),
-        );
+        PROJECT.write(to, std::fs::read(PROJECT.path(from)).unwrap());
     }
-    let mut check = tool(project, &["check", "clean"]);
+    let mut check = tool(&PROJECT, &["check", "clean", "--device=require"]);
     check
         .env_remove("ZEROALLOC_CUPTI")
-        .env("CUDA_HOME", project.path("cuda"))
-        .env("VIRTUAL_ENV", project.path("venv"));
-    Output::of(&mut check).exits(0);
+        .env("CUDA_HOME", PROJECT.path("cuda"))
+        .env("VIRTUAL_ENV", PROJECT.path("venv"));
+    Output::of(&mut check).exits(0).says(&["1 passed"]);
 }
 
 #[test]
@@ -211,7 +269,11 @@ fn without_a_driver_the_entry_is_neither_built_nor_run() {
     let entry = report.entry("step");
     assert_eq!((entry.status, entry.host.is_some()), (Status::Skipped, false));
     assert_has(entry.message.as_ref().unwrap(), &["CUDA driver"]);
+}
 
+#[test]
+fn a_mistake_in_expect_is_an_error_on_its_line() {
+    let project = Project::library("");
     for (call, cause) in [
         ("cudaMalloc", "a driver function"),
         ("cuMemAlloc_v2", "no `_v2`"),

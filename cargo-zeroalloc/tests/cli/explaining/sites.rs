@@ -1,7 +1,8 @@
 //! Lines, stacks, lifetimes and flame graphs.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use crate::support::{Project, Report, Site, assert_has};
+use crate::support::{Output, Project, Report, Site, assert_has};
+use std::sync::LazyLock;
 
 pub const ENTRIES: &str = r#"
 [[entry]]
@@ -66,103 +67,168 @@ call = "(0..125).for_each(|_| sim::scratch(1))"
 
 [[entry]]
 name = "unsteady"
-setup = "let runs = std::fs::read(\"runs\").unwrap_or_default().len(); std::fs::write(\"runs\", vec![0; runs + 1])?;"
+setup = '''
+    let runs = std::fs::read("runs").unwrap_or_default().len();
+    std::fs::write("runs", vec![0; runs + 1])?;
+'''
 call = "(0..=runs).for_each(|_| sim::scratch(1))"
 "#;
 
+static PROJECT: LazyLock<Project> = LazyLock::new(|| {
+    let project = Project::fixture("frames").shared();
+    project.entries(ENTRIES);
+    project
+});
+
+static RELEASE: LazyLock<Report> = LazyLock::new(|| PROJECT.check(&[]).exits(1));
+
+static FAT_LTO: LazyLock<Report> =
+    LazyLock::new(|| Project::fixture("frames").entries(ENTRIES).check(&["--profile", "fat"]).exits(1));
+
+/// Runs the assertions on each profile's report. The output of a failure ends with that profile's name.
+fn with_each_profile(assertions: impl Fn(&Report)) {
+    for (profile, report) in [("release", &RELEASE), ("fat", &FAT_LTO)] {
+        println!("profile {profile}");
+        assertions(report);
+    }
+}
+
+fn explain(args: &[&str]) -> Output {
+    PROJECT.run(&[&["explain"], args].concat())
+}
+
+/// `file:line` of the line that ends in this mark.
+fn line(mark: &str) -> String {
+    PROJECT.place_of("src/lib.rs", &format!("// {mark}"))
+}
+
+/// The frames of a site's stack that are in the fixture's library.
 fn own_lines(site: &Site) -> Vec<String> {
     let own = site.stack.iter().filter(|frame| frame.file.as_deref() == Some("src/lib.rs"));
     own.map(|frame| format!("src/lib.rs:{}", frame.line.unwrap())).collect()
 }
 
-fn lines_are_right(project: &Project, report: &Report) {
-    let line = |mark: &str| project.place_of("src/lib.rs", &format!("// {mark}"));
-    let sites = |name| &report.entry(name).sites[..];
-    for entry in report.entries.iter().filter(|entry| !["many", "unsteady"].contains(&entry.name.as_str())) {
-        let sum = |figure: fn(&Site) -> u64| entry.sites.iter().map(figure).sum::<u64>();
-        let totals = (entry.host().allocs.total, entry.host().bytes.total);
-        assert_eq!((sum(|site| site.allocs), sum(|site| site.bytes)), totals, "{}", entry.name);
-    }
-
-    let [thrice, once] = sites("inlined") else { panic!("{:#?}", sites("inlined")) };
-    assert_eq!((thrice.allocs, thrice.bytes, thrice.smallest, thrice.largest), (3000, 48_000, 8, 24));
-    assert_eq!((once.allocs, once.bytes, once.function.as_str()), (1000, 100_000, "sim::innermost"));
-    assert_eq!(own_lines(once), ["innermost", "middle", "outer, once"].map(line));
-    assert_eq!(own_lines(thrice)[..3], ["innermost", "middle", "outer, thrice"].map(line));
-
-    // Where a frame is gone, a site names the right line or none, and says why.
-    assert_eq!(sites("tail call")[0].place(), line("relayed"));
-    let hidden = [
-        ("tail call to std", "sorted", "sorted"),
-        ("left", "left_twin", "left twin"),
-        ("right", "right_twin", "right twin"),
-    ];
-    for (name, function, mark) in hidden {
-        let site = &sites(name)[0];
-        let is_other_line = site.file.as_deref() == Some("src/lib.rs") && site.place() != line(mark);
-        let is_explained = site.caveat.as_ref().is_some_and(|caveat| caveat.contains(function));
-        assert!(!is_other_line && (site.place() == line(mark) || is_explained), "{site:#?}");
-    }
-
-    let [malloc, new] = sites("native") else { panic!("{:#?}", sites("native")) };
-    assert_eq!((malloc.place(), malloc.bytes), (project.place_of("codec.cpp", "malloc(100)"), 100_000));
-    assert_eq!(
-        (new.place(), new.function.as_str()),
-        (project.place_of("codec.cpp", "new int"), "codec::window(int)")
-    );
-    assert_eq!((own_lines(new), new.kind.as_str()), (vec![line("decode")], "c"));
+#[test]
+fn sites_add_up_to_the_entrys_figures() {
+    with_each_profile(|report| {
+        let inexact = ["many", "unsteady"];
+        for entry in report.entries.iter().filter(|entry| !inexact.contains(&entry.name.as_str())) {
+            let sum = |figure: fn(&Site) -> u64| entry.sites.iter().map(figure).sum::<u64>();
+            let totals = (entry.host().allocs.total, entry.host().bytes.total);
+            assert_eq!((sum(|site| site.allocs), sum(|site| site.bytes)), totals, "{}", entry.name);
+        }
+    });
 }
 
 #[test]
-fn lines_are_right_under_fat_lto() {
-    let project = Project::fixture("frames");
-    lines_are_right(&project, &project.entries(ENTRIES).check(&["--profile", "fat"]).exits(1));
+fn inlined_functions_keep_their_frames() {
+    with_each_profile(|report| {
+        let sites = &report.entry("inlined").sites;
+        let [thrice, once] = &sites[..] else { panic!("{sites:#?}") };
+        assert_eq!((thrice.allocs, thrice.bytes, thrice.smallest, thrice.largest), (3000, 48_000, 8, 24));
+        assert_eq!((once.allocs, once.bytes, once.function.as_str()), (1000, 100_000, "sim::innermost"));
+        assert_eq!(own_lines(once), ["innermost", "middle", "outer, once"].map(line));
+        assert_eq!(own_lines(thrice)[..3], ["innermost", "middle", "outer, thrice"].map(line));
+    });
 }
 
 #[test]
-fn sites_lifetimes_and_patterns_are_explained() {
-    let project = Project::fixture("frames");
-    let report = project.entries(ENTRIES).check(&[]).exits(1);
-    lines_are_right(&project, &report);
-    assert_has(&report.entry("many").notes[0], &["sampled", "200000 of 250000"]);
-    assert_has(
-        &report.entry("unsteady").notes[0],
-        &["traced run differs", "4000 allocations", "against 2000"],
-    );
+fn a_tail_call_keeps_the_allocating_line() {
+    with_each_profile(|report| {
+        assert_eq!(report.entry("tail call").sites[0].place(), line("relayed"));
+        assert_eq!(report.entry("tail call to std").sites[0].place(), line("sorted"));
+    });
+}
 
-    let explain = |args: &[&str], status| project.run(&[&["explain"], args].concat()).exits(status);
-    let all: Report = explain(&["many", "--format=json"], 1).json();
+/// The compiler folds the twins into one function, and chooses whose debug information survives.
+#[test]
+fn of_two_folded_functions_one_has_its_line_and_the_other_says_why_it_has_none() {
+    with_each_profile(|report| {
+        let mut twins = ["left", "right"].map(|side| (side, &report.entry(side).sites[0]));
+        twins.sort_by_key(|(_, site)| site.line.is_none());
+        let [(kept_side, kept), (folded_side, folded)] = twins;
+        assert_eq!((kept.place(), &kept.caveat), (line(&format!("{kept_side} twin")), &None));
+        assert_eq!((&folded.file, folded.line), (&None, None), "{folded:#?}");
+        assert!(folded.function.ends_with(&format!("{folded_side}_twin")), "{folded:#?}");
+        assert_has(folded.caveat.as_ref().unwrap(), &["left_twin", "right_twin", "same machine code"]);
+    });
+}
+
+#[test]
+fn sites_in_cpp_have_their_lines_and_their_rust_callers() {
+    with_each_profile(|report| {
+        let sites = &report.entry("native").sites;
+        let [malloc, new] = &sites[..] else { panic!("{sites:#?}") };
+        assert_eq!((malloc.place(), malloc.bytes), (PROJECT.place_of("codec.cpp", "malloc(100)"), 100_000));
+        assert_eq!(new.place(), PROJECT.place_of("codec.cpp", "new int"));
+        assert_eq!((new.function.as_str(), new.kind.as_str()), ("codec::window(int)", "c"));
+        assert_eq!(own_lines(new), [line("decode")]);
+    });
+}
+
+#[test]
+fn check_samples_many_allocations_and_explain_traces_them_all() {
+    assert_has(&RELEASE.entry("many").notes[0], &["sampled", "200000 of 250000"]);
+    let all: Report = explain(&["many", "--format=json"]).exits(1).json();
     assert_eq!(all.entry("many").sites.iter().map(|site| site.allocs).sum::<u64>(), 250_000);
-
-    explain(&["small"], 0).says(&[
-        "never escapes",
-        "`SmallVec`",
-        "peak live bytes in one call: 4106 B",
-        "(every call)",
-    ]);
-    explain(&["large"], 1).says(&["a reused scratch buffer"]);
-    explain(&["hoard"], 1).says(&["never freed: this site holds 32000 B"]);
-    explain(&["periodic"], 1).says(&["periodic, every 64 calls"]);
-    explain(&["once"], 1).says(&["first at call 485 (once)"]);
-    explain(&["doubling"], 1).says(&["(doubling"]);
-    explain(&["start-up"], 0).says(&["first call: 2 allocations, 87 B"]);
-    explain(&["start-up", "--first-call"], 0).says(&["first call: 1 allocation, 77 B in `sim::scratch`"]);
-    explain(&["scratch"], 2).says(&["several names", "`small scratch`, `large scratch`"]);
-    explain(&["tail call"], 1);
-
-    let folded = explain(&["inlined"], 1).says(&["sim::middle at src/lib.rs", "in the standard library"]);
-    assert!(!folded.stdout.contains("RawVec"));
-    explain(&["inlined", "-v"], 1).says(&["RawVec"]);
-    flame_graphs_are_to_scale(&project);
 }
 
-fn flame_graphs_are_to_scale(project: &Project) {
-    let draw = |file, by| {
-        project.run(&["explain", "inlined", "--flamegraph", file, "--by", by]).exits(1);
-        project.read(file)
-    };
+#[test]
+fn a_traced_run_that_differs_from_the_counted_one_is_noted() {
+    let note = &RELEASE.entry("unsteady").notes[0];
+    assert_has(note, &["traced run differs", "4000 allocations", "against 2000"]);
+}
+
+#[test]
+fn the_remedy_for_a_temporary_depends_on_its_size() {
+    let small = explain(&["small"]).exits(0);
+    small.says(&["never escapes", "`SmallVec`", "peak live bytes in one call: 4106 B", "(every call)"]);
+    explain(&["large"]).exits(1).says(&["a reused scratch buffer"]);
+}
+
+#[test]
+fn a_site_that_never_frees_shows_what_it_holds() {
+    explain(&["hoard"]).exits(1).says(&["never freed: this site holds 32000 B"]);
+}
+
+#[test]
+fn the_pattern_of_allocating_calls_is_named() {
+    explain(&["periodic"]).exits(1).says(&["periodic, every 64 calls"]);
+    explain(&["once"]).exits(1).says(&["first at call 485 (once)"]);
+    explain(&["doubling"]).exits(1).says(&["(doubling"]);
+}
+
+#[test]
+fn the_first_call_is_summed_up_and_explained_on_request() {
+    explain(&["start-up"]).exits(0).says(&["first call: 2 allocations, 87 B"]);
+    let explained = explain(&["start-up", "--first-call"]).exits(0);
+    explained.says(&["first call: 1 allocation, 77 B in `sim::scratch`"]);
+}
+
+#[test]
+fn a_name_must_be_whole_or_part_of_only_one() {
+    explain(&["scratch"]).exits(2).says(&["several names", "`small scratch`, `large scratch`"]);
+    explain(&["tail call"]).exits(1).says(&["sim::relayed"]);
+}
+
+#[test]
+fn the_standard_library_is_folded_unless_verbose() {
+    let folded =
+        explain(&["inlined"]).exits(1).says(&["sim::middle at src/lib.rs", "in the standard library"]);
+    assert!(!folded.stdout.contains("RawVec"));
+    explain(&["inlined", "-v"]).exits(1).says(&["RawVec"]);
+}
+
+/// The flame graph of the entry `inlined`, in the format that the file's name asks for.
+fn flame_graph(file: &str, by: &str) -> String {
+    explain(&["inlined", "--flamegraph", file, "--by", by]).exits(1);
+    PROJECT.read(file)
+}
+
+#[test]
+fn folded_stacks_are_weighted_by_count_or_bytes() {
     for (by, expected) in [("count", [1000, 3000]), ("bytes", [100_000, 48_000])] {
-        let folded = draw("out.folded", by);
+        let folded = flame_graph("out.folded", by);
         let weight = |through_closure| -> u64 {
             let stacks = folded.lines().filter(|line| line.contains("{{closure}}") == through_closure);
             stacks.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
@@ -170,7 +236,11 @@ fn flame_graphs_are_to_scale(project: &Project) {
         assert_eq!([weight(false), weight(true)], expected, "{folded}");
         assert_has(&folded, &["sim::outer;sim::middle;sim::innermost;"]);
     }
-    let svg = draw("out.svg", "count");
+}
+
+#[test]
+fn a_flame_graph_is_to_scale() {
+    let svg = flame_graph("out.svg", "count");
     let svg = roxmltree::Document::parse(&svg).unwrap();
     let frames =
         svg.descendants().filter(|node| node.has_tag_name("text") && node.text() == Some("sim::middle"));

@@ -91,9 +91,8 @@ fn the_users_own_wrappers_still_wrap_every_crate() {
 #[test]
 fn the_toolchain_file_chooses_the_compiler() {
     let project = Project::library(&reserving("if cfg!(pinned) { 2 } else { 1 }"));
-    if project.program("rustup").arg("--version").output().is_err() {
-        return eprintln!("skipped: only rustup reads rust-toolchain.toml");
-    }
+    let rustup = project.program("rustup").arg("--version").output();
+    assert!(rustup.is_ok(), "this test needs rustup, which is what reads rust-toolchain.toml");
     let sysroot = Output::of(project.program("rustc").arg("--print=sysroot")).exits(0).stdout;
     let sysroot = sysroot.trim();
     super::write_script(

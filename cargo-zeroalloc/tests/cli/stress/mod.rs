@@ -35,18 +35,39 @@ fn assert_measured(output: Output, bytes: u64) {
     assert_eq!((report.entries[0].status, report.host("make").bytes.total), (Status::Fail, 1000 * bytes));
 }
 
-/// Returns whether it was measured.
+/// The run has the right figure, or exits 2 with an error. Returns whether it was measured.
 #[track_caller]
 fn assert_measured_or_refused(output: Output, bytes: u64) -> bool {
-    let said = format!("{}{}", output.stdout, output.stderr);
-    assert!(!output.stderr.contains("panicked at cargo-zeroalloc"), "{said}");
-    let is_refused = output.status == Some(2);
-    if is_refused {
-        assert!(said.contains("error"), "{said}")
-    } else {
-        assert_measured(output, bytes)
+    let said = format!("{}\n{}", output.stdout, output.stderr);
+    assert_eq!(own_panics(&said), [""; 0], "{said}");
+    if output.status != Some(2) {
+        assert_measured(output, bytes);
+        return true;
     }
-    !is_refused
+    let run_failed = output.stderr.lines().any(|line| line.starts_with("error"));
+    let entry_failed = output.stdout.contains(r#""status": "error""#);
+    assert!(run_failed || entry_failed, "{said}");
+    false
+}
+
+/// The lines that report a panic, but for those of rustc and Cargo, which a damaged cache can crash.
+fn own_panics(said: &str) -> Vec<&str> {
+    const TOOLCHAIN: [&str; 4] = ["thread 'rustc'", "compiler/rustc_", "src/cargo/", "src/tools/cargo/"];
+    // A message in a JSON report has its line breaks escaped.
+    let lines = said.lines().flat_map(|line| line.split("\\n"));
+    let panics = lines.filter(|line| line.contains("panicked"));
+    panics.filter(|line| !TOOLCHAIN.iter().any(|mark| line.contains(mark))).collect()
+}
+
+#[test]
+fn a_panic_in_any_of_the_tools_code_is_noticed() {
+    let own = [
+        "thread 'main' panicked at config/src/matrix.rs:1:1:",
+        "thread '<unnamed>' panicked at /home/me/.cargo/registry/src/gimli/src/read.rs:1:1:",
+        "thread 'main' panicked at library/core/src/slice/mod.rs:1:1:",
+    ];
+    let compiler = "thread 'rustc' panicked at compiler/rustc_metadata/src/lib.rs:1:1:";
+    assert_eq!(own_panics(&format!("{}\n{}\n{compiler}\\n{}", own[0], own[1], own[2])), own);
 }
 
 fn processes_in(project: &Project) -> Vec<String> {
