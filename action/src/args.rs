@@ -3,6 +3,7 @@
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use std::path::PathBuf;
 
+/// The start of the name of each variable in which `action.yml` passes an input.
 pub const INPUT_PREFIX: &str = "ZEROALLOC_INPUT_";
 
 /// Runs cargo-zeroalloc in GitHub Actions. It reads the runner's GITHUB_* variables, GITHUB_TOKEN among them.
@@ -41,16 +42,19 @@ pub struct Check {
     #[arg(long, value_name = "K/N")]
     pub partition: Option<String>,
     /// Fail where an entry is worse than on the base
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value = "false", default_missing_value = "true")]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(default_value = "false", default_missing_value = "true")]
     pub deny_increase: bool,
     /// Find the commit that made each entry worse
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value = "true", default_missing_value = "true")]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(default_value = "true", default_missing_value = "true")]
     pub bisect: bool,
     /// How long bisecting may take
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     pub bisect_time_limit: u32,
     /// Whether a broken budget fails the job. What could not be measured always does
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value = "true", default_missing_value = "true")]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(default_value = "true", default_missing_value = "true")]
     pub fail_on_violation: bool,
     /// Where to save the JSON report [default: a file under RUNNER_TEMP]
     #[arg(long, value_name = "FILE")]
@@ -97,6 +101,8 @@ fn key(text: &str) -> Result<String, &'static str> {
     if (1..=200).contains(&text.len()) { Ok(text.to_owned()) } else { Err("a key has 1 to 200 bytes") }
 }
 
+/// The command, from the arguments and the inputs.
+///
 /// An input that was left out arrives as an empty variable, and must not hide the flag's default.
 pub fn parse() -> Command {
     let with_input = |flag: clap::Arg| {
@@ -109,7 +115,7 @@ pub fn parse() -> Command {
     Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
-/// A block of YAML ends in a line break, and may have blank lines.
+/// The values that are not blank. A block of YAML ends in a line break, and may have blank lines.
 pub fn lines(values: &[String]) -> impl Iterator<Item = &str> {
     values.iter().map(|line| line.trim()).filter(|line| !line.is_empty())
 }

@@ -3,24 +3,30 @@
 use crate::context::{Context, PullRequest, is_commit_id};
 use crate::tool;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cargo_zeroalloc::internal::git_command;
 use std::path::Path;
+use std::process::Command;
 
-/// The last is git's own number for all history.
+/// The depths to which a shallow checkout is deepened, in turn. The last is git's number for all history.
 const DEPTHS: [u32; 3] = [50, 1000, 0x7fff_ffff];
 
+/// The job's git checkout. Unlike the tool, the Action may fetch into it.
 pub struct Checkout<'a> {
     context: &'a Context,
     folder: &'a Path,
+    /// The id of the commit that is checked out.
     pub head: String,
 }
 
 impl<'a> Checkout<'a> {
+    /// The checkout that holds `folder`, if there is one with a commit.
     pub fn open(context: &'a Context, folder: &'a Path) -> Option<Self> {
-        let unknown = Self { context, folder, head: String::new() };
-        Some(Self { head: unknown.git(&["rev-parse", "--verify", "HEAD"])?, ..unknown })
+        let mut checkout = Self { context, folder, head: String::new() };
+        checkout.head = checkout.ask(&["rev-parse", "--verify", "HEAD"])?;
+        Some(checkout)
     }
 
-    /// Nothing for an event that has no base, and an error for one whose base cannot be had.
+    /// The event's base commit, if it is of a kind that has one. A base that cannot be had is an error.
     pub fn base(&self) -> Result<Option<String>, String> {
         let event = &self.context.event;
         let (found, what) = match (&event.pull_request, &event.merge_group, &event.before) {
@@ -29,10 +35,16 @@ impl<'a> Checkout<'a> {
             (.., Some(before)) => (self.base_of_push(before), "a commit from before this push"),
             _ => return Ok(None),
         };
-        found.map(Some).ok_or_else(|| format!("could not fetch {what}, so nothing is compared; `fetch-depth: 0` on the checkout avoids the fetch"))
+        if found.is_none() {
+            return Err(format!(
+                "could not fetch {what}, so nothing is compared; \
+                 `fetch-depth: 0` on the checkout avoids the fetch"
+            ));
+        }
+        Ok(found)
     }
 
-    /// The payload's `base.sha` can be stale, and the test merge commit cannot.
+    /// A pull request's base. It is read from the test merge commit, since the payload's can be stale.
     fn base_of_pull_request(&self, pull: &PullRequest) -> Option<String> {
         let target_in = |merge: &str| match &self.parents(merge)[..] {
             [target, source] if *source == pull.head.sha => Some(target.clone()),
@@ -42,109 +54,130 @@ impl<'a> Checkout<'a> {
             return self.fetch(&target);
         }
         // The head alone lacks what the base branch gained since, so it is set against where the two parted.
-        let from_merge = || self.fetch(&target_in(&self.fetch(self.context.sha.as_ref()?)?)?);
+        let from_merge = || {
+            let merge = self.fetch(self.context.sha.as_ref()?)?;
+            self.fetch(&target_in(&merge)?)
+        };
         let target = from_merge()
             .or_else(|| self.branch(pull.base.name.as_ref()?))
             .or_else(|| self.fetch(&pull.base.sha))?;
-        self.connect(&target)
+        self.merge_base(&target)
     }
 
-    /// After a forced push, where the old and new history part. For a new branch, where it left the default one.
+    /// A push's base: where the head parts from the old tip or, for a new branch, from the default branch.
+    /// The head's parent is the last resort.
     fn base_of_push(&self, before: &str) -> Option<String> {
-        let parted_from = |other: Option<String>| self.connect(&other?).filter(|common| *common != self.head);
+        let parted_from = |other: String| self.merge_base(&other).filter(|common| *common != self.head);
         let default_branch = || self.branch(self.context.event.repository.as_ref()?.default_branch.as_ref()?);
-        parted_from(self.fetch(before))
-            .or_else(|| parted_from(default_branch()))
+        self.fetch(before)
+            .and_then(parted_from)
+            .or_else(|| default_branch().and_then(parted_from))
             .or_else(|| self.fetch(self.parents(&self.head).first()?))
     }
 
-    /// Deepens the checkout until it has all that leads from `other` to the head. Returns where the two part.
-    pub fn connect(&self, other: &str) -> Option<String> {
+    /// The commit where `other` and the head part. The checkout is deepened until it has all commits since.
+    pub fn merge_base(&self, other: &str) -> Option<String> {
         let mut depths = DEPTHS.into_iter();
         loop {
-            let common = self.git(&["merge-base", other, &self.head]);
-            let cut_off = self.git(&["rev-list", "--max-parents=0", &self.head, &format!("^{other}"), "--"]);
-            if common.is_some() && cut_off.as_deref() == Some("") || !self.is_shallow() {
+            let common = self.ask(&["merge-base", other, &self.head]);
+            let cut_off = self.ask(&["rev-list", "--max-parents=0", &self.head, &format!("^{other}"), "--"]);
+            let is_complete = common.is_some() && cut_off.as_deref() == Some("");
+            if is_complete || !self.is_shallow() {
                 return common;
             }
             let Some(depth) = depths.next() else { return common };
-            self.download(depth, &[other, &self.head])?;
+            if !self.download(depth, &[other, &self.head]) {
+                return None;
+            }
         }
     }
 
     /// Whether these files, relative to the repository's root, are the same in another commit as in the head.
     pub fn has_same_files(&self, other: &str, files: &[String]) -> bool {
         let blob = |commit: &str, file: &String| {
-            self.git(&["rev-parse", "--verify", "--quiet", &format!("{commit}:{file}")])
+            self.ask(&["rev-parse", "--verify", "--quiet", &format!("{commit}:{file}")])
         };
         self.fetch(other).is_some() && files.iter().all(|file| blob(other, file) == blob(&self.head, file))
     }
 
-    /// A shallow clone hides a commit's parents from every command but this one.
+    /// A commit's parents, which a shallow clone hides from every command but `cat-file`.
     fn parents(&self, commit: &str) -> Vec<String> {
-        let text = self.git(&["cat-file", "commit", commit]).unwrap_or_default();
-        text.lines()
-            .take_while(|line| !line.is_empty())
-            .filter_map(|line| line.strip_prefix("parent "))
-            .map(str::to_owned)
-            .collect()
+        let text = self.ask(&["cat-file", "commit", commit]).unwrap_or_default();
+        let headers = text.lines().take_while(|line| !line.is_empty());
+        headers.filter_map(|line| line.strip_prefix("parent ")).map(str::to_owned).collect()
     }
 
+    /// The commit's id, once the checkout has that commit.
     fn fetch(&self, commit: &str) -> Option<String> {
-        is_commit_id(commit).then_some(())?;
-        let present = || self.git(&["cat-file", "-e", commit]).map(|_| commit.to_owned());
-        present().or_else(|| self.download(1, &[commit]).and_then(|()| present()))
+        if !is_commit_id(commit) {
+            return None;
+        }
+        let is_present = || self.ask(&["cat-file", "-e", commit]).is_some();
+        if is_present() || (self.download(1, &[commit]) && is_present()) {
+            return Some(commit.to_owned());
+        }
+        None
     }
 
+    /// The tip of one of the remote's branches, fetched if need be.
     fn branch(&self, name: &str) -> Option<String> {
-        let known = self.git(&["rev-parse", "--verify", "--quiet", &format!("refs/remotes/origin/{name}")]);
-        known.or_else(|| {
-            self.download(1, &[&format!("refs/heads/{name}")])
-                .and_then(|()| self.git(&["rev-parse", "FETCH_HEAD"]))
-        })
+        let tip = self.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/remotes/origin/{name}")]);
+        if tip.is_none() && self.download(1, &[&format!("refs/heads/{name}")]) {
+            return self.ask(&["rev-parse", "FETCH_HEAD"]);
+        }
+        tip
     }
 
     fn is_shallow(&self) -> bool {
-        self.git(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
+        self.ask(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
     }
 
-    /// The token is offered only if the checkout's own credentials fail, and only to this server, through the environment.
-    fn download(&self, depth: u32, wanted: &[&str]) -> Option<()> {
-        let fetch = || {
-            let mut git = self.command(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
-            git.args(self.is_shallow().then(|| format!("--depth={depth}"))).arg("origin").args(wanted);
-            git
-        };
-        let succeeds = |git: &mut std::process::Command| {
-            git.output().is_ok_and(|output| output.status.success()).then_some(())
-        };
-        succeeds(&mut fetch()).or_else(|| {
-            let credentials =
-                BASE64_STANDARD.encode(format!("x-access-token:{}", self.context.token.as_ref()?));
-            let mut git = fetch();
-            // An empty value clears the headers that are configured already.
-            for (index, value) in
-                [String::new(), format!("AUTHORIZATION: basic {credentials}")].into_iter().enumerate()
-            {
-                git.env(
-                    format!("GIT_CONFIG_KEY_{index}"),
-                    format!("http.{}/.extraheader", self.context.server_url),
-                );
-                git.env(format!("GIT_CONFIG_VALUE_{index}"), value);
-            }
-            succeeds(git.env("GIT_CONFIG_COUNT", "2"))
-        })
+    /// Fetches commits or references, and returns whether that worked.
+    ///
+    /// The token is offered only if the checkout's own credentials fail.
+    fn download(&self, depth: u32, wanted: &[&str]) -> bool {
+        let mut fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
+        if self.is_shallow() {
+            fetch.arg(format!("--depth={depth}"));
+        }
+        fetch.arg("origin").args(wanted);
+        if output_of(&mut fetch).is_some() {
+            return true;
+        }
+        let Some(token) = &self.context.token else { return false };
+        self.authorise(&mut fetch, token);
+        output_of(&mut fetch).is_some()
     }
 
-    fn command(&self, args: &[&str]) -> std::process::Command {
-        let mut git = tool::without_secrets("git");
-        git.current_dir(self.folder).env("GIT_TERMINAL_PROMPT", "0").args(["-c", "core.hooksPath=/dev/null"]);
+    /// Gives git the token, for this server only. It goes in the environment, which no process list shows.
+    ///
+    /// See `GIT_CONFIG_COUNT` and `http.extraHeader` in <https://git-scm.com/docs/git-config>.
+    fn authorise(&self, git: &mut Command, token: &str) {
+        let key = format!("http.{}/.extraheader", self.context.server_url);
+        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
+        git.env("GIT_CONFIG_COUNT", "2");
+        // An empty value clears the headers that are configured already.
+        git.env("GIT_CONFIG_KEY_0", &key).env("GIT_CONFIG_VALUE_0", "");
+        git.env("GIT_CONFIG_KEY_1", &key);
+        git.env("GIT_CONFIG_VALUE_1", format!("AUTHORIZATION: basic {credentials}"));
+    }
+
+    /// The tool's own git command, without secrets, and made to give up on a prompt or a stalled transfer.
+    fn git(&self, args: &[&str]) -> Command {
+        let mut git = git_command(self.folder);
+        tool::withhold_secrets(&mut git);
+        git.env("GIT_TERMINAL_PROMPT", "0");
         git.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120"]).args(args);
         git
     }
 
-    fn git(&self, args: &[&str]) -> Option<String> {
-        let output = self.command(args).output().ok().filter(|output| output.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    fn ask(&self, args: &[&str]) -> Option<String> {
+        output_of(&mut self.git(args))
     }
+}
+
+/// The command's trimmed output, if it succeeds.
+fn output_of(command: &mut Command) -> Option<String> {
+    let output = command.output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

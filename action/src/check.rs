@@ -3,7 +3,7 @@
 use crate::args::{Check, lines};
 use crate::base::Checkout;
 use crate::comment::{self, Target};
-use crate::context::{Context, redact, variable};
+use crate::context::{Context, PullRequest, redact, variable};
 use crate::stamp::{Stamp, Stamped};
 use crate::{NOT_MEASURED, runner, tool};
 use anyhow::{Context as _, Result, ensure};
@@ -14,33 +14,28 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+/// The most entries that one job bisects.
 const MOST_BISECTED: usize = 20;
-/// The time limit lets a build that has started finish, for this long.
+/// How long past the time limit of a bisection a build that has started may go on.
 const LAST_BUILD: Duration = Duration::from_secs(60);
 
+/// `check`: measures against the event's base, publishes the report, and returns the job's exit status.
 pub fn run(args: &Check, context: &Context) -> Result<u8> {
-    let checkout = open(args, context)?.filter(|_| args.archive.is_none());
+    refuse_strangers_code(context)?;
+    // An archive carries its own base, and needs no checkout.
+    let checkout =
+        if args.archive.is_none() { Checkout::open(context, &args.working_directory) } else { None };
     let base = checkout.as_ref().and_then(base_of);
     let temporary = tempfile::tempdir()?;
     let mut report = measure(args, base.as_deref(), temporary.path())?;
-    let pull = context.event.pull_request.as_ref();
-    if let (Some(checkout), Some(base), true) = (&checkout, &base, args.bisect) {
+    if args.bisect
+        && let (Some(checkout), Some(base)) = (&checkout, &base)
+    {
         bisect(&mut report, args, checkout, base, temporary.path())?;
     }
 
-    // A pull request's head is there for good, and its test merge commit may not be.
-    let sites = report.entries.iter().flat_map(EntryReport::counted_sites);
-    let files = Vec::from_iter(BTreeSet::from_iter(sites.filter_map(|site| Some(report.locate(site)?.file))));
-    let head = pull.map(|pull| pull.head.sha.clone());
-    let lasting = head
-        .clone()
-        .filter(|head| checkout.as_ref().is_some_and(|checkout| checkout.has_same_files(head, &files)));
-    let stamp = Stamp {
-        pull_request: pull.map(|pull| pull.number),
-        head,
-        lines_of: lasting.or(report.provenance.commit.clone()),
-    };
-
+    let pull = context.event.pull_request.as_ref();
+    let stamp = stamp(&report, pull, checkout.as_ref());
     runner::output("report", &save(&report, &stamp, args)?.to_string_lossy())?;
     runner::log(annotations::commands(&report).trim_end());
     runner::publish(&report, stamp.file_links(context))?;
@@ -64,82 +59,108 @@ pub fn run(args: &Check, context: &Context) -> Result<u8> {
     })
 }
 
+/// The stamp of this job's report.
+///
+/// Its links lead to the pull request's head if the files with sites are the same there. That commit lasts,
+/// and the test merge commit may not.
+fn stamp(report: &Report, pull: Option<&PullRequest>, checkout: Option<&Checkout<'_>>) -> Stamp {
+    let sites = report.entries.iter().flat_map(EntryReport::counted_sites);
+    let files: BTreeSet<_> = sites.filter_map(|site| Some(report.locate(site)?.file)).collect();
+    let files = Vec::from_iter(files);
+    let head = pull.map(|pull| pull.head.sha.clone());
+    let lines_of = match (&head, checkout) {
+        (Some(head), Some(checkout)) if checkout.has_same_files(head, &files) => Some(head.clone()),
+        _ => report.provenance.commit.clone(),
+    };
+    Stamp { pull_request: pull.map(|pull| pull.number), head, lines_of }
+}
+
+/// `archive`: builds the entries and the event's base into one file.
 pub fn archive(args: &Check, context: &Context) -> Result<u8> {
     let output = args.archive.as_ref().context("name the file to write with `archive`")?;
-    let base = open(args, context)?.as_ref().and_then(base_of);
+    refuse_strangers_code(context)?;
+    let base = Checkout::open(context, &args.working_directory).as_ref().and_then(base_of);
     let mut words = vec!["archive".to_owned(), format!("--output={output}"), "--rebuild".to_owned()];
-    words.extend(base.map(|base| format!("--base={base}")).into_iter().chain(workspace_flags(args)));
-    words.extend(
-        lines(&args.include).map(|path| format!("--include={path}")).chain(filters(lines(&args.filter))),
-    );
-    let ran = tool::run(&args.working_directory, &words, None)?;
-    ensure!(ran.status == Some(0), "{}", ran.error.trim_start_matches("error: "));
+    words.extend(base.map(|base| format!("--base={base}")));
+    words.extend(workspace_flags(args));
+    words.extend(lines(&args.include).map(|path| format!("--include={path}")));
+    words.extend(filters(lines(&args.filter)));
+    let exit = tool::run(&args.working_directory, &words, None)?;
+    ensure!(exit.status == Some(0), "{}", exit.error.trim_start_matches("error: "));
     Ok(0)
 }
 
-fn open<'a>(args: &'a Check, context: &'a Context) -> Result<Option<Checkout<'a>>> {
+/// Fails where building the checkout could hand this job's secrets to a fork.
+fn refuse_strangers_code(context: &Context) -> Result<()> {
     ensure!(
         !context.is_privileged_over_strangers(),
         "refusing to build or run under `{}`: a fork's code would get this job's secrets and write token\n\
-         help: measure under `pull_request`, and comment from a `workflow_run` workflow with `command: comment`",
+         help: measure under `pull_request`, and comment from a `workflow_run` workflow \
+         with `command: comment`",
         context.event_name
     );
-    Ok(Checkout::open(context, &args.working_directory))
+    Ok(())
 }
 
+/// The event's base. One that cannot be fetched costs only a warning.
 fn base_of(checkout: &Checkout<'_>) -> Option<String> {
     checkout.base().inspect_err(|reason| runner::warning(reason)).ok().flatten()
 }
 
+/// The flags that every command of the tool is given.
 fn workspace_flags(args: &Check) -> Vec<String> {
     let flags = [("config-file", args.config_file.as_ref()), ("target-dir", args.target_dir.as_ref())];
     let given = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
     given.chain([format!("--device={}", args.device)]).collect()
 }
 
+/// Names as the last arguments of a command, where none can be taken for a flag.
 fn filters<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     ["--"].into_iter().chain(names).map(str::to_owned).collect()
 }
 
-/// A run that ends without a report gets one that says so, lest an old green comment stay.
+/// Runs the tool's `check`, and returns its report with the Action's demands applied.
 fn measure(args: &Check, base: Option<&str>, temporary: &Path) -> Result<Report> {
     let file = temporary.join("report.json");
     let mut words = vec!["check".to_owned(), format!("--report={}", file.display())];
-    // A restored cache can be newer than the checkout, and would then pass for fresh.
-    words
-        .push(args.archive.as_ref().map_or("--rebuild".to_owned(), |archive| format!("--archive={archive}")));
+    match &args.archive {
+        Some(archive) => words.push(format!("--archive={archive}")),
+        // A restored cache can be newer than the checkout, and would then pass for fresh.
+        None => words.push("--rebuild".to_owned()),
+    }
     words.extend(base.map(|base| format!("--base={base}")));
     words.extend(args.partition.as_ref().map(|part| format!("--partition={part}")));
-    words.extend(workspace_flags(args).into_iter().chain(filters(lines(&args.filter))));
-    let ran = tool::run(&args.working_directory, &words, None)?;
+    words.extend(workspace_flags(args));
+    words.extend(filters(lines(&args.filter)));
+    let exit = tool::run(&args.working_directory, &words, None)?;
 
-    let text = std::fs::read_to_string(&file).ok().filter(|_| matches!(ran.status, Some(0..=2)));
-    let mut report =
-        text.and_then(|text| stored::parse(redact(&text).as_bytes()).ok()).unwrap_or_else(|| {
-            let said = redact(ran.error.trim_start_matches("error: ").trim());
-            let message = Some(if said.is_empty() {
-                "cargo-zeroalloc ended without a report; see the log".to_owned()
-            } else {
-                said
-            });
-            let name = args
-                .archive
-                .as_deref()
-                .or(args.config_file.as_deref())
-                .unwrap_or("zeroalloc.toml")
-                .to_owned();
-            Report {
-                schema: SCHEMA,
-                entries: vec![EntryReport { name, message, ..EntryReport::default() }],
-                ..Report::default()
-            }
-        });
+    let mut report = written_report(&file, &exit).unwrap_or_else(|| failure_report(args, &exit));
     report.demands.no_increase = args.deny_increase;
     judge::enforce(&mut report);
     Ok(report)
 }
 
-/// Whatever goes wrong here costs only the name of the commit.
+/// The report that the tool wrote, with the token masked. A tool that crashed is not believed.
+fn written_report(file: &Path, exit: &tool::Exit) -> Option<Report> {
+    if !matches!(exit.status, Some(0..=2)) {
+        return None;
+    }
+    let text = std::fs::read_to_string(file).ok()?;
+    stored::parse(redact(&text).as_bytes()).ok()
+}
+
+/// A report that says why the tool wrote none. Without it, an old green comment would stay.
+fn failure_report(args: &Check, exit: &tool::Exit) -> Report {
+    let mut message = redact(exit.error.trim_start_matches("error: ").trim());
+    if message.is_empty() {
+        message = "cargo-zeroalloc ended without a report; see the log".to_owned();
+    }
+    let name = args.archive.as_deref().or(args.config_file.as_deref()).unwrap_or("zeroalloc.toml");
+    let entry = EntryReport { name: name.to_owned(), message: Some(message), ..EntryReport::default() };
+    Report { schema: SCHEMA, entries: vec![entry], ..Report::default() }
+}
+
+/// Notes on each worse entry the commit that made it so. A failed search costs only that commit's name.
 fn bisect(
     report: &mut Report,
     args: &Check,
@@ -149,7 +170,7 @@ fn bisect(
 ) -> Result<()> {
     let worse = report.entries.iter().filter(|entry| entry.change == Some(Change::Worse));
     let names: Vec<_> = worse.map(|entry| entry.name.as_str()).take(MOST_BISECTED).collect();
-    if names.is_empty() || checkout.connect(base).is_none() {
+    if names.is_empty() || checkout.merge_base(base).is_none() {
         return Ok(());
     }
     let (file, seconds) = (temporary.join("bisection.json"), args.bisect_time_limit);
@@ -159,7 +180,8 @@ fn bisect(
         format!("--time-limit={seconds}"),
         format!("--report={}", file.display()),
     ];
-    words.extend(workspace_flags(args).into_iter().chain(filters(names)));
+    words.extend(workspace_flags(args));
+    words.extend(filters(names));
     tool::run(&args.working_directory, &words, Some(Duration::from_secs(seconds.into()) + LAST_BUILD))?;
 
     let bisection = std::fs::read_to_string(file)
@@ -172,18 +194,20 @@ fn bisect(
                 entry.introduced_by = finding.commits.first().cloned()
             }
             Some(finding) if finding.outcome == Outcome::Candidates => {
-                let (count, reason) =
-                    (finding.candidates.len(), finding.message.as_deref().unwrap_or_default());
+                let count = finding.candidates.len();
+                let reason = finding.message.as_deref().unwrap_or_default();
                 entry.notes.push(format!("introduced by one of {count} commits: {reason}"));
             }
-            _ => entry
-                .notes
-                .push("bisecting did not find the commit that introduced this; see the log".to_owned()),
+            _ => {
+                let note = "bisecting did not find the commit that introduced this; see the log";
+                entry.notes.push(note.to_owned());
+            }
         }
     }
     Ok(())
 }
 
+/// Writes the report with its stamp, and returns the file's path.
 fn save(report: &Report, stamp: &Stamp, args: &Check) -> Result<PathBuf> {
     let path = match &args.report {
         Some(path) => std::path::absolute(path)?,
@@ -194,8 +218,10 @@ fn save(report: &Report, stamp: &Stamp, args: &Check) -> Result<PathBuf> {
         }
     };
     let text = serde_json::to_string_pretty(&Stamped { report, action: stamp.clone() })? + "\n";
-    let written =
-        path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, text));
-    written.with_context(|| format!("could not write {}", path.display()))?;
+    let failure = || format!("could not write {}", path.display());
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).with_context(failure)?;
+    }
+    std::fs::write(&path, text).with_context(failure)?;
     Ok(path)
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result};
 use serde::Deserialize;
 
+/// The job's event and `GITHUB_*` variables.
 pub struct Context {
     pub event_name: String,
     pub event: Event,
@@ -10,20 +11,23 @@ pub struct Context {
     pub repository: String,
     pub api_url: String,
     pub server_url: String,
-    /// For a pull request, the test merge commit.
+    /// The event's commit. For a pull request, that is the test merge commit.
     pub sha: Option<String>,
-    /// Later runs have larger ones.
+    /// The id of this workflow run. Later runs have larger ones.
     pub run_id: u64,
     pub token: Option<String>,
 }
 
 /// The few fields that are used, from the payload of any event.
+///
+/// <https://docs.github.com/en/webhooks/webhook-events-and-payloads>
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Event {
     pub pull_request: Option<PullRequest>,
     pub merge_group: Option<MergeGroup>,
     pub workflow_run: Option<WorkflowRun>,
+    /// For a push, the tip of the branch before it.
     pub before: Option<String>,
     pub repository: Option<Repository>,
 }
@@ -41,7 +45,7 @@ pub struct Branch {
     pub sha: String,
     #[serde(rename = "ref")]
     pub name: Option<String>,
-    /// Null once a fork is deleted.
+    /// The branch's repository, which is null once a fork is deleted.
     pub repo: Option<Repository>,
 }
 
@@ -66,6 +70,7 @@ pub struct WorkflowRun {
     pub head_repository: Option<Repository>,
 }
 
+/// The value of an environment variable. An empty one counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
@@ -76,25 +81,29 @@ pub fn redact(text: &str) -> String {
     token.map_or_else(|| text.to_owned(), |token| text.replace(&token, "***"))
 }
 
+/// Whether this is a full SHA-1 or SHA-256 id. All zeros, which stand for no commit, are not.
 pub fn is_commit_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64)
         && text.bytes().all(|digit| digit.is_ascii_hexdigit())
         && text.contains(|digit| digit != '0')
 }
 
+fn read_event(path: &str) -> Result<Event> {
+    Ok(serde_json::from_slice(&std::fs::read(path)?)?)
+}
+
 impl Context {
     pub fn from_environment() -> Result<Self> {
-        let read = |path: String| {
-            let parsed = std::fs::read(&path)
-                .map_err(anyhow::Error::from)
-                .and_then(|text| Ok(serde_json::from_slice(&text)?));
-            parsed.with_context(|| format!("could not read the event that GITHUB_EVENT_PATH names, {path}"))
+        let event = match variable("GITHUB_EVENT_PATH") {
+            Some(path) => read_event(&path)
+                .with_context(|| format!("could not read the event that GITHUB_EVENT_PATH names, {path}"))?,
+            None => Event::default(),
         };
         let url =
             |name, usual: &str| variable(name).as_deref().unwrap_or(usual).trim_end_matches('/').to_owned();
         Ok(Self {
             event_name: variable("GITHUB_EVENT_NAME").unwrap_or_default(),
-            event: variable("GITHUB_EVENT_PATH").map(read).transpose()?.unwrap_or_default(),
+            event,
             repository: variable("GITHUB_REPOSITORY").unwrap_or_default(),
             api_url: url("GITHUB_API_URL", "https://api.github.com"),
             server_url: url("GITHUB_SERVER_URL", "https://github.com"),
@@ -107,11 +116,10 @@ impl Context {
     /// Whether the job holds secrets and a write token while the code may be a stranger's.
     pub fn is_privileged_over_strangers(&self) -> bool {
         let is_own = |repository: &Repository| repository.full_name.eq_ignore_ascii_case(&self.repository);
-        let is_foreign_run = self
-            .event
-            .workflow_run
-            .as_ref()
-            .is_some_and(|run| !run.head_repository.as_ref().is_some_and(is_own));
+        let is_foreign_run = match &self.event.workflow_run {
+            Some(run) => !run.head_repository.as_ref().is_some_and(is_own),
+            None => false,
+        };
         self.event_name == "pull_request_target" || is_foreign_run
     }
 }

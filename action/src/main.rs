@@ -10,12 +10,14 @@ mod github;
 mod relay;
 mod runner;
 mod stamp;
+mod sys;
 mod tool;
 
 use args::Command;
 use context::Context;
 use std::process::ExitCode;
 
+/// The exit status of a job that could not measure, as the tool has it.
 const NOT_MEASURED: u8 = 2;
 
 fn main() -> ExitCode {
@@ -23,9 +25,7 @@ fn main() -> ExitCode {
     if cargo_zeroalloc::internal::is_requested() {
         return cargo_zeroalloc::main();
     }
-    // The measured code runs as the same user, and could otherwise read the token out of this process.
-    #[cfg(target_os = "linux")]
-    let _ = nix::sys::prctl::set_dumpable(false);
+    sys::hide_own_memory();
 
     let command = args::parse();
     let result = Context::from_environment().and_then(|context| match &command {

@@ -5,13 +5,15 @@ use anyhow::{Context, Result};
 use cargo_zeroalloc::internal::{Change, Report, Status, Verdict, annotations, judge, markdown};
 use std::io::Write;
 
-/// A larger summary is dropped whole.
+/// The most bytes of a step summary. GitHub drops one of more than 1 MiB whole.
 const SUMMARY_BYTES: usize = (1 << 20) - 4096;
 
+/// Writes a line to the job's log, with the token masked.
 pub fn log(text: &str) {
     let _ = writeln!(std::io::stdout(), "{}", redact(text));
 }
 
+/// Writes a workflow command, which the runner shows as an annotation.
 fn command(name: &str, message: &str) {
     log(&format!("::{name} title=zeroalloc::{}", annotations::data(&redact(message))));
 }
@@ -32,7 +34,7 @@ fn unguessable() -> String {
     std::iter::repeat_with(fastrand::alphanumeric).take(32).collect()
 }
 
-/// Until it is dropped, nothing that is logged can be a workflow command.
+/// A guard that turns workflow commands off, so that nothing that is logged can be one until it is dropped.
 pub struct CommandsStopped(String);
 
 impl CommandsStopped {
@@ -49,6 +51,7 @@ impl Drop for CommandsStopped {
     }
 }
 
+/// Appends to the file that one of the runner's variables names, if it is set.
 fn append(file_variable: &str, text: &str) -> Result<()> {
     let Some(path) = variable(file_variable) else { return Ok(()) };
     let file = std::fs::File::options().create(true).append(true).open(&path);
@@ -56,6 +59,7 @@ fn append(file_variable: &str, text: &str) -> Result<()> {
         .with_context(|| format!("could not write to {file_variable}"))
 }
 
+/// Sets one of the step's outputs.
 pub fn output(name: &str, value: &str) -> Result<()> {
     let delimiter = unguessable();
     let text = if value.contains(['\n', '\r']) {
@@ -70,14 +74,12 @@ pub fn output(name: &str, value: &str) -> Result<()> {
 pub fn publish(report: &Report, file_links: Option<String>) -> Result<()> {
     let options = markdown::Options { limit: Some(SUMMARY_BYTES), file_links, ..Default::default() };
     append("GITHUB_STEP_SUMMARY", &markdown::report(report, &options))?;
-    output(
-        "verdict",
-        match judge::verdict(report) {
-            Verdict::Holds => "pass",
-            Verdict::Broken => "fail",
-            Verdict::NotMeasured => "error",
-        },
-    )?;
+    let verdict = match judge::verdict(report) {
+        Verdict::Holds => "pass",
+        Verdict::Broken => "fail",
+        Verdict::NotMeasured => "error",
+    };
+    output("verdict", verdict)?;
     for (name, status) in [
         ("passed", Status::Pass),
         ("failed", Status::Fail),
@@ -87,10 +89,8 @@ pub fn publish(report: &Report, file_links: Option<String>) -> Result<()> {
         output(name, &report.count(status).to_string())?;
     }
     for (name, change) in [("worse", Change::Worse), ("better", Change::Better)] {
-        output(
-            name,
-            &report.entries.iter().filter(|entry| entry.change == Some(change)).count().to_string(),
-        )?;
+        let count = report.entries.iter().filter(|entry| entry.change == Some(change)).count();
+        output(name, &count.to_string())?;
     }
     Ok(())
 }

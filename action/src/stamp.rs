@@ -3,7 +3,7 @@
 use crate::context::{Context, is_commit_id};
 use serde::{Deserialize, Serialize};
 
-/// In a report from another job, these are claims to check and not facts.
+/// What a report was measured for. In a report from another job, these are claims to check, not facts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stamp {
@@ -13,6 +13,7 @@ pub struct Stamp {
     pub lines_of: Option<String>,
 }
 
+/// A report as the Action saves it, with the stamp as one more field.
 #[derive(Serialize, Deserialize)]
 pub struct Stamped<R> {
     #[serde(flatten)]
@@ -24,8 +25,10 @@ pub struct Stamped<R> {
 impl Stamp {
     /// What a path in the repository is appended to, to make a permalink.
     pub fn file_links(&self, context: &Context) -> Option<String> {
-        let commit =
-            self.lines_of.as_ref().filter(|commit| is_commit_id(commit) && !context.repository.is_empty())?;
+        let commit = self.lines_of.as_ref()?;
+        if !is_commit_id(commit) || context.repository.is_empty() {
+            return None;
+        }
         Some(format!("{}/{}/blob/{commit}", context.server_url, context.repository))
     }
 }

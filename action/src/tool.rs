@@ -3,6 +3,7 @@
 use crate::args::INPUT_PREFIX;
 use crate::context::{redact, variable};
 use crate::runner::{self, CommandsStopped};
+use crate::sys;
 use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -26,11 +27,11 @@ const WITHHELD: [&str; 13] = [
     "GITHUB_ARTIFACTS",
     "GH_ENTERPRISE_TOKEN",
 ];
+/// How often the time limit is looked at while the tool is silent.
 const POLL: Duration = Duration::from_millis(50);
 
-/// Any program, without what is withheld and without any variable that holds the token.
-pub fn without_secrets(program: impl AsRef<std::ffi::OsStr>) -> Command {
-    let mut command = Command::new(program);
+/// Takes from a command its standard input, the withheld variables, and any variable that holds the token.
+pub fn withhold_secrets(command: &mut Command) {
     let token = variable("GITHUB_TOKEN");
     for (name, value) in std::env::vars_os() {
         let (text, value) = (name.to_string_lossy(), value.to_string_lossy());
@@ -40,23 +41,25 @@ pub fn without_secrets(program: impl AsRef<std::ffi::OsStr>) -> Command {
         }
     }
     command.stdin(Stdio::null());
-    command
 }
 
-pub struct Ran {
-    /// Unset if a signal ended it.
+/// How a run of the tool ended.
+pub struct Exit {
+    /// The exit status, unless a signal ended it.
     pub status: Option<i32>,
     /// Its output from the first error on.
     pub error: String,
 }
 
-/// Its output goes to the log. Past `limit` it is told to stop.
-pub fn run(folder: &Path, args: &[String], limit: Option<Duration>) -> Result<Ran> {
+/// Runs the tool in `folder`, with its output going to the log. Past `limit` it is told to stop.
+pub fn run(folder: &Path, args: &[String], limit: Option<Duration>) -> Result<Exit> {
     let (reader, writer) = std::io::pipe()?;
-    let mut command = without_secrets(std::env::current_exe()?);
+    let mut command = Command::new(std::env::current_exe()?);
+    withhold_secrets(&mut command);
     command.current_dir(folder).arg("zeroalloc").args(args).stdout(writer.try_clone()?).stderr(writer);
     let mut child =
         command.spawn().with_context(|| format!("could not run cargo-zeroalloc in {}", folder.display()))?;
+    // The command holds the writing end of the pipe, and the reader sees no end until that is closed.
     drop(command);
 
     let (sender, lines) = mpsc::channel();
@@ -64,7 +67,8 @@ pub fn run(folder: &Path, args: &[String], limit: Option<Duration>) -> Result<Ra
         BufReader::new(reader).split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line))
     });
     let _stopped = CommandsStopped::new();
-    let (mut deadline, mut error) = (limit.map(|limit| Instant::now() + limit), String::new());
+    let mut deadline = limit.map(|limit| Instant::now() + limit);
+    let mut error = String::new();
     loop {
         match lines.recv_timeout(POLL) {
             Ok(line) => {
@@ -75,26 +79,12 @@ pub fn run(folder: &Path, args: &[String], limit: Option<Duration>) -> Result<Ra
                 }
             }
             Err(mpsc::RecvTimeoutError::Disconnected) => {
-                return Ok(Ran { status: child.wait()?.code(), error });
+                return Ok(Exit { status: child.wait()?.code(), error });
             }
             Err(mpsc::RecvTimeoutError::Timeout) => {}
         }
         if deadline.take_if(|deadline| Instant::now() > *deadline).is_some() {
-            stop(&mut child);
+            sys::terminate(&mut child);
         }
     }
-}
-
-/// The tool then ends its own children.
-#[cfg(unix)]
-fn stop(child: &mut std::process::Child) {
-    let _ = nix::sys::signal::kill(
-        nix::unistd::Pid::from_raw(child.id() as i32),
-        nix::sys::signal::Signal::SIGTERM,
-    );
-}
-
-#[cfg(not(unix))]
-fn stop(child: &mut std::process::Child) {
-    let _ = child.kill();
 }

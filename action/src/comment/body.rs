@@ -4,34 +4,36 @@ use super::Target;
 use cargo_zeroalloc::internal::markdown::{self, escape};
 use cargo_zeroalloc::internal::{EntryReport, Report};
 
-/// GitHub takes 65,536 characters, and these are bytes.
+/// The most bytes of a comment. GitHub takes 65,536 characters.
 const MOST_BYTES: usize = 65_000;
+/// The most bytes of the file's name, and of the entries' names, in the `bless` command.
 const MOST_NAMED_BYTES: usize = 1500;
-const RUN_LINE: (&str, &str) = ("<!-- run ", " -->");
+/// What surrounds the run's id on the second hidden line.
+const RUN_OPEN: &str = "<!-- run ";
+const RUN_CLOSE: &str = " -->";
 
-/// The first line. No key can end the hidden comment early, or be the start of another's line.
+/// The comment's first line. No key can end the hidden comment early, or be the start of another's line.
 pub fn marker(key: &str) -> String {
-    format!(
-        "<!-- zeroalloc {} -->",
-        serde_urlencoded::to_string([("key", key)]).unwrap_or_default().replace("--", "%2D%2D")
-    )
+    let encoded = serde_urlencoded::to_string([("key", key)]).unwrap_or_default();
+    format!("<!-- zeroalloc {} -->", encoded.replace("--", "%2D%2D"))
 }
 
 /// The run that wrote a comment.
 pub fn run_of(body: &str) -> Option<u64> {
-    body.lines().nth(1)?.strip_prefix(RUN_LINE.0)?.strip_suffix(RUN_LINE.1)?.parse().ok()
+    body.lines().nth(1)?.strip_prefix(RUN_OPEN)?.strip_suffix(RUN_CLOSE)?.parse().ok()
 }
 
+/// The whole comment: hidden lines, the report, and how to accept its figures.
 pub fn render(report: &Report, file_links: Option<String>, key: &str, target: &Target) -> String {
     let title = if key == "default" { String::new() } else { format!("{}\n\n", escape::code(key)) };
-    let top = format!("{}\n{}{}{}\n\n{title}", marker(key), RUN_LINE.0, target.run, RUN_LINE.1);
-    let bless = bless_command(report).map(|command| {
-        format!(
-            "\nTo accept the new figures, run this and commit the result:\n\n{}\n",
-            escape::block(&command)
-        )
-    });
-    let bless = bless.unwrap_or_default();
+    let top = format!("{}\n{RUN_OPEN}{}{RUN_CLOSE}\n\n{title}", marker(key), target.run);
+    let bless = match bless_command(report) {
+        Some(command) => {
+            let block = escape::block(&command);
+            format!("\nTo accept the new figures, run this and commit the result:\n\n{block}\n")
+        }
+        None => String::new(),
+    };
     let options = markdown::Options {
         limit: Some(MOST_BYTES - top.len() - bless.len()),
         file_links,
@@ -40,6 +42,8 @@ pub fn render(report: &Report, file_links: Option<String>, key: &str, target: &T
     top + &markdown::report(report, &options) + &bless
 }
 
+/// The command that accepts the broken budgets, if there are any.
+///
 /// Names come from the pull request, so each is quoted for the shell that it will be pasted into.
 fn bless_command(report: &Report) -> Option<String> {
     let can_be_blessed =

@@ -8,8 +8,9 @@ use crate::github::{Comment, Fault, GitHub};
 use crate::runner;
 use crate::stamp::Stamp;
 use anyhow::{Context as _, Result};
-use cargo_zeroalloc::internal::{Report, Status, Verdict, judge};
+use cargo_zeroalloc::internal::{EntryReport, Report, Status, Verdict, judge};
 
+/// The author of what a workflow's own token writes.
 const WORKFLOW_AUTHOR: &str = "github-actions[bot]";
 
 /// A pull request, the head that was measured, and the run that measured it.
@@ -19,12 +20,15 @@ pub struct Target {
     pub run: u64,
 }
 
+/// How an attempt to comment ended.
 enum Done {
     Written(Comment),
     NothingToSay,
     Outdated,
 }
 
+/// Creates or updates the comment.
+///
 /// A token that may not comment, as a fork's, and a locked thread cost only a warning.
 pub fn keep_current(
     report: &Report,
@@ -36,11 +40,10 @@ pub fn keep_current(
     if args.comment == When::Never {
         return Ok(());
     }
-    let has_news = judge::verdict(report) != Verdict::Holds
-        || report
-            .entries
-            .iter()
-            .any(|entry| entry.is_removed() || entry.needs_attention() && entry.status != Status::Skipped);
+    let is_news = |entry: &EntryReport| {
+        entry.is_removed() || (entry.needs_attention() && entry.status != Status::Skipped)
+    };
+    let has_news = judge::verdict(report) != Verdict::Holds || report.entries.iter().any(is_news);
     let github = GitHub::new(context, args.http_timeout)?;
     let mut writer = Writer {
         github: &github,
@@ -60,25 +63,29 @@ pub fn keep_current(
             runner::warning(&format!("no comment: the thread is locked ({reason})"))
         }
         Err(Fault::Refused(reason)) => runner::warning(&format!(
-            "no comment: the token may not write one ({reason})\nhelp: grant `pull-requests: write`; a fork's token is read-only, and needs the `workflow_run` workflow"
+            "no comment: the token may not write one ({reason})\n\
+             help: grant `pull-requests: write`; a fork's token is read-only, \
+             and needs the `workflow_run` workflow"
         )),
         Err(fault) => return Err(fault).context("could not comment"),
     }
     Ok(())
 }
 
+/// The comment to write, and what earlier attempts to write it have left open.
 struct Writer<'a> {
     github: &'a GitHub,
     target: &'a Target,
     marker: String,
     body: String,
+    /// Whether to create a comment where there is none yet.
     may_start: bool,
     /// A request to create the comment that may still be carried out. No second one is then sent.
     unanswered: Option<String>,
 }
 
 impl Writer<'_> {
-    /// Each attempt lists the comments first, and so finds one that a failed attempt created after all.
+    /// One attempt. It lists the comments first, and so finds one that a failed attempt created after all.
     fn attempt(&mut self) -> Result<Done, Fault> {
         let existing = self.own_comment()?;
         if self.is_outdated(existing.as_ref())? {
@@ -93,17 +100,16 @@ impl Writer<'_> {
             (None, _) if !self.may_start => Ok(Done::NothingToSay),
             (None, Some(said)) => Err(Fault::NoAnswer(said.clone())),
             (None, None) => {
-                self.github.create_comment(self.target.number, &self.body).map(Done::Written).inspect_err(
-                    |fault| {
-                        self.unanswered =
-                            if let Fault::NoAnswer(said) = fault { Some(said.clone()) } else { None };
-                    },
-                )
+                let created = self.github.create_comment(self.target.number, &self.body);
+                if let Err(Fault::NoAnswer(said)) = &created {
+                    self.unanswered = Some(said.clone());
+                }
+                created.map(Done::Written)
             }
         }
     }
 
-    /// Anyone can paste the marker, so the author must be this token's too.
+    /// The comment for this key. Anyone can paste the marker, so the author must be this token's too.
     fn own_comment(&self) -> Result<Option<Comment>, Fault> {
         let mut marked = self.github.comments(self.target.number)?;
         marked.retain(|comment| {
@@ -120,6 +126,8 @@ impl Writer<'_> {
             .find(|comment| comment.user.as_ref().is_some_and(|author| is_viewer(&author.login))))
     }
 
+    /// Whether a newer commit than the measured one is being reported.
+    ///
     /// The pull request's head decides. Where it cannot be read, the order of the runs does.
     fn is_outdated(&self, existing: Option<&Comment>) -> Result<bool, Fault> {
         Ok(match or_unknown(self.github.pull_request(self.target.number))? {
@@ -131,7 +139,7 @@ impl Writer<'_> {
     }
 }
 
-/// For a question that the token or the server may simply not answer.
+/// The answer, or nothing where the token may not ask or the server does not know.
 fn or_unknown<T>(answer: Result<T, Fault>) -> Result<Option<T>, Fault> {
     match answer {
         Err(Fault::Refused(_) | Fault::NotFound(_) | Fault::Other(_)) => Ok(None),

@@ -35,15 +35,11 @@ impl GitHub {
     }
 
     pub fn create_comment(&self, pull_request: u64, body: &str) -> Result<Comment, Fault> {
-        self.send(
-            Method::POST,
-            &self.route(&format!("issues/{pull_request}/comments")),
-            Some(&Body { body }),
-        )?
-        .parse()
+        let route = self.route(&format!("issues/{pull_request}/comments"));
+        self.send(Method::POST, &route, Some(&Body { body }))?.parse()
     }
 
-    /// octocrab's own method sends a POST, which the API's description lacks.
+    /// Replaces a comment's text. octocrab's own method sends a POST, which the API's description lacks.
     pub fn update_comment(&self, id: u64, body: &str) -> Result<Comment, Fault> {
         self.send(Method::PATCH, &self.route(&format!("issues/comments/{id}")), Some(&Body { body }))?.parse()
     }
@@ -78,7 +74,7 @@ impl GitHub {
             .map_err(|_| Fault::Refused("no viewer".to_owned()))
     }
 
-    /// Only the query of each `next` link is followed, so the token goes to no other place.
+    /// The items on every page. Only the query of a `next` link is followed, so the token goes nowhere else.
     fn all_pages<T: DeserializeOwned>(
         &self,
         route: &str,

@@ -12,10 +12,12 @@ use tokio::runtime::Runtime;
 
 const ATTEMPTS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
-/// GitHub asks for this where it names no time.
+/// The wait after a rate limit that names no time, as GitHub asks.
 const RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
+/// The longest wait that is worth holding the job for.
 const LONGEST_WAIT: Duration = Duration::from_secs(90);
 
+/// Why a request failed, in the kinds that decide whether to try again.
 #[derive(Debug)]
 pub enum Fault {
     /// The token may not do this, or the thread is locked.
@@ -46,6 +48,7 @@ impl std::fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
+/// A blocking client for one repository.
 pub struct GitHub {
     client: Octocrab,
     runtime: Runtime,
@@ -55,6 +58,7 @@ pub struct GitHub {
     timeout: Duration,
 }
 
+/// A response, read to its end.
 pub(super) struct Answer {
     headers: HeaderMap,
     body: String,
@@ -109,19 +113,17 @@ impl GitHub {
         let exchange = async {
             let response = self.client.execute(request).await?;
             let (status, headers) = (response.status(), response.headers().clone());
-            Ok::<_, octocrab::Error>((
-                status,
-                Answer { headers, body: self.client.body_to_string(response).await? },
-            ))
+            let body = self.client.body_to_string(response).await?;
+            Ok::<_, octocrab::Error>((status, Answer { headers, body }))
         };
         match self.runtime.block_on(async { tokio::time::timeout(self.timeout, exchange).await }) {
             Ok(Ok((status, answer))) if status.is_success() => Ok(answer),
             Ok(Ok((status, answer))) => Err(answer.fault(status, &what)),
-            // The rest of octocrab's message is a backtrace.
-            Ok(Err(error)) => Err(Fault::NoAnswer(format!(
-                "{what}: {}",
-                error.to_string().lines().next().unwrap_or_default()
-            ))),
+            Ok(Err(error)) => {
+                // The rest of octocrab's message is a backtrace.
+                let error = error.to_string();
+                Err(Fault::NoAnswer(format!("{what}: {}", error.lines().next().unwrap_or_default())))
+            }
             Err(_) => Err(Fault::NoAnswer(format!("{what} got no answer in {} s", self.timeout.as_secs()))),
         }
     }
@@ -155,6 +157,7 @@ impl Answer {
             .map_err(|error| Fault::NoAnswer(format!("GitHub's answer cannot be read: {error}")))
     }
 
+    /// The query of the link to the next page, if there is one.
     pub(super) fn next_query(&self) -> Option<String> {
         let next = self.header("link")?.split('<').find(|link| link.contains("rel=\"next\""))?;
         Some(next.split_once('>')?.0.split_once('?')?.1.to_owned())
@@ -164,21 +167,34 @@ impl Answer {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// How long a rate limit asks to wait, if this answer tells of one.
+    ///
+    /// <https://docs.github.com/en/rest/using-the-rest-api/rate-limits-for-the-rest-api>
+    fn rate_limit_wait(&self, status: StatusCode, message: &str) -> Option<Duration> {
+        let seconds = |name| self.header(name)?.parse().ok().map(Duration::from_secs);
+        if let Some(wait) = seconds("retry-after") {
+            return Some(wait);
+        }
+        if self.header("x-ratelimit-remaining") == Some("0")
+            && let Some(reset) = seconds("x-ratelimit-reset")
+        {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            return Some(reset.saturating_sub(now));
+        }
+        if status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit") {
+            return Some(RATE_LIMIT_WAIT);
+        }
+        None
+    }
+
+    /// What this unsuccessful answer to the request `what` means.
     fn fault(&self, status: StatusCode, what: &str) -> Fault {
         #[derive(Default, Deserialize)]
         struct Said {
             message: String,
         }
         let Said { message } = serde_json::from_str(&self.body).unwrap_or_default();
-        let seconds = |name| self.header(name)?.parse().ok().map(Duration::from_secs);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let reset =
-            seconds("x-ratelimit-reset").filter(|_| self.header("x-ratelimit-remaining") == Some("0"));
-        let is_limited =
-            status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
-        let wait = seconds("retry-after")
-            .or(reset.map(|reset| reset.saturating_sub(now)))
-            .or(is_limited.then_some(RATE_LIMIT_WAIT));
+        let wait = self.rate_limit_wait(status, &message);
         let said = format!("{what} answered {}: {message}", status.as_u16());
         match (status.as_u16(), wait) {
             (403 | 429, Some(wait)) => Fault::RateLimited(wait),
