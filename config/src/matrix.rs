@@ -7,41 +7,38 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The most entries in one file, after expansion.
 pub(crate) const MAX_ENTRIES: usize = 10_000;
+/// The most keys in one matrix.
 const MAX_KEYS: usize = 32;
 
 /// One value for each key, in file order. A table without a matrix has one empty combination.
 #[derive(Clone, Default)]
 pub(crate) struct Combination<'a>(Vec<(&'a str, &'a str)>);
 
-/// The last key varies fastest. `room` is how many more entries the file may have.
+/// Every combination, with the last key varying fastest. `room` is how many more entries the file may have.
 pub(crate) fn combinations(matrix: &Matrix, room: usize) -> Result<Vec<Combination<'_>>, Problem> {
     if let Some(key) = matrix.keys().nth(MAX_KEYS) {
-        return Err(Problem::at(
-            &key.span,
-            format!("this matrix has more than the limit of {MAX_KEYS} keys"),
-        )
-        .help("write values that do not vary in the snippets themselves"));
+        let message = format!("this matrix has more than the limit of {MAX_KEYS} keys");
+        let help = "write values that do not vary in the snippets themselves";
+        return Err(Problem::at(&key.span, message).help(help));
     }
     let mut all = vec![Combination::default()];
     for (key, values) in matrix {
         if values.is_empty() {
-            return Err(Problem::at(
-                &key.span,
-                format!("matrix key `{}` has no values, so nothing would be measured", key.value),
-            )
-            .help("give it a value, or remove the key"));
+            let message = format!("matrix key `{}` has no values, so nothing would be measured", key.value);
+            return Err(Problem::at(&key.span, message).help("give it a value, or remove the key"));
         }
         if all.len().saturating_mul(values.len()) > room {
             return Err(too_many_entries(&key.span));
         }
-        all = all
-            .iter()
-            .flat_map(|before| {
-                values.iter().map(|value| {
-                    Combination([&before.0[..], &[(key.value.as_str(), value.value.0.as_str())]].concat())
-                })
-            })
-            .collect();
+        let mut longer = Vec::new();
+        for before in &all {
+            for value in values {
+                let mut combination = before.clone();
+                combination.0.push((key.value.as_str(), value.value.0.as_str()));
+                longer.push(combination);
+            }
+        }
+        all = longer;
     }
     Ok(all)
 }
@@ -51,14 +48,17 @@ pub(crate) fn too_many_entries(span: &Span) -> Problem {
         .help("use fewer matrix values, or split the file")
 }
 
-/// A key that no snippet mentions would measure the same thing under several names.
+/// Refuses a key that no snippet mentions, which would measure the same thing under several names.
 pub(crate) fn check_keys_used(
     matrix: &Matrix,
     snippets: &[&Snippet],
     entry: &Located<String>,
 ) -> Result<(), Problem> {
+    if matrix.is_empty() {
+        return Ok(());
+    }
     let mut mentioned = Vec::new();
-    for snippet in snippets.iter().filter(|_| !matrix.is_empty()) {
+    for snippet in snippets {
         // An unreadable snippet is reported as that, which is the more useful message.
         let Ok(tokens) = snippet.tokens() else { return Ok(()) };
         find_placeholders(tokens, &mut mentioned);
@@ -88,7 +88,7 @@ pub(crate) fn filled_bytes(snippets: &[&Snippet], all: &[Combination<'_>]) -> us
     pairs.map(|(key, value)| uses.get(*key).unwrap_or(&0) * value.len()).sum()
 }
 
-/// A key of `budgets` that selects nothing would leave its limits unchecked.
+/// Refuses a key of `budgets` that selects nothing, which would leave its limits unchecked.
 pub(crate) fn check_budgets_match(budgets: &Budgets, all: &[Combination<'_>]) -> Result<(), Problem> {
     let selects = |key: &str| all.iter().any(|combination| combination.matched_keys(key).is_some());
     let Some(key) = budgets.keys().find(|key| !selects(&key.value)) else { return Ok(()) };
@@ -108,12 +108,16 @@ pub(crate) fn check_budgets_size(budgets: &Budgets) -> Result<(), Problem> {
 }
 
 impl Combination<'_> {
-    /// `n=8,T=f32`
+    /// The pairs as an entry's name shows them, such as `n=8,T=f32`. The empty combination has none.
     pub(crate) fn label(&self) -> Option<String> {
+        if self.0.is_empty() {
+            return None;
+        }
         let pairs: Vec<_> = self.0.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        (!pairs.is_empty()).then(|| pairs.join(","))
+        Some(pairs.join(","))
     }
 
+    /// The snippet with each `$key` replaced by its value.
     pub(crate) fn fill(&self, snippet: &Snippet) -> Result<Snippet, Problem> {
         if self.0.is_empty() {
             return Ok(snippet.clone());
@@ -123,7 +127,8 @@ impl Combination<'_> {
         let value_of = |name: &str| self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
         let mut edits = Vec::new();
         let mut length = 0;
-        for (range, value) in found.into_iter().filter_map(|(name, range)| Some((range, value_of(&name)?))) {
+        for (name, range) in found {
+            let Some(value) = value_of(&name) else { continue };
             // Enough is built for the size check to refuse it, and no more.
             if length <= Snippet::MAX_BYTES {
                 length += value.len();
@@ -158,24 +163,25 @@ impl Combination<'_> {
         while !rest.is_empty() {
             // Values may hold commas themselves, so the selector cannot be split on them.
             let mut unnamed = self.0.iter().enumerate().filter(|&(index, _)| !named[index]);
-            let (index, after) = unnamed.find_map(|(index, (key, value))| {
-                let after = rest
-                    .strip_prefix(key)?
-                    .trim_start()
-                    .strip_prefix('=')?
-                    .trim_start()
-                    .strip_prefix(value.trim())?
-                    .trim_start();
-                Some((index, if after.is_empty() { after } else { after.strip_prefix(',')? }))
-            })?;
+            let (index, after) =
+                unnamed.find_map(|(index, (key, value))| Some((index, strip_pair(rest, key, value)?)))?;
             named[index] = true;
             rest = after.trim_start();
         }
-        Some(named.iter().filter(|&&is_named| is_named).count()).filter(|&count| count > 0)
+        let count = named.iter().filter(|&&is_named| is_named).count();
+        if count == 0 { None } else { Some(count) }
     }
 }
 
-/// Every `$name`, with its range.
+/// What follows `key=value` and its comma, if the selector starts with that pair.
+fn strip_pair<'a>(selector: &'a str, key: &str, value: &str) -> Option<&'a str> {
+    let after_key = selector.strip_prefix(key)?.trim_start();
+    let after_sign = after_key.strip_prefix('=')?.trim_start();
+    let after_value = after_sign.strip_prefix(value.trim())?.trim_start();
+    if after_value.is_empty() { Some(after_value) } else { after_value.strip_prefix(',') }
+}
+
+/// Adds every `$name` among the tokens to `found`, with its range.
 fn find_placeholders(tokens: TokenStream, found: &mut Vec<(String, Span)>) {
     let mut dollar = None;
     for token in tokens {

@@ -3,12 +3,20 @@
 use crate::{Problem, Source, Span};
 use proc_macro2::{TokenStream, TokenTree};
 
+/// The quotes that word processors put in place of straight ones.
 pub(crate) const CURLY_QUOTES: [char; 6] = ['“', '”', '„', '‘', '’', '‚'];
 pub(crate) const CURLY_QUOTES_HELP: &str =
     "this line has curly quotes; replace them with straight ones (\" or ')";
 
+/// How deep a snippet's brackets may nest.
 const MAX_DEPTH: usize = 128;
 
+/// What can open a TOML string, longest first. A line break just after three quotes is no part of the value.
+///
+/// <https://toml.io/en/v1.0.0#string>
+const OPENINGS: [&str; 6] = ["\"\"\"\n", "'''\n", "\"\"\"", "'''", "\"", "'"];
+
+/// Rust source from the file, with a map from its offsets to the file's.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Snippet {
     text: String,
@@ -25,33 +33,25 @@ pub struct Edit {
 impl Snippet {
     pub(crate) const MAX_BYTES: usize = 64 << 10;
 
-    /// `text` is the decoded value of the TOML literal at `span`.
+    /// The snippet whose `text` is the decoded value of the TOML literal at `span`.
     pub(crate) fn new(text: &str, span: &Span, source: &Source) -> Self {
         let literal = &source.text()[span.clone()];
-        let opening = ["\"\"\"\n", "'''\n", "\"\"\"", "'''", "\"", "'"]
-            .iter()
-            .find(|quote| literal.starts_with(**quote));
+        let opening = OPENINGS.iter().find(|quote| literal.starts_with(**quote));
         let mut written = opening.map_or(0, |quote| quote.len());
         let mut anchors = vec![(0, span.start + written)];
+        // An escape is longer in the file than in the text, so an anchor follows each.
         if literal.starts_with('"') {
             let mut decoded = 0;
             while let Some(plain) = literal.get(written..).and_then(|rest| rest.find('\\')) {
                 written += plain + 1;
                 decoded += plain;
                 let escape = &literal[written..];
-                let digits = match escape.as_bytes().first() {
-                    Some(b'x') => Some(2),
-                    Some(b'u') => Some(4),
-                    Some(b'U') => Some(8),
-                    Some(b' ' | b'\t' | b'\n') => None,
-                    _ => Some(0),
-                };
-                match digits {
-                    Some(digits) => {
-                        written += 1 + digits;
-                        decoded = text.ceil_char_boundary(decoded + 1);
-                    }
-                    None => written += escape.len() - escape.trim_start_matches([' ', '\t', '\n']).len(),
+                if escape.starts_with([' ', '\t', '\n']) {
+                    // A backslash that ends a line removes the white space after it.
+                    written += escape.len() - escape.trim_start_matches([' ', '\t', '\n']).len();
+                } else {
+                    written += escape_length(escape);
+                    decoded = text.ceil_char_boundary(decoded + 1);
                 }
                 anchors.push((decoded, span.start + written));
             }
@@ -65,11 +65,16 @@ impl Snippet {
 
     /// The offset in the file of this offset in the text.
     pub fn origin(&self, offset: usize) -> usize {
-        let after = self.anchors.partition_point(|&(at, _)| at <= offset);
-        let (at, origin) = self.anchors[after - 1];
+        let (at, origin) = self.anchors[self.anchors_through(offset) - 1];
         origin + offset - at
     }
 
+    /// How many anchors are at or before this offset in the text.
+    fn anchors_through(&self, offset: usize) -> usize {
+        self.anchors.partition_point(|&(at, _)| at <= offset)
+    }
+
+    /// Where the snippet is in the file.
     pub fn span(&self) -> Span {
         self.origin(0)..self.origin(self.text.len())
     }
@@ -77,21 +82,21 @@ impl Snippet {
     /// Applies edits that do not overlap. New text counts as written where the old text was.
     pub fn edited(&self, mut edits: Vec<Edit>) -> Self {
         edits.sort_by_key(|edit| edit.range.start);
+        // An empty edit at the end makes the loop copy what follows the last one.
         edits.push(Edit { range: self.text.len()..self.text.len(), text: String::new() });
         let mut result = Self { text: String::new(), anchors: Vec::new() };
         let mut copied = 0;
         for Edit { range, text } in edits {
             let start = result.text.len();
-            let inside = self.anchors.partition_point(|&(at, _)| at <= copied)
-                ..self.anchors.partition_point(|&(at, _)| at <= range.start);
+            let kept = self.anchors_through(copied)..self.anchors_through(range.start);
             result.anchors.push((start, self.origin(copied)));
-            result
-                .anchors
-                .extend(self.anchors[inside].iter().map(|&(at, origin)| (start + at - copied, origin)));
+            for &(at, origin) in &self.anchors[kept] {
+                result.anchors.push((start + at - copied, origin));
+            }
             result.text += &self.text[copied..range.start];
-            result
-                .anchors
-                .extend((0..text.len()).map(|byte| (result.text.len() + byte, self.origin(range.start))));
+            for byte in 0..text.len() {
+                result.anchors.push((result.text.len() + byte, self.origin(range.start)));
+            }
             result.text += &text;
             copied = range.end;
         }
@@ -102,9 +107,9 @@ impl Snippet {
         if self.text.len() <= Self::MAX_BYTES {
             return Ok(());
         }
-        Err(self
-            .problem_at(0, format!("this snippet is longer than the limit of {} KiB", Self::MAX_BYTES >> 10))
-            .help("move the code or data into a file, and use `include!` or `include_bytes!`"))
+        let message = format!("this snippet is longer than the limit of {} KiB", Self::MAX_BYTES >> 10);
+        let help = "move the code or data into a file, and use `include!` or `include_bytes!`";
+        Err(self.problem_at(0, message).help(help))
     }
 
     /// The tokens, once brackets are known to balance and to nest no deeper than the limit.
@@ -118,12 +123,9 @@ impl Snippet {
         while let Some(innermost) = open.last_mut() {
             match innermost.next() {
                 Some(TokenTree::Group(group)) if open.len() > MAX_DEPTH => {
-                    return Err(self
-                        .problem_at(
-                            group.span().byte_range().start,
-                            format!("brackets nest deeper than the limit of {MAX_DEPTH}"),
-                        )
-                        .help("give the inner parts names with `let`"));
+                    let message = format!("brackets nest deeper than the limit of {MAX_DEPTH}");
+                    let problem = self.problem_at(group.span().byte_range().start, message);
+                    return Err(problem.help("give the inner parts names with `let`"));
                 }
                 Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
                 Some(_) => {}
@@ -136,14 +138,13 @@ impl Snippet {
     /// The snippet up to its last token that is not a semicolon, or nothing if there is none.
     pub(crate) fn without_final_semicolons(&self) -> Result<Option<Self>, Problem> {
         let is_code = |token: &TokenTree| !matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
-        let end =
-            self.tokens()?.into_iter().filter(is_code).last().map(|token| token.span().byte_range().end);
-        Ok(end.map(|end| Self {
-            text: self.text[..end].to_owned(),
-            anchors: self.anchors.iter().copied().filter(|&(at, _)| at <= end).collect(),
-        }))
+        let Some(last) = self.tokens()?.into_iter().filter(is_code).last() else { return Ok(None) };
+        let end = last.span().byte_range().end;
+        let anchors = self.anchors[..self.anchors_through(end)].to_vec();
+        Ok(Some(Self { text: self.text[..end].to_owned(), anchors }))
     }
 
+    /// The problem with text that stops being Rust tokens at this offset.
     fn unreadable(&self, offset: usize) -> Problem {
         match self.text.get(offset..).and_then(|rest| rest.chars().next()) {
             Some(bracket @ ('(' | '[' | '{')) => self
@@ -167,4 +168,15 @@ impl Snippet {
     fn problem_at(&self, offset: usize, message: impl Into<String>) -> Problem {
         Problem::at(&(self.origin(offset)..self.origin(offset) + 1), message)
     }
+}
+
+/// How many bytes after its backslash belong to an escape that stands for one character.
+fn escape_length(escape: &str) -> usize {
+    let hex_digits = match escape.as_bytes().first() {
+        Some(b'x') => 2,
+        Some(b'u') => 4,
+        Some(b'U') => 8,
+        _ => 0,
+    };
+    1 + hex_digits
 }

@@ -4,6 +4,7 @@ use super::Layers;
 use crate::matrix::Combination;
 use crate::{Call, Code, Located, Problem, Returns, Runtime, Snippet, Source};
 
+/// The most expressions in `args`.
 const MAX_ARGS: usize = 12;
 
 /// Snippets that may still hold `$key`.
@@ -41,6 +42,7 @@ impl WrittenCode {
         optional.into_iter().flatten().chain([&self.call]).chain(self.args.iter().flatten()).collect()
     }
 
+    /// The code of one combination of the matrix, with its values filled in.
     pub(super) fn resolve(&self, combination: &Combination<'_>) -> Result<Code, Problem> {
         let tidy = |snippet: &Snippet| combination.fill(snippet)?.without_final_semicolons();
         let optional = |snippet: &Option<Snippet>| snippet.as_ref().map_or(Ok(None), tidy);
@@ -49,21 +51,24 @@ impl WrittenCode {
                 Problem::at(&snippet.span(), "this snippet is empty").help("write a Rust expression here")
             })
         };
-        let (prelude, setup, each) =
-            (optional(&self.prelude)?, optional(&self.setup)?, optional(&self.each)?);
+        let prelude = optional(&self.prelude)?;
+        let setup = optional(&self.setup)?;
+        let each = optional(&self.each)?;
         let call = match &self.args {
             Some(args) if args.len() > MAX_ARGS => {
-                return Err(Problem::at(
-                    &args[MAX_ARGS].span(),
-                    format!("`args` takes at most {MAX_ARGS} expressions"),
-                )
-                .help("write the whole call as one expression in `call`, with no `args`"));
+                let message = format!("`args` takes at most {MAX_ARGS} expressions");
+                let help = "write the whole call as one expression in `call`, with no `args`";
+                return Err(Problem::at(&args[MAX_ARGS].span(), message).help(help));
             }
             Some(args) => Call::Function {
                 function: required(&self.call)?,
                 args: args.iter().map(required).collect::<Result<_, _>>()?,
             },
-            None => Call::Expression(does_work(required(&self.call)?)?),
+            None => {
+                let expression = required(&self.call)?;
+                check_does_work(&expression)?;
+                Call::Expression(expression)
+            }
         };
         Ok(Code {
             prelude,
@@ -77,32 +82,31 @@ impl WrittenCode {
     }
 }
 
-/// Naming a function does not call it, and would pass any budget.
-fn does_work(call: Snippet) -> Result<Snippet, Problem> {
-    let parsed = syn::parse2::<syn::Expr>(call.tokens()?);
-    let Ok(mut expression) = parsed.as_ref() else { return Ok(call) };
+/// Refuses a `call` that only names a function or makes a closure. That would pass any budget.
+fn check_does_work(call: &Snippet) -> Result<(), Problem> {
+    // What does not parse is left to rustc, whose message is better.
+    let Ok(expression) = syn::parse2::<syn::Expr>(call.tokens()?) else { return Ok(()) };
+    let what = match unwrapped(&expression) {
+        syn::Expr::Path(_) => "path",
+        syn::Expr::Closure(_) => "closure",
+        _ => return Ok(()),
+    };
+    let message = format!("`call` is a bare {what} with no `args`, so nothing would be called");
+    let help = "add `args = [...]` (`args = []` for none), or write the whole call: `f(x)`";
+    Err(Problem::at(&call.span(), message).help(help))
+}
+
+/// The expression inside any parentheses, references and blocks that hold nothing else.
+fn unwrapped(mut expression: &syn::Expr) -> &syn::Expr {
     loop {
-        let what = match expression {
-            syn::Expr::Paren(syn::ExprParen { expr: inner, .. })
-            | syn::Expr::Reference(syn::ExprReference { expr: inner, .. }) => {
-                expression = inner;
-                continue;
-            }
+        expression = match expression {
+            syn::Expr::Paren(parenthesised) => &parenthesised.expr,
+            syn::Expr::Reference(reference) => &reference.expr,
             syn::Expr::Block(block) => match &block.block.stmts[..] {
-                [syn::Stmt::Expr(inner, _)] => {
-                    expression = inner;
-                    continue;
-                }
-                _ => return Ok(call),
+                [syn::Stmt::Expr(inner, _)] => inner,
+                _ => return expression,
             },
-            syn::Expr::Path(_) => "path",
-            syn::Expr::Closure(_) => "closure",
-            _ => return Ok(call),
+            _ => return expression,
         };
-        return Err(Problem::at(
-            &call.span(),
-            format!("`call` is a bare {what} with no `args`, so nothing would be called"),
-        )
-        .help("add `args = [...]` (`args = []` for none), or write the whole call: `f(x)`"));
     }
 }
