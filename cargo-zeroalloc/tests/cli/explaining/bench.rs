@@ -68,9 +68,11 @@ fn neither_each_nor_dropping_the_result_is_part_of_the_time() {
 /// The counted process shows that the entry can recognise the counter at all.
 #[test]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn one_process_counts_and_another_is_timed_without_the_counter() {
+fn one_process_counts_and_the_others_are_timed_without_the_counter() {
     assert!(timing("counter").samples > 0);
-    assert_eq!(PROJECT.read("processes"), "counted\nuncounted\n");
+    let processes = PROJECT.read("processes");
+    let timed = processes.strip_prefix("counted\n").unwrap_or_else(|| panic!("{processes}"));
+    assert!(!timed.is_empty() && timed.lines().all(|process| process == "uncounted"), "{processes}");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! `.await` in snippets, on the built-in executor and on tokio.
 
 use super::{assert_each_call, places};
-use crate::support::Project;
+use crate::support::{Project, Report};
+use std::sync::LazyLock;
 
 const LIBRARY: &str = r#"
 use std::sync::{Condvar, Mutex};
@@ -48,8 +49,8 @@ pub async fn woken_by_another_thread() {
 }
 "#;
 
-#[test]
-fn any_snippet_may_await_and_the_executor_adds_nothing() {
+/// The report of entries that run on the built-in executor.
+static BUILT_IN: LazyLock<Report> = LazyLock::new(|| {
     let project = Project::library(LIBRARY);
     project.entries(
         r#"
@@ -69,18 +70,39 @@ fn any_snippet_may_await_and_the_executor_adds_nothing() {
         ]
         "#,
     );
-    let report = project.check(&[]).exits(2);
-    for name in ["pause", "parked", "verify"] {
-        assert_each_call(&report, name, 0, 0);
+    project.check(&[]).exits(2)
+});
+
+#[test]
+fn the_built_in_executor_allocates_nothing() {
+    for name in ["pause", "parked"] {
+        assert_each_call(&BUILT_IN, name, 0, 0);
     }
-    let allocating =
-        [("after a pause", 9), ("inside", 10), ("setup", 11), ("each", 12), ("args", 13), ("in a macro", 15)];
-    for (name, bytes) in allocating {
-        assert_each_call(&report, name, 1, bytes);
+}
+
+#[test]
+fn any_snippet_may_await() {
+    for (name, bytes) in [("inside", 10), ("setup", 11), ("each", 12), ("args", 13), ("in a macro", 15)] {
+        assert_each_call(&BUILT_IN, name, 1, bytes);
     }
-    assert_eq!(places(&report, "after a pause"), [project.place_of("src/lib.rs", "with_capacity")]);
-    report.assert_error("unpolled", &["never polled", ".await"]);
-    report.assert_error("no tokio", &["must depend on `tokio`"]);
+    assert_each_call(&BUILT_IN, "verify", 0, 0);
+}
+
+#[test]
+fn an_allocation_after_a_pause_is_counted_on_its_line() {
+    assert_each_call(&BUILT_IN, "after a pause", 1, 9);
+    let line = Project::library(LIBRARY).place_of("src/lib.rs", "with_capacity");
+    assert_eq!(places(&BUILT_IN, "after a pause"), [line]);
+}
+
+#[test]
+fn a_future_that_is_never_polled_is_an_error() {
+    BUILT_IN.assert_error("unpolled", &["never polled", ".await"]);
+}
+
+#[test]
+fn the_tokio_runtime_needs_tokio_as_a_dependency() {
+    BUILT_IN.assert_error("no tokio", &["must depend on `tokio`"]);
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Entries that are hard to count.
 
 use super::{assert_no_strays, rounds};
-use crate::support::{Project, Spread};
+use crate::support::{Project, Report, Spread};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const HARD: &str = r#"
@@ -22,49 +23,89 @@ entry = [
 ]
 "#;
 
-#[test]
-fn threads_forks_recursion_and_output_are_counted_exactly() {
+/// The report of the hard entries under each counter. Neither run may leave a process behind.
+static REPORTS: LazyLock<[(&str, Report); 2]> = LazyLock::new(|| {
     let project = Project::fixture("stress");
-    for counter in ["libc", "rust"] {
-        project
-            .entries(&HARD.replace("COUNTER", counter).replace("MEGABYTES", &rounds(30, 1024).to_string()));
-        let report = project.check(&[]).exits(2);
-        let each_call = |count| Spread { total: 5 * count, max: count };
-        let ones = ["fork", "fork that returns", "child left running", "deep"].map(|name| (name, 1));
-        for (name, count) in
-            [("256 threads", 256), ("700 threads", 700), ("loud", 0), ("long", 0)].into_iter().chain(ones)
-        {
-            let host = report.host(name);
-            assert_eq!(
-                (host.allocs, host.bytes),
-                (each_call(count), each_call(777 * count)),
-                "{name}, {counter}"
-            );
-        }
-        // Starting a thread allocates too, and its twin shows how much.
-        assert_eq!(
-            report.host("working threads").allocs.total - report.host("idle threads").allocs.total,
-            5 * 120
-        );
-        let line = project.place_of("src/lib.rs", "// the allocation");
-        for (name, count) in
-            [("destructors", 3), ("working threads", 120), ("deep", 1), ("fork that returns", 1)]
-        {
-            let entry = report.entry(name);
-            let sites = entry.sites.iter().filter(|site| site.place() == line);
-            assert_eq!(
-                sites.map(|site| site.allocs).sum::<u64>(),
-                5 * count,
-                "{name}, {counter}: {:?}",
-                entry.notes
-            );
-        }
-        assert!(
-            report.host("destructors").allocs.total >= report.host("idle threads").allocs.total / 40 + 15
-        );
-        report.assert_error("bottomless", &["overflowed its stack"]);
+    let entries = HARD.replace("MEGABYTES", &rounds(30, 1024).to_string());
+    ["libc", "rust"].map(|counter| {
+        let report = project.entries(&entries.replace("COUNTER", counter)).check(&[]).exits(2);
         assert_no_strays(&project);
+        (counter, report)
+    })
+});
+
+/// Under both counters, each of the entry's five calls took this many of the fixture's blocks of 777 bytes.
+#[track_caller]
+fn assert_blocks(name: &str, count: u64) {
+    let each_call = |amount| Spread { total: 5 * amount, max: amount };
+    for (counter, report) in REPORTS.iter() {
+        let host = report.host(name);
+        assert_eq!(
+            (host.allocs, host.bytes),
+            (each_call(count), each_call(777 * count)),
+            "{name}, {counter}"
+        );
     }
+}
+
+/// Under both counters, the entry's sites put this many allocations of each call on the fixture's line.
+#[track_caller]
+fn assert_traced(name: &str, count: u64) {
+    let line = Project::fixture("stress").place_of("src/lib.rs", "// the allocation");
+    for (counter, report) in REPORTS.iter() {
+        let entry = report.entry(name);
+        let traced: u64 =
+            entry.sites.iter().filter(|site| site.place() == line).map(|site| site.allocs).sum();
+        assert_eq!(traced, 5 * count, "{name}, {counter}: {:?}", entry.notes);
+    }
+}
+
+#[test]
+fn hundreds_of_threads_are_counted_exactly() {
+    assert_blocks("256 threads", 256);
+    assert_blocks("700 threads", 700);
+}
+
+#[test]
+fn short_lived_threads_are_counted_exactly() {
+    for (counter, report) in REPORTS.iter() {
+        // Starting a thread allocates too, and the idle twin shows how much.
+        let [working, idle] = ["working threads", "idle threads"].map(|name| report.host(name).allocs.total);
+        assert_eq!(working - idle, 5 * 120, "{counter}");
+    }
+    assert_traced("working threads", 120);
+}
+
+#[test]
+fn the_destructors_of_thread_locals_are_counted() {
+    for (counter, report) in REPORTS.iter() {
+        let starting_three_threads = report.host("idle threads").allocs.total / 40;
+        assert!(report.host("destructors").allocs.total >= starting_three_threads + 5 * 3, "{counter}");
+    }
+    assert_traced("destructors", 3);
+}
+
+#[test]
+fn child_processes_change_no_figure() {
+    for name in ["fork", "fork that returns", "child left running"] {
+        assert_blocks(name, 1);
+    }
+    assert_traced("fork that returns", 1);
+}
+
+#[test]
+fn deep_recursion_is_traced_and_endless_recursion_is_an_error() {
+    assert_blocks("deep", 1);
+    assert_traced("deep", 1);
+    for (_, report) in REPORTS.iter() {
+        report.assert_error("bottomless", &["overflowed its stack"]);
+    }
+}
+
+#[test]
+fn megabytes_of_output_and_millions_of_calls_add_nothing() {
+    assert_blocks("loud", 0);
+    assert_blocks("long", 0);
 }
 
 #[test]
