@@ -8,12 +8,14 @@ pub struct Problem {
     pub message: String,
     /// The first place is the fault itself, and the rest give context.
     pub places: Vec<(Span, String)>,
+    /// The name that was probably meant.
+    pub suggestion: Option<String>,
     pub helps: Vec<String>,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), places: Vec::new(), helps: Vec::new() }
+        Self { message: message.into(), places: Vec::new(), suggestion: None, helps: Vec::new() }
     }
 
     pub fn at(span: &Span, message: impl Into<String>) -> Self {
@@ -31,18 +33,18 @@ impl Problem {
     }
 
     /// Suggests the nearest of `known` to a misspelt name, and lists them.
-    pub fn suggest(self, wrong: &str, plural: &str, known: &[&str]) -> Self {
+    pub fn suggest(mut self, wrong: &str, plural: &str, known: &[&str]) -> Self {
         const MOST_LISTED: usize = 40;
         let mut listed =
             known.iter().take(MOST_LISTED).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
         if known.len() > MOST_LISTED {
             listed += &format!(" and {} more", known.len() - MOST_LISTED);
         }
-        match nearest(wrong, known) {
-            Some(right) => self.help(format!("did you mean `{right}`?")),
-            None => self,
+        self.suggestion = nearest(wrong, known).map(str::to_owned);
+        if let Some(right) = self.suggestion.clone() {
+            self = self.help(format!("did you mean `{right}`?"));
         }
-        .help(if known.is_empty() {
+        self.help(if known.is_empty() {
             format!("there are no {plural}")
         } else {
             format!("the {plural} are {listed}")

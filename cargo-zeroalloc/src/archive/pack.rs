@@ -1,6 +1,7 @@
 //! Gathers what a suite needs to run and to show its sites, and writes the archive.
 
-use super::{FILES, MANIFEST, Manifest};
+use super::format::StoredManifest;
+use super::{FILES, MANIFEST, Manifest, convert};
 use crate::sites::Symbols;
 use crate::suite::Suite;
 use crate::support::files;
@@ -22,6 +23,7 @@ pub fn write(mut manifest: Manifest, included: &[PathBuf], output: &Path) -> Res
             paths.extend(file.file_type().is_file().then(|| file.into_path()));
         }
     }
+    let manifest = convert::store(manifest);
     let output = std::path::absolute(output)?;
     let folder = output.parent().unwrap_or(&output);
     let write = || -> Result<()> {
@@ -35,7 +37,7 @@ pub fn write(mut manifest: Manifest, included: &[PathBuf], output: &Path) -> Res
     write().with_context(|| format!("could not write {}", output.display()))
 }
 
-fn pack(manifest: &Manifest, paths: &BTreeSet<PathBuf>, out: impl Write) -> Result<()> {
+fn pack(manifest: &StoredManifest, paths: &BTreeSet<PathBuf>, out: impl Write) -> Result<()> {
     let mut tar = tar::Builder::new(GzEncoder::new(std::io::BufWriter::new(out), Compression::default()));
     tar.mode(tar::HeaderMode::Deterministic);
     tar.sparse(false);
@@ -52,6 +54,7 @@ fn pack(manifest: &Manifest, paths: &BTreeSet<PathBuf>, out: impl Write) -> Resu
     Ok(tar.into_inner()?.finish()?.flush()?)
 }
 
+/// The binaries, the libraries of the build that they load, the user's sources and the counters.
 fn files_of(suite: &Suite) -> BTreeSet<PathBuf> {
     let harnesses = || suite.entries.values().filter_map(|entry| entry.harness.as_ref().ok());
     let binaries: BTreeSet<_> = harnesses().map(|harness| harness.binary.path.clone()).collect();

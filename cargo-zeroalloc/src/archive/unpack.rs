@@ -1,11 +1,12 @@
 //! Opens an archive in a temporary folder, and lets nothing in it leave that folder.
 
-use super::{FILES, FORMAT, MANIFEST, Manifest};
+use super::format::{DAMAGED, StoredManifest};
+use super::{FILES, MANIFEST, Manifest, convert};
 use crate::suite::{Suite, Unbuilt};
 use crate::support::process;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flate2::bufread::GzDecoder;
-use serde::Deserialize;
+
 use std::io::{BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -44,7 +45,6 @@ impl Unpacked {
 }
 
 fn unpack(stream: impl Read, folder: &Path) -> Result<Manifest> {
-    const DAMAGED: &str = "it is cut short, damaged or no archive at all";
     let mut tar = tar::Archive::new(stream);
     let mut members = tar.entries()?;
     let first = members.next().context(DAMAGED)?.context(DAMAGED)?;
@@ -52,17 +52,20 @@ fn unpack(stream: impl Read, folder: &Path) -> Result<Manifest> {
     let mut text = Vec::new();
     first.take(LONGEST_MANIFEST).read_to_end(&mut text).context(DAMAGED)?;
 
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
+    // A manifest that is not understood is reported only once the checksum has ruled out damage.
+    let manifest = StoredManifest::parse(&text);
+    if manifest.is_ok() {
+        extract(members, folder)?;
     }
-    let Version { format } = serde_json::from_slice(&text).context(DAMAGED)?;
-    ensure!(
-        format <= FORMAT,
-        "it has format {format}, and this release reads {FORMAT}; upgrade cargo-zeroalloc here"
-    );
-    let manifest = serde_json::from_slice(&text).context(DAMAGED)?;
+    // The checksum is at the very end.
+    let rest =
+        std::io::copy(&mut tar.into_inner().take(MOST_BYTES), &mut std::io::sink()).context(DAMAGED)?;
+    let manifest = manifest?;
+    ensure!(rest < LONGEST_MANIFEST, DAMAGED);
+    convert::load(manifest)
+}
 
+fn extract(members: tar::Entries<'_, impl Read>, folder: &Path) -> Result<()> {
     let mut room = MOST_BYTES;
     for member in members {
         process::stop_if_interrupted()?;
@@ -78,11 +81,7 @@ fn unpack(stream: impl Read, folder: &Path) -> Result<Manifest> {
             .with_context(|| format!("it holds more than the limit of {} GiB", MOST_BYTES >> 30))?;
         member.unpack_in(folder).context("it is cut short or damaged, or the temporary folder is full")?;
     }
-    // The checksum is at the very end.
-    let padding =
-        std::io::copy(&mut tar.into_inner().take(LONGEST_MANIFEST), &mut std::io::sink()).context(DAMAGED)?;
-    ensure!(padding < LONGEST_MANIFEST, DAMAGED);
-    Ok(manifest)
+    Ok(())
 }
 
 /// Makes each entry's working folder, and sets aside the entries that this machine cannot run.

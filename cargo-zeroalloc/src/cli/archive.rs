@@ -5,7 +5,7 @@ use super::{Exit, load};
 use crate::archive::{self, Manifest};
 use crate::compile::{self, Scratch};
 use crate::history::History;
-use crate::suite::Unbuilt;
+
 use crate::support::git::Repository;
 use crate::support::terminal::{self, GOOD, Progress};
 use crate::support::text::{printable, size};
@@ -26,7 +26,7 @@ pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit>
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
     let suite = compile::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
     let errors = suite.entries.values().filter_map(|built| built.harness.as_ref().err());
-    let errors: BTreeSet<_> = errors.map(Unbuilt::message).map(str::to_owned).collect();
+    let errors: BTreeSet<_> = errors.map(|unbuilt| unbuilt.message(&suite.file.source)).collect();
     let build_base = |(repository, commit): &(Repository, String)| {
         History::new(&project, repository, &scratch, shared.options(), progress).build(
             commit,
@@ -46,7 +46,7 @@ pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit>
         ));
     }
     progress.step("Archiving", &args.output.to_string_lossy());
-    archive::write(Manifest::new(suite, revision), &included, &args.output)?;
+    archive::write(Manifest { suite, base: revision }, &included, &args.output)?;
     progress.clear();
 
     let (name, bytes) = (printable(&args.output.to_string_lossy()), size(args.output.metadata()?.len()));

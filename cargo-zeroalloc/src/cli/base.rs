@@ -4,12 +4,13 @@ use super::args::{Check, Selection, Shared};
 use super::load;
 use super::work::Work;
 use crate::compile::Scratch;
-use crate::history::{History, Revision};
+use crate::history::{self, History};
 use crate::measure::Options;
 use crate::project::Project;
 use crate::report::compare::{self, Past};
 use crate::report::{Report, stored};
 use crate::runner::cuda::Gpus;
+use crate::suite::Revision;
 use crate::support::git::Repository;
 use crate::support::terminal::Progress;
 use anyhow::{Result, bail};
@@ -67,7 +68,8 @@ impl<'a> Base<'a> {
             }
             Self::Saved(saved) => Past::of_saved(*saved, &Vec::from_iter(measured)),
             Self::Archived(base, temporary) => {
-                base.measure(&entries, options, &mut Gpus::new(options.devices), &temporary, progress)?
+                let mut gpus = Gpus::new(options.devices);
+                history::measure_revision(base, &entries, options, &mut gpus, &temporary, progress)?
             }
         };
         // One part lists them, so that the merged report has each once.

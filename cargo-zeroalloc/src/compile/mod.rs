@@ -57,9 +57,9 @@ pub fn build(
         });
         match prepared {
             Ok((subject, prepared)) => builds.entry(subject).or_default().push(prepared),
-            Err(problem) => drop(
-                harnesses.insert(&entry.name, Err(Unbuilt::Rejected(problem.render(&project.file.source)))),
-            ),
+            Err(problem) => {
+                harnesses.insert(&entry.name, Err(Unbuilt::Rejected(problem.into())));
+            }
         }
     }
     if project.workspace.flags.rebuild {
@@ -207,14 +207,8 @@ fn build_subject(
     let rejected: BTreeMap<_, _> = receipt.rejected.into_iter().collect();
     let finish = |prepared: Prepared<'_>| {
         if let Some(rejection) = rejected.get(&prepared.number) {
-            let file = &project.file.source;
-            return Err(Unbuilt::Rejected(rejection::explain(
-                rejection,
-                prepared.entry,
-                subject,
-                &prepared.source,
-                file,
-            )));
+            let explained = rejection::explain(rejection, prepared.entry, subject, &prepared.source);
+            return Err(Unbuilt::Rejected(explained));
         }
         let program = kinds.iter().position(|&kind| kind == (prepared.counter, prepared.module.is_some()));
         let binary =

@@ -3,9 +3,9 @@
 use crate::compile::wrapper::expansions;
 use crate::compile::wrapper::plan::Rejection;
 use crate::project::Subject;
-use crate::suite::{EntrySource, generated};
+use crate::suite::{EntrySource, Rejected, generated};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
-use zeroalloc_config::{Call, Entry, Problem, Source, Span};
+use zeroalloc_config::{Call, Entry, Problem, Span};
 
 const MOST_ERRORS: usize = 5;
 
@@ -22,35 +22,25 @@ const OWN_CRATE: &str = "this entry is compiled inside the crate: start the path
 const UNKNOWN_CRATE: &str =
     "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
 
-pub fn explain(
-    rejection: &Rejection,
-    entry: &Entry,
-    subject: &Subject,
-    source: &EntrySource,
-    file: &Source,
-) -> String {
-    let (module, module_span) = entry
-        .build
-        .module
-        .as_ref()
-        .map_or(("crate", &entry.span), |module| (module.value.as_str(), &module.span));
+/// The wrapper's reason for leaving an entry out, as problems in the file of entries.
+pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: &EntrySource) -> Rejected {
+    let (module, module_span) = match &entry.build.module {
+        Some(module) => (module.value.as_str(), &module.span),
+        None => ("crate", &entry.span),
+    };
     match rejection {
         Rejection::Diagnostics(errors) => {
-            let mut rendered: Vec<_> = errors
-                .iter()
-                .take(MOST_ERRORS)
-                .map(|error| translate(error, entry, subject, source).render(file))
-                .collect();
-            rendered.dedup();
-            rendered.join("\n\n")
+            let shown = errors.iter().take(MOST_ERRORS);
+            let mut problems: Vec<_> = shown.map(|error| translate(error, entry, subject, source)).collect();
+            problems.dedup();
+            Rejected { problems, output: None }
         }
         Rejection::Unplaced(said) => {
-            format!(
-                "{}\n{}",
-                Problem::at(source.call_span(), "the build fails with this entry, and succeeds without it")
-                    .render(file),
-                generated::without_generated_paths(said)
-            )
+            let summary = "the build fails with this entry, and succeeds without it";
+            Rejected {
+                problems: vec![Problem::at(source.call_span(), summary)],
+                output: Some(generated::without_generated_paths(said)),
+            }
         }
         Rejection::UnknownModule { known } => {
             let mut known: Vec<_> = known.iter().map(String::as_str).collect();
@@ -60,17 +50,17 @@ pub fn explain(
             Problem::at(module_span, format!("the crate has no module `{module}`"))
                 .suggest(&wanted, "modules", &known)
                 .help("for a module that a macro or `include!` writes, name its parent")
-                .render(file)
+                .into()
         }
         Rejection::DisabledModule => {
             Problem::at(module_span, format!("module `{module}` is not part of this build"))
                 .help("a `cfg` leaves it out: turn on the `features` that it needs (`cfg(test)` is never on)")
-                .render(file)
+                .into()
         }
         Rejection::SharedFile => {
             Problem::at(module_span, format!("the file of module `{module}` is compiled as several modules"))
                 .help("name a module that has a file to itself, such as this one's parent")
-                .render(file)
+                .into()
         }
     }
 }

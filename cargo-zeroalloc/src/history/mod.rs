@@ -2,16 +2,18 @@
 
 pub mod bisect;
 mod cache;
+mod past;
 mod revision;
 mod tree;
 
-pub use revision::Revision;
+pub use past::measure_revision;
 
 use crate::compile::Scratch;
 use crate::measure::Options;
 use crate::project::Project;
 use crate::report::compare::Past;
 use crate::runner::cuda::Gpus;
+use crate::suite::Revision;
 use crate::support::git::Repository;
 use crate::support::terminal::Progress;
 use anyhow::Result;
@@ -19,6 +21,7 @@ use cache::Cache;
 use tree::Tree;
 use zeroalloc_config::Entry;
 
+/// Measures commits of one repository, and stores their results.
 pub struct History<'a> {
     project: &'a Project,
     pub repository: &'a Repository,
@@ -29,7 +32,7 @@ pub struct History<'a> {
     cache: Cache,
 }
 
-/// Its files last as long as this does.
+/// A commit that is checked out and built. Its files last as long as this does.
 pub struct Checkout {
     pub revision: Revision,
     pub tree: Tree,
@@ -49,18 +52,21 @@ impl<'a> History<'a> {
     }
 
     pub fn measure(&mut self, commit: &str, entries: &[&Entry]) -> Result<Past> {
-        let known = self.cache.read(commit).filter(|_| !self.options.ignores_cache);
+        let known = if self.options.ignores_cache { None } else { self.cache.read(commit) };
         let is_known =
             |entry: &&Entry| known.as_ref().is_some_and(|known| known.entries.contains_key(&entry.name));
         let unknown: Vec<_> = entries.iter().copied().filter(|entry| !is_known(entry)).collect();
-        if let Some(known) = known.as_ref().filter(|_| unknown.is_empty()) {
+        if let Some(known) = &known
+            && unknown.is_empty()
+        {
             self.progress.detail("Reusing", &format!("the results of {commit}"));
             return Ok(known.clone());
         }
         let skips = self.gpus.skips(&unknown)?;
         let Checkout { revision, tree, scratch } = self.build(commit, &unknown, &skips)?;
+        let temporary = scratch.temporary();
         let mut past =
-            revision.measure(&unknown, self.options, &mut self.gpus, &scratch.temporary(), self.progress)?;
+            measure_revision(&revision, &unknown, self.options, &mut self.gpus, &temporary, self.progress)?;
         past.entries.extend(known.into_iter().flat_map(|known| known.entries));
         self.cache.write(commit, &past, &self.project.file.entries, revision.packages_outside(&tree.root));
         Ok(past)

@@ -2,19 +2,19 @@
 
 use super::tree::Tree;
 use crate::compile::{self, Scratch};
-use crate::measure::{self, Options};
+
 use crate::project::{CargoFlags, EntryFile, Project, Workspace};
-use crate::report::compare::{Listed, Past, PastEntry};
-use crate::report::{Provenance, Settings, short_id};
-use crate::runner::cuda::{Gpus, Skips};
-use crate::suite::{Suite, Unbuilt};
+use crate::report::compare::Listed;
+use crate::report::{Settings, short_id};
+use crate::runner::cuda::Skips;
+use crate::suite::{Revision, Suite};
 use crate::support::git::Repository;
 use crate::support::terminal::Progress;
 use crate::support::{files, process};
 use anyhow::{Result, anyhow, bail};
-use serde::{Deserialize, Serialize};
+
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+
 use zeroalloc_config::{Entry, FILE_NAME, Located};
 
 /// Untracked files that decide a build, and come from the working tree when git ignores them.
@@ -22,79 +22,7 @@ pub const LOCAL_SETTINGS: [&str; 4] =
     [".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
 pub const LOCKFILE: &str = "Cargo.lock";
 
-/// An archive stores this.
-#[derive(Serialize, Deserialize)]
-pub struct Revision {
-    commit: String,
-    /// Today's entries, and then perhaps the commit's own. Or why it has no usable workspace.
-    pub suites: Result<Vec<Suite>, String>,
-    listed: Vec<Listed>,
-}
-
-impl Revision {
-    pub fn measure(
-        &self,
-        entries: &[&Entry],
-        options: Options,
-        gpus: &mut Gpus,
-        temporary: &Path,
-        progress: &Progress,
-    ) -> Result<Past> {
-        let suites = self.suites.as_deref().unwrap_or_default();
-        let provenance = suites.first().map(|suite| suite.provenance.clone()).unwrap_or_default();
-        let provenance = Provenance { commit: Some(self.commit.clone()), dirty: false, ..provenance };
-        let mut past = Past { provenance, listed: self.listed.clone(), entries: Default::default() };
-        let mut unmeasured = entries.to_vec();
-        for (index, suite) in suites.iter().enumerate() {
-            let fits = |entry: &mut &Entry| {
-                suite
-                    .entries
-                    .get(&entry.name)
-                    .is_some_and(|built| !matches!(built.harness, Err(Unbuilt::Rejected(_))))
-            };
-            let adapt = |today: &Entry| {
-                if index == 0 { Some(today.clone()) } else { with_own_code(today, &suite.file) }
-            };
-            let fitting: Vec<_> = unmeasured.extract_if(.., fits).filter_map(adapt).collect();
-            for mut report in
-                measure::run(suite, &Vec::from_iter(&fitting), options, gpus, temporary, progress)?.entries
-            {
-                report.notes.extend((index > 0).then(|| Past::OWN_ENTRY.to_owned()));
-                past.entries.insert(report.name.clone(), PastEntry::from(report));
-            }
-        }
-        for entry in unmeasured {
-            let rejection =
-                suites.first().and_then(|suite| suite.entries.get(&entry.name)?.harness.as_ref().err());
-            past.entries.insert(
-                entry.name.clone(),
-                match (rejection, &self.suites) {
-                    (Some(rejection), _) => PastEntry::Absent(rejection.message().to_owned()),
-                    (None, failed) => {
-                        PastEntry::Unavailable(failed.as_ref().err().cloned().unwrap_or_default())
-                    }
-                },
-            );
-        }
-        Ok(past)
-    }
-
-    /// Local packages that came from the working tree's surroundings, by their real paths.
-    pub fn packages_outside(&self, tree_root: &Path) -> BTreeSet<PathBuf> {
-        let own = self.suites.iter().flatten().flat_map(|suite| suite.packages.own());
-        own.filter_map(|folder| folder.canonicalize().ok())
-            .filter(|folder| !folder.starts_with(tree_root))
-            .collect()
-    }
-}
-
-/// The commit's entry of the same name, measured and judged as today's is so that the figures compare.
-fn with_own_code(today: &Entry, file: &EntryFile) -> Option<Entry> {
-    let Entry { span, code, build, env, .. } =
-        file.entries.iter().find(|own| own.name == today.name)?.clone();
-    Some(Entry { span, code, build, env, ..today.clone() })
-}
-
+/// Builds a commit that is checked out in `tree`.
 pub struct Builder<'a> {
     pub today: &'a Project,
     pub repository: &'a Repository,
@@ -150,15 +78,16 @@ impl Builder<'_> {
             .root()
             .join(files::relative(&self.today.file.path, self.today.workspace.root()));
 
-        let is_rejected = |name: &str| {
-            suite.entries.get(name).is_some_and(|built| matches!(built.harness, Err(Unbuilt::Rejected(_))))
-        };
+        let is_rejected = |name: &str| suite.rejects(name);
         let mut own_entries = own_file.as_ref().map(|file| named(file, &is_rejected)).unwrap_or_default();
         for own in &mut own_entries {
             own.device =
                 entries.iter().find(|today| today.name == own.name).and_then(|today| today.device.clone());
         }
-        let Some(mut own_file) = own_file.filter(|_| !own_entries.is_empty()) else { return Ok(vec![suite]) };
+        let Some(mut own_file) = own_file else { return Ok(vec![suite]) };
+        if own_entries.is_empty() {
+            return Ok(vec![suite]);
+        }
         own_file.entries = own_entries.clone();
         project.file = own_file;
         Ok(vec![
@@ -224,13 +153,17 @@ impl Builder<'_> {
 
     /// A file that cannot be read is as good as none: it serves only as a second choice.
     fn own_file(&self, workspace: &Workspace) -> Option<EntryFile> {
-        let is_inline = !self.today.file.path.exists();
-        let places = [self.tree.path_of(&self.today.file.path), workspace.root().join(FILE_NAME)];
-        let place = places
-            .iter()
-            .find(|place| !is_inline && place.starts_with(&self.tree.root) && place.is_file())?;
-        let is_same_file = *place == places[0] || self.today.file.path.ends_with(FILE_NAME);
-        EntryFile::read(place).ok().filter(|_| is_same_file)
+        let today = &self.today.file.path;
+        // Entries from the command line have no file on any commit.
+        if !today.exists() {
+            return None;
+        }
+        let mut places = vec![self.tree.path_of(today)];
+        if today.ends_with(FILE_NAME) {
+            places.push(workspace.root().join(FILE_NAME));
+        }
+        let place = places.iter().find(|place| place.starts_with(&self.tree.root) && place.is_file())?;
+        EntryFile::read(place).ok()
     }
 
     /// Which package is the default depends on the layout, which may have changed.

@@ -68,10 +68,11 @@ pub fn run(
             ..blank(suite, built, entry)
         };
         entries.push(match (&built.harness, gpus.skip_reason(entry)?) {
-            (Err(Unbuilt::Rejected(message) | Unbuilt::Failed(message)), _) => {
-                unmeasured(Status::Error, message)
-            }
             (Err(Unbuilt::Skipped(reason)), _) => unmeasured(Status::Skipped, reason),
+            (Err(unbuilt), _) => EntryReport {
+                faults: unbuilt.faults(&suite.file.source),
+                ..unmeasured(Status::Error, &unbuilt.message(&suite.file.source))
+            },
             (Ok(_), Some(reason)) => unmeasured(Status::Skipped, &reason),
             (Ok(harness), None) => {
                 let runner = Runner { suite, entry, harness, folder: &folder };

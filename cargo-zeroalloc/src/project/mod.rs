@@ -10,41 +10,18 @@ pub use subject::{Overrides, Subject};
 pub use workspace::{CargoFlags, Workspace};
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::{Deserialize, Serialize};
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
 
 /// A file of entries, read and checked.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "StoredFile", try_from = "StoredFile")]
+#[derive(Clone)]
 pub struct EntryFile {
     /// Absolute. For entries from the command line, where such a file would be.
     pub path: PathBuf,
     pub source: Source,
     pub entries: Vec<Entry>,
-}
-
-/// Its text is what is stored, because every later release reads that.
-#[derive(Serialize, Deserialize)]
-struct StoredFile {
-    path: PathBuf,
-    name: String,
-    text: String,
-}
-
-impl From<EntryFile> for StoredFile {
-    fn from(EntryFile { path, source, .. }: EntryFile) -> Self {
-        Self { path, name: source.name().to_owned(), text: source.text().to_owned() }
-    }
-}
-
-impl TryFrom<StoredFile> for EntryFile {
-    type Error = anyhow::Error;
-
-    fn try_from(StoredFile { path, name, text }: StoredFile) -> Result<Self> {
-        Self::new(path, Source::from_text(&name, &text))
-    }
 }
 
 impl EntryFile {
@@ -102,6 +79,7 @@ impl EntryFile {
     }
 }
 
+/// Entries, their workspace, and what the command line changes about them.
 pub struct Project {
     pub file: EntryFile,
     pub workspace: Workspace,

@@ -1,24 +1,26 @@
 //! The result of building: all that is needed to run entries and to read their stacks, without Cargo.
-//!
-//! An archive stores these types, so fields are only ever added, each with a default.
 
 mod entry_source;
 pub mod generated;
 mod packages;
+mod revision;
+mod unbuilt;
 
-use crate::support::files;
 pub use entry_source::EntrySource;
 pub use packages::PackageFolders;
+pub use revision::Revision;
+pub use unbuilt::{Rejected, Unbuilt};
 
 use crate::project::EntryFile;
 use crate::report::Provenance;
-
+use crate::support::files;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use zeroalloc_config::Counter;
 
-#[derive(Serialize, Deserialize)]
+/// The built entries of one file.
 pub struct Suite {
     pub file: EntryFile,
     /// The workspace's root, as debug information names it.
@@ -28,11 +30,9 @@ pub struct Suite {
     /// By name. An entry that was not asked for is absent.
     pub entries: BTreeMap<String, BuiltEntry>,
     /// In an unpacked archive, the folder that stands for the builder's file system.
-    #[serde(skip)]
     pub mount: Option<PathBuf>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct BuiltEntry {
     pub package: Option<String>,
     pub profile: String,
@@ -40,21 +40,12 @@ pub struct BuiltEntry {
     pub harness: Result<Harness, Unbuilt>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Unbuilt {
-    /// The entry does not fit this workspace.
-    Rejected(String),
-    /// The workspace, or the harness, does not build.
-    Failed(String),
-    Skipped(String),
-}
-
-#[derive(Serialize, Deserialize)]
+/// The binary that measures an entry, and what goes with it.
 pub struct Harness {
     pub binary: Binary,
+    /// Identifies the generated code, so that a binary from another build refuses to run.
     pub stamp: String,
     /// The version of the protocol that the binary speaks. One from an archive may be older than this tool.
-    #[serde(default = "first_protocol")]
     pub protocol: u32,
     /// The entry's number in the binary.
     pub number: usize,
@@ -67,6 +58,7 @@ pub struct Harness {
     pub is_optimised: bool,
 }
 
+/// A linked harness binary. The rustc wrapper hands it to the tool as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Binary {
     pub path: PathBuf,
@@ -76,43 +68,39 @@ pub struct Binary {
 }
 
 /// How `cargo run` would start the binary.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Launch {
     /// Cargo's configured runner and its arguments. It belongs to the machine that builds.
-    #[serde(skip)]
-    pub runner: Vec<std::ffi::OsString>,
+    pub runner: Vec<OsString>,
     pub folder: PathBuf,
     pub variables: Vec<Variable>,
     pub library_folders: Vec<PathBuf>,
 }
 
-/// From Cargo's `[env]`.
-#[derive(Clone, Serialize, Deserialize)]
+/// A variable from Cargo's [`[env]`](https://doc.rust-lang.org/cargo/reference/config.html#env) table.
+#[derive(Clone)]
 pub struct Variable {
     pub name: String,
     pub value: String,
     pub force: bool,
 }
 
-fn first_protocol() -> u32 {
-    1
-}
-
-impl Unbuilt {
-    pub fn message(&self) -> &str {
-        let (Self::Rejected(message) | Self::Failed(message) | Self::Skipped(message)) = self;
-        message
-    }
-}
-
 impl Suite {
     /// Where a file that the build named is now.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        self.mount.as_ref().map_or_else(|| path.to_owned(), |mount| mount.join(files::without_root(path)))
+        match &self.mount {
+            Some(mount) => mount.join(files::without_root(path)),
+            None => path.to_owned(),
+        }
     }
 
     /// The file of entries, relative to the workspace.
     pub fn file_name(&self) -> String {
         files::relative(&self.file.path, &self.root)
+    }
+
+    /// Whether the entry was asked for, and does not fit this workspace.
+    pub fn rejects(&self, name: &str) -> bool {
+        self.entries.get(name).is_some_and(|built| matches!(built.harness, Err(Unbuilt::Rejected(_))))
     }
 }

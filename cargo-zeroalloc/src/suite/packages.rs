@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The folder of each package in a build, and whether its code is the user's own to edit.
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default)]
 pub struct PackageFolders(pub BTreeMap<PathBuf, bool>);
 
 impl PackageFolders {

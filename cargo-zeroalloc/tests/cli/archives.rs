@@ -72,7 +72,7 @@ fn bad_archives_are_refused(runner: &Project, good: &[u8]) {
     let mut manifest = String::new();
     let mut tar = tar::Archive::new(flate2::read::GzDecoder::new(good));
     tar.entries().unwrap().next().unwrap().unwrap().read_to_string(&mut manifest).unwrap();
-    refuses(&packed(&manifest.replace("\"format\":1", "\"format\":2"), None), "upgrade cargo-zeroalloc");
+    refuses(&packed(&manifest.replace("\"format\":2", "\"format\":3"), None), "upgrade cargo-zeroalloc");
     refuses(&packed(&manifest.replace(std::env::consts::ARCH, "s390x"), None), "was built for s390x");
     refuses(
         &packed(&manifest, Some(("files/../../escaped", tar::EntryType::Regular))),
