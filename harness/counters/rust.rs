@@ -65,20 +65,16 @@ macro_rules! serve {
 unsafe impl GlobalAlloc for Counting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let event = Event::Allocate { size: layout.size(), origin: Origin::Heap };
         // SAFETY: the caller's promises carry over.
-        unsafe {
-            serve!(Event::Allocate { size: layout.size(), origin: Origin::Heap }, |allocator, _| allocator
-                .alloc(layout))
-        }
+        unsafe { serve!(event, |allocator, _| allocator.alloc(layout)) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        let event = Event::Allocate { size: layout.size(), origin: Origin::Heap };
         // SAFETY: the caller's promises carry over.
-        unsafe {
-            serve!(Event::Allocate { size: layout.size(), origin: Origin::Heap }, |allocator, _| allocator
-                .alloc_zeroed(layout))
-        }
+        unsafe { serve!(event, |allocator, _| allocator.alloc_zeroed(layout)) }
     }
 
     #[inline]

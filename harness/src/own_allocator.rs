@@ -5,7 +5,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::OnceLock;
 
-/// Unset in a build script that happens to link the allocator, where requests just pass through.
+/// Where requests are reported. It is unset in a build script that happens to link the allocator,
+/// and requests there just pass through.
 static RECORDER: OnceLock<&'static dyn Recorder> = OnceLock::new();
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
@@ -30,7 +31,8 @@ impl<A> Wrapped<A> {
     }
 }
 
-/// The recorder's tables come from the system: they could fill a small arena.
+/// Serves a request from the program's `own` allocator, and reports it. The recorder's tables come
+/// from the `system` instead, because they could fill a small arena.
 #[inline(always)]
 fn serve(event: Event, mut own: impl FnMut() -> *mut u8, system: impl FnOnce() -> *mut u8) -> *mut u8 {
     match RECORDER.get() {

@@ -47,14 +47,21 @@ pub const FILES: &[SourceFile] = embed![
     "src/protocol/mod.rs",
     "src/protocol/progress.rs",
     "src/protocol/trace.rs",
-    "src/recorder/ledger.rs",
+    "src/recorder/ledger/call_log.rs",
+    "src/recorder/ledger/mod.rs",
+    "src/recorder/ledger/word_map.rs",
     "src/recorder/mod.rs",
-    "src/recorder/modules.rs",
     "src/recorder/slots.rs",
-    "src/recorder/stack/cached.rs",
-    "src/recorder/stack/frame_rule.rs",
-    "src/recorder/stack/mod.rs",
     "src/recorder/tracer.rs",
+    "src/sys/c_runtime.rs",
+    "src/sys/linux.rs",
+    "src/sys/mod.rs",
+    "src/sys/portable.rs",
+    "src/sys/unix.rs",
+    "src/sys/unwind/cached.rs",
+    "src/sys/unwind/eh_frame.rs",
+    "src/sys/unwind/libgcc.rs",
+    "src/sys/unwind/mod.rs",
 ];
 
 #[cfg(test)]
@@ -75,8 +82,31 @@ mod tests {
     fn every_source_file_is_embedded() {
         let mut on_disk = Vec::new();
         ["counters", "src"].iter().for_each(|folder| rust_files(Path::new(folder), &mut on_disk));
-        on_disk.retain(|path| path != "src/sources.rs");
+        on_disk.retain(|path| path != "src/sources.rs" && !path.ends_with("/tests.rs"));
         on_disk.sort();
         assert_eq!(super::FILES.iter().map(|file| file.path).collect::<Vec<_>>(), on_disk);
+    }
+
+    /// The files under `folder` that contain `text`.
+    fn mentions(folder: &str, text: &str) -> Vec<&'static str> {
+        let files: Vec<_> = super::FILES.iter().filter(|file| file.path.starts_with(folder)).collect();
+        assert!(!files.is_empty(), "{folder}");
+        files.iter().filter(|file| file.text.contains(text)).map(|file| file.path).collect()
+    }
+
+    #[test]
+    fn only_sys_knows_the_system() {
+        for text in ["target_os", "target_arch", "cfg(unix", "cfg(windows", "extern \"C\" {", "std::os::"] {
+            let mut files = mentions("src/", text);
+            files.retain(|path| !path.starts_with("src/sys/"));
+            assert_eq!(files, [""; 0], "{text}");
+        }
+    }
+
+    #[test]
+    fn only_the_driver_knows_the_driver() {
+        for folder in ["src/protocol/", "src/recorder/", "src/sys/"] {
+            assert_eq!(mentions(folder, "driver::"), [""; 0]);
+        }
     }
 }

@@ -1,80 +1,99 @@
 //! Words for the ways in which a harness process fails to measure.
 
 use super::Runner;
+use super::protocol::TOO_OLD;
 use crate::suite::generated;
 use crate::support::process::{Ending, Finished};
+use crate::support::sys;
 use std::process::ExitStatus;
-use zeroalloc_harness::protocol::{Failure, Panic, Place, Progress, SelfCheck, Step};
+use std::time::Duration;
+use zeroalloc_harness::protocol::{Failure, Panic, Place, Progress, Propagated, SelfCheck, Step};
 
 const ACCEPT_ANY: &str =
     "if that is the result to measure, set `returns = \"any\"` (`--returns any` beside `--call`)";
+/// How much of a dead process's output is shown.
 const LAST_LINES: usize = 10;
 const LONGEST_LINE: usize = 300;
 
-/// Where the process had got to.
-pub struct Scene<'a> {
+/// A process that failed: what it was asked, and where it had got to.
+pub struct FailedRun<'a> {
     pub runner: &'a Runner<'a>,
     pub progress: Option<Progress>,
     pub warmup: u64,
     pub iterations: u64,
-    pub timeout: std::time::Duration,
+    pub timeout: Duration,
 }
 
-impl Scene<'_> {
-    pub fn failure(&self, failure: &Failure) -> String {
+impl FailedRun<'_> {
+    /// The message for a failure that the harness reported.
+    pub fn describe_failure(&self, failure: &Failure) -> String {
         let (when, call) = (self.when(), self.call());
         let message = match failure {
-            Failure::Panic(Panic { message, place, other_thread }) => {
-                let thread = other_thread.as_ref().map(|name| format!("thread `{name}` ")).unwrap_or_default();
-                let place = place.as_ref().map(|place| format!(" at {}", self.place(place))).unwrap_or_default();
-                format!("{thread}panicked {when}{place}: {message}")
+            Failure::Panic(panic) => self.panic(panic),
+            Failure::Propagated(Propagated { value, place, .. }) => {
+                format!("`?` met an error {when} at {}: {value}", self.place(place))
             }
-            Failure::Propagated(error) => format!("`?` met an error {when} at {}: {}", self.place(&error.place), error.value),
-            Failure::ErrorResult(value) => format!("{call} returned Err({value}), so the work did not run\nhelp: fix the inputs; {ACCEPT_ANY}"),
-            Failure::UnpolledFuture(kind) => {
-                format!("{call} returned a future that was never polled, so the work did not run: `{kind}`\nhelp: write `call` as one expression that ends in `.await`; {ACCEPT_ANY}")
-            }
-            Failure::UndrivenIterator(kind) => {
-                format!("{call} returned an iterator that was never driven, so the work did not run: `{kind}`\nhelp: consume it in `call`, as with `.for_each(drop)`; {ACCEPT_ANY}")
-            }
-            Failure::VerifyFailed => {
-                let verify = self.runner.entry.code.as_ref().ok().and_then(|code| code.verify.as_ref());
-                format!("`verify` was false after {call}: `{}`", verify.map_or("", |snippet| snippet.text().trim()))
-            }
-            Failure::CallSkipped => format!("a snippet skipped {call} with `break` or `continue`\nhelp: every iteration must make the call"),
-            Failure::PreloadMissing => "the libc counter was not loaded: the binary is static, or its runner drops LD_PRELOAD\nhelp: set `counter = \"rust\"`".to_owned(),
+            Failure::ErrorResult(value) => format!(
+                "{call} returned Err({value}), so the work did not run\n\
+                 help: fix the inputs; {ACCEPT_ANY}"
+            ),
+            Failure::UnpolledFuture(kind) => format!(
+                "{call} returned a future that was never polled, so the work did not run: `{kind}`\n\
+                 help: write `call` as one expression that ends in `.await`; {ACCEPT_ANY}"
+            ),
+            Failure::UndrivenIterator(kind) => format!(
+                "{call} returned an iterator that was never driven, so the work did not run: `{kind}`\n\
+                 help: consume it in `call`, as with `.for_each(drop)`; {ACCEPT_ANY}"
+            ),
+            Failure::VerifyFailed => format!("`verify` was false after {call}: `{}`", self.verify_snippet()),
+            Failure::CallSkipped => format!(
+                "a snippet skipped {call} with `break` or `continue`\n\
+                 help: every iteration must make the call"
+            ),
+            Failure::PreloadMissing => String::from(
+                "the libc counter was not loaded: the binary is static, or its runner drops LD_PRELOAD\n\
+                 help: set `counter = \"rust\"`",
+            ),
             Failure::AllocatorNotWrapped => format!(
-                "crate `{}` declares a global allocator that cannot be counted, because a procedural macro or a build script writes it\n\
-                 help: turn off the feature that declares it, or declare it with a plain `#[global_allocator] static`; \
+                "crate `{}` declares a global allocator that cannot be counted, \
+                 because a procedural macro or a build script writes it\n\
+                 help: turn off the feature that declares it, \
+                 or declare it with a plain `#[global_allocator] static`; \
                  if it hands every request to malloc, set `counter = \"libc\"`",
-                self.runner.harness.binary.allocator_crate.as_deref().unwrap_or_default()
+                self.allocator_crate().unwrap_or_default()
             ),
             Failure::CounterBlind(check) => self.blind_counter(check),
-            Failure::NoDevice(reason) => reason.clone(),
-            Failure::Cuda(message) => format!("CUDA reported an error {when}: {message}\nhelp: a kernel's error shows only at the next wait; `compute-sanitizer` finds the kernel"),
+            Failure::Cuda(message) => format!(
+                "CUDA reported an error {when}: {message}\n\
+                 help: a kernel's error shows only at the next wait; `compute-sanitizer` finds the kernel"
+            ),
             Failure::CuptiBlind(reason) => format!("CUPTI cannot be trusted: {reason}"),
-            Failure::CuptiTaken => "CUPTI takes one subscriber, and already has another\nhelp: run without the profiler (nsys, ncu, compute-sanitizer), and unset CUDA_INJECTION64_PATH".to_owned(),
-            Failure::Harness(message) => message.clone(),
+            Failure::CuptiTaken => String::from(
+                "CUPTI takes one subscriber, and already has another\n\
+                 help: run without the profiler (nsys, ncu, compute-sanitizer), \
+                 and unset CUDA_INJECTION64_PATH",
+            ),
+            Failure::NoDevice(message) | Failure::Harness(message) => message.clone(),
+            Failure::UnknownRequest => TOO_OLD.to_owned(),
         };
         generated::without_generated_paths(&message)
     }
 
-    /// For a process that left no outcome.
-    pub fn death(&self, finished: &Finished) -> String {
+    /// The message for a process that left no outcome.
+    pub fn describe_death(&self, finished: &Finished) -> String {
         let when = self.when();
         let mut message = match finished.ending {
             Ending::Exited(status) => {
                 format!("the process {} {when}, before it had measured everything", how_it_ended(status))
             }
-            Ending::TimedOut => {
-                let completed = self.progress.map_or(0, |progress| progress.call);
-                format!(
-                    "timed out after {} s {when}, with {completed} of {} calls completed\nhelp: lower `iterations` (now {}) or `warmup`, or raise `timeout`",
-                    self.timeout.as_secs_f64(),
-                    self.warmup + self.iterations,
-                    self.iterations
-                )
-            }
+            Ending::TimedOut => format!(
+                "timed out after {} s {when}, with {} of {} calls completed\n\
+                 help: lower `iterations` (now {}) or `warmup`, or raise `timeout`",
+                self.timeout.as_secs_f64(),
+                self.iteration(),
+                self.warmup + self.iterations,
+                self.iterations
+            ),
         };
         let lines: Vec<_> = finished.tail.trim().lines().collect();
         if !lines.is_empty() {
@@ -86,14 +105,32 @@ impl Scene<'_> {
         message
     }
 
-    fn blind_counter(&self, SelfCheck { through_c, made, counted }: &SelfCheck) -> String {
-        let remedy = match &self.runner.harness.binary.allocator_crate {
-            Some(name) if !through_c => format!("crate `{name}` declares a global allocator that bypasses malloc; remove `counter = \"libc\"`"),
-            None if !through_c => "a snippet declares a global allocator, or the binary links a malloc of its own; declare the allocator in the crate, or set `counter = \"rust\"`".to_owned(),
-            _ => "the binary links a malloc of its own, which hides C allocations; turn off that allocator's `override` feature, or set `counter = \"rust\"` to count Rust alone".to_owned(),
+    fn panic(&self, Panic { message, place, other_thread, .. }: &Panic) -> String {
+        let thread = other_thread.as_ref().map(|name| format!("thread `{name}` ")).unwrap_or_default();
+        let place = place.as_ref().map(|place| format!(" at {}", self.place(place))).unwrap_or_default();
+        format!("{thread}panicked {}{place}: {message}", self.when())
+    }
+
+    fn blind_counter(&self, SelfCheck { through_c, made, counted, .. }: &SelfCheck) -> String {
+        let remedy = match self.allocator_crate() {
+            _ if *through_c => String::from(
+                "the binary links a malloc of its own, which hides C allocations; \
+                 turn off that allocator's `override` feature, \
+                 or set `counter = \"rust\"` to count Rust alone",
+            ),
+            Some(name) => format!(
+                "crate `{name}` declares a global allocator that bypasses malloc; \
+                 remove `counter = \"libc\"`"
+            ),
+            None => String::from(
+                "a snippet declares a global allocator, or the binary links a malloc of its own; \
+                 declare the allocator in the crate, or set `counter = \"rust\"`",
+            ),
         };
         format!(
-            "the `{}` counter failed its self-check: of {} deliberate {} allocations ({} bytes) it saw {} ({} bytes)\nhelp: {remedy}",
+            "the `{}` counter failed its self-check: \
+             of {} deliberate {} allocations ({} bytes) it saw {} ({} bytes)\n\
+             help: {remedy}",
             self.runner.harness.counter.name(),
             made.allocs,
             if *through_c { "C" } else { "Rust" },
@@ -103,6 +140,16 @@ impl Scene<'_> {
         )
     }
 
+    fn allocator_crate(&self) -> Option<&str> {
+        self.runner.harness.binary.allocator_crate.as_deref()
+    }
+
+    fn verify_snippet(&self) -> &str {
+        let Ok(code) = &self.runner.entry.code else { return "" };
+        code.verify.as_ref().map_or("", |snippet| snippet.text().trim())
+    }
+
+    /// Where the process had got to, as a phrase such as "in `setup`".
     fn when(&self) -> String {
         match self.progress.map(|progress| progress.step) {
             None | Some(Step::Starting) => "while starting".to_owned(),
@@ -114,31 +161,33 @@ impl Scene<'_> {
         }
     }
 
+    /// The number of the current call, counted from 0 with the warm-up.
+    fn iteration(&self) -> u64 {
+        self.progress.map_or(0, |progress| progress.call)
+    }
+
+    /// The name of the current call, such as "call 3 of 1000 (iteration 18)".
     fn call(&self) -> String {
-        let iteration = self.progress.map_or(0, |progress| progress.call);
+        let iteration = self.iteration();
         match iteration.checked_sub(self.warmup) {
             Some(measured) => format!("call {} of {} (iteration {iteration})", measured + 1, self.iterations),
             None => format!("warm-up call {} of {} (iteration {iteration})", iteration + 1, self.warmup),
         }
     }
 
-    fn place(&self, Place { file, line }: &Place) -> String {
+    /// A file and line. For generated code they are those of the snippet that it came from.
+    fn place(&self, Place { file, line, .. }: &Place) -> String {
         if generated::entry_of_file(file).is_none() {
             return format!("{file}:{line}");
         }
         let source = &self.runner.suite.file.source;
-        format!(
-            "{}:{}",
-            source.name(),
-            source.position(self.runner.harness.source.origin_of_position(*line as u32, 1)).line
-        )
+        let origin = self.runner.harness.source.origin_of_position(*line as u32, 1);
+        format!("{}:{}", source.name(), source.position(origin).line)
     }
 }
 
 fn how_it_ended(status: ExitStatus) -> String {
-    #[cfg(unix)]
-    if let Some(number) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        let name = nix::sys::signal::Signal::try_from(number).map_or("unknown", |signal| signal.as_str());
+    if let Some((number, name)) = sys::fatal_signal(status) {
         return format!("was killed by signal {number} ({name})");
     }
     format!("exited with status {}", status.code().unwrap_or_default())

@@ -3,6 +3,7 @@
 use super::Runner;
 use crate::suite::Launch;
 use crate::support::files;
+use crate::support::sys::LIBRARY_PATH;
 use anyhow::Result;
 use std::fs::File;
 use std::path::Path;
@@ -10,20 +11,13 @@ use std::process::Command;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::protocol;
 
-const LIBRARY_PATH: &str = if cfg!(windows) {
-    "PATH"
-} else if cfg!(target_os = "macos") {
-    "DYLD_FALLBACK_LIBRARY_PATH"
-} else {
-    "LD_LIBRARY_PATH"
-};
-
 /// What the entry would find in `LD_PRELOAD` without the counter.
 pub fn own_preload(entry: &Entry) -> Option<String> {
     entry.env.get("LD_PRELOAD").cloned().or_else(|| std::env::var("LD_PRELOAD").ok())
 }
 
-/// The file must stay open until the process has started.
+/// The command, and the file that names `preload` for the loader, if one does. That file must stay
+/// open until the process has started.
 pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, Option<File>)> {
     let Runner { suite, entry, harness, folder } = runner;
     let Launch { runner: configured, folder: package, variables, library_folders } = &harness.launch;
@@ -32,9 +26,12 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
     let mut command = Command::new(words.next().unwrap_or(&binary));
     let package = suite.locate(package);
     command.args(words).current_dir(&package).env("CARGO_MANIFEST_DIR", &package);
-    let variables =
-        variables.iter().filter(|variable| variable.force || std::env::var_os(&variable.name).is_none());
-    command.envs(variables.map(|variable| (&variable.name, &variable.value))).envs(&entry.env);
+    for variable in variables {
+        if variable.force || std::env::var_os(&variable.name).is_none() {
+            command.env(&variable.name, &variable.value);
+        }
+    }
+    command.envs(&entry.env);
 
     let inherited = entry.env.get(LIBRARY_PATH).map(Into::into).or_else(|| std::env::var_os(LIBRARY_PATH));
     let folders = library_folders
@@ -49,6 +46,10 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
 
     let Some(library) = preload else { return Ok((command, None)) };
     let (name, held) = files::name_for_loader(&suite.locate(library))?;
-    command.env("LD_PRELOAD", Vec::from_iter(std::iter::once(name).chain(own_preload(entry))).join(":"));
+    let libraries = match own_preload(entry) {
+        Some(own) => format!("{name}:{own}"),
+        None => name,
+    };
+    command.env("LD_PRELOAD", libraries);
     Ok((command, held))
 }

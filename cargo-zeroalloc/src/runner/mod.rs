@@ -3,25 +3,30 @@
 pub mod cuda;
 mod failure;
 mod launch;
+mod protocol;
 
 use crate::suite::{Harness, Suite};
 use crate::support::{files, process};
 use anyhow::{Context, Result, anyhow, bail};
+use failure::FailedRun;
+use protocol::Protocol;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::protocol::{
-    self, CallRecord, DeviceRequest, DriverCall, Failure, Measurement, Outcome, Probing, Progress, Request,
-    Timer, Times, Trace, Tracing, Wire,
+    CALLS_FILE, CallRecord, DeviceRequest, DriverCall, Failure, Measurement, OUTCOME_FILE, Outcome,
+    PROGRESS_FILE, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing, Wire,
 };
 
 /// The longest wait for other threads after the last call.
 const SETTLE: Duration = Duration::from_secs(2);
-/// Taking stacks is this tool's cost, so an entry that was counted in time gets this much longer for it.
+/// How many times its timeout an entry gets while stacks are taken, which is this tool's cost.
 const TRACING_SLOWDOWN: u32 = 10;
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 const WRONG_OUTCOME: &str = "the harness did something other than it was asked";
 
+/// Runs one entry's harness binary, in a fresh process for each measurement. Its errors are the
+/// entry's, and are worded for the entry's row in the report.
 pub struct Runner<'a> {
     pub suite: &'a Suite,
     pub entry: &'a Entry,
@@ -52,8 +57,8 @@ impl std::fmt::Display for Failed {
 
 impl std::error::Error for Failed {}
 
-/// Each error is the entry's, and worded for its row in the report.
 impl Runner<'_> {
+    /// Counts the host's allocations.
     pub fn count(&self, tracing: Option<Tracing>) -> Result<Measurement> {
         match self.run(&Request { tracing, ..self.request(Calls::All) }, self.entry.timeout)? {
             Outcome::Measured(measurement) => Ok(measurement),
@@ -72,11 +77,7 @@ impl Runner<'_> {
 
     /// Counts device events in place of host ones.
     pub fn probe(&self, probing: Probing) -> Result<Measurement> {
-        let expect = self.entry.device.as_ref().and_then(|device| device.expect.as_ref());
-        let expect = expect.map(|calls| {
-            calls.iter().map(|call| DriverCall { name: call.name.clone(), bytes: call.bytes }).collect()
-        });
-        let device = Some(DeviceRequest { probing, is_trial: false, expect });
+        let device = Some(DeviceRequest { probing, is_trial: false, expect: self.expected_driver_calls() });
         let request = Request { device, tracing: Some(Tracing::PerCall), ..self.request(Calls::All) };
         match self.run(&request, self.entry.timeout)? {
             Outcome::Measured(measurement) => Ok(measurement),
@@ -97,38 +98,39 @@ impl Runner<'_> {
         self.suite.locate(&self.harness.binary.path)
     }
 
-    /// The records of the latest run with [`Tracing::PerCall`].
+    /// The records of [`Runner::calls`], in the current encoding.
     pub fn call_records(&self) -> Result<Vec<u8>> {
-        std::fs::read(self.folder.join(protocol::CALLS_FILE)).context("could not read the trace")
+        let mut bytes = Vec::new();
+        for record in self.calls()? {
+            record?.put(&mut bytes);
+        }
+        Ok(bytes)
     }
 
     /// The decoded records of the latest run with [`Tracing::PerCall`]. Nothing follows an error.
-    #[allow(dead_code, reason = "it replaces `call_records`")]
     pub fn calls(&self) -> Result<impl Iterator<Item = Result<CallRecord>> + use<>> {
-        let bytes = self.call_records()?;
-        let mut read = 0;
-        Ok(std::iter::from_fn(move || {
-            let mut rest = &bytes[read..];
-            if rest.is_empty() {
-                return None;
-            }
-            let record = CallRecord::take(&mut rest);
-            read = if record.is_some() { bytes.len() - rest.len() } else { bytes.len() };
-            Some(record.context("the trace is damaged"))
-        }))
+        let file = std::fs::read(self.folder.join(CALLS_FILE)).context("could not read the trace")?;
+        Ok(Protocol::of_version(self.harness.protocol)?.read_calls(file))
     }
 
+    /// Times the calls, with nothing counting.
     pub fn time(&self, timer: Timer) -> Result<Times> {
-        let waiting = DeviceRequest { probing: Probing::Wait, is_trial: false, expect: None };
-        let device = self.entry.device.as_ref().map(|_| waiting);
-        match self
-            .run(&Request { timer: Some(timer), device, ..self.request(Calls::All) }, self.entry.timeout)?
-        {
+        let mut request = Request { timer: Some(timer), ..self.request(Calls::All) };
+        if self.entry.device.is_some() {
+            request.device = Some(DeviceRequest { probing: Probing::Wait, is_trial: false, expect: None });
+        }
+        match self.run(&request, self.entry.timeout)? {
             Outcome::Timed(times) => Ok(times),
             _ => bail!(WRONG_OUTCOME),
         }
     }
 
+    fn expected_driver_calls(&self) -> Option<Vec<DriverCall>> {
+        let calls = self.entry.device.as_ref()?.expect.as_ref()?;
+        Some(calls.iter().map(|call| DriverCall { name: call.name.clone(), bytes: call.bytes }).collect())
+    }
+
+    /// A request that only counts, for the others to start from.
     fn request(&self, calls: Calls) -> Request {
         let entry = self.entry;
         let (warmup, iterations) = match calls {
@@ -151,14 +153,14 @@ impl Runner<'_> {
         }
     }
 
+    /// Runs one process to its end. A failure that it reports is a [`Failed`].
     fn run(&self, request: &Request, timeout: Duration) -> Result<Outcome> {
-        for name in
-            [protocol::REQUEST_FILE, protocol::PROGRESS_FILE, protocol::OUTCOME_FILE, protocol::CALLS_FILE]
-        {
+        let protocol = Protocol::of_version(self.harness.protocol)?;
+        for name in [REQUEST_FILE, PROGRESS_FILE, OUTCOME_FILE, CALLS_FILE] {
             files::remove_file(&self.folder.join(name))?;
         }
-        files::write(&self.folder.join(protocol::REQUEST_FILE), request.encode())?;
-        files::write(&self.folder.join(protocol::PROGRESS_FILE), 0u64.to_ne_bytes())?;
+        files::write(&self.folder.join(REQUEST_FILE), protocol.write_request(request)?)?;
+        files::write(&self.folder.join(PROGRESS_FILE), 0u64.to_ne_bytes())?;
 
         let preload = match request {
             Request { device: Some(_), .. } => &self.harness.device_probe,
@@ -170,22 +172,24 @@ impl Runner<'_> {
             "could not run the harness (another target's needs a `runner` in Cargo's configuration)",
         )?;
 
-        let read = |file| std::fs::read(self.folder.join(file)).ok();
-        let progress = read(protocol::PROGRESS_FILE)
-            .and_then(|word| Progress::from_word(u64::from_ne_bytes(word.try_into().ok()?)));
-        let scene = failure::Scene {
-            runner: self,
-            progress,
-            warmup: request.warmup,
-            iterations: request.iterations,
-            timeout,
+        let outcome = match std::fs::read(self.folder.join(OUTCOME_FILE)) {
+            Ok(file) => protocol.read_outcome(&file)?,
+            Err(_) => None,
         };
-        match read(protocol::OUTCOME_FILE).and_then(|bytes| Outcome::decode(&bytes)) {
+        let Request { warmup, iterations, .. } = *request;
+        let run = FailedRun { runner: self, progress: self.progress(), warmup, iterations, timeout };
+        match outcome {
             Some(Outcome::Failed(failure)) => {
-                Err(Failed { message: scene.failure(&failure), failure }.into())
+                Err(Failed { message: run.describe_failure(&failure), failure }.into())
             }
             Some(outcome) if finished.succeeded() => Ok(outcome),
-            _ => Err(anyhow!(scene.death(&finished))),
+            _ => Err(anyhow!(run.describe_death(&finished))),
         }
+    }
+
+    /// Where the latest process had got to when it ended.
+    fn progress(&self) -> Option<Progress> {
+        let file = std::fs::read(self.folder.join(PROGRESS_FILE)).ok()?;
+        Progress::from_word(u64::from_ne_bytes(file.try_into().ok()?))
     }
 }

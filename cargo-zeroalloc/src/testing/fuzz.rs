@@ -22,7 +22,7 @@ fn damage(bytes: &mut [u8], random: &mut Rng) {
 }
 
 #[test]
-fn a_damaged_outcome_is_refused_or_means_exactly_its_bytes() {
+fn a_damaged_outcome_is_refused() {
     let trace = Trace {
         sites: vec![TracedSite { stack: vec![1, 2, 3], ..TracedSite::default() }],
         ..Trace::default()
@@ -39,7 +39,11 @@ fn a_damaged_outcome_is_refused_or_means_exactly_its_bytes() {
     for mut random in cases(2000) {
         let mut bytes = whole.clone();
         damage(&mut bytes, &mut random);
-        assert!(Outcome::decode(&bytes).is_none_or(|outcome| outcome.encode() == bytes));
+        assert_eq!(Outcome::decode(&bytes).is_some(), bytes == whole);
+        // Call records have no checksum, so the reader behind it must also bear anything.
+        if let Some(outcome) = Outcome::take(&mut &bytes[1..]) {
+            assert_eq!(Outcome::decode(&outcome.encode()), Some(outcome));
+        }
     }
 }
 

@@ -61,7 +61,8 @@ impl Parameters {
 macro_rules! with {
     ($parameters:expr, $kind:ident, |$fields:ident| $value:expr) => {{
         let fields = $parameters.as_ptr::<cudarc::cupti::sys::$kind>();
-        // SAFETY: the function's name chose this struct. The call succeeded, so the pointers in it are valid and filled.
+        // SAFETY: the function's name chose this struct. The call succeeded, so the pointers in it
+        // are valid and filled.
         unsafe {
             let $fields = &*fields;
             $value
@@ -103,7 +104,8 @@ fn synchronises(function: &str) -> bool {
     plain_name(function).ends_with("Synchronize")
 }
 
-/// `function` has no stream suffix. One that may allocate or copy and is not known here is never taken for harmless.
+/// What a call of `function`, named without its stream suffix, did. One that may allocate or copy
+/// and is not known here is never taken for harmless.
 pub fn read(function: &str, parameters: &Parameters) -> Vec<Action> {
     let known = allocation(function, parameters).or_else(|| release(function, parameters));
     match known {

@@ -8,8 +8,12 @@ use zeroalloc_harness::protocol::{Failure, Growth, Pool};
 /// Makes a driver call, and turns its status into a failure that names both.
 macro_rules! driver {
     ($function:ident($($argument:expr),*)) => {
-        // SAFETY: each use passes handles that the driver gave, and pointers to live values of the types that it declares.
-        crate::gpus::checked(stringify!($function), unsafe { cudarc::driver::sys::$function($($argument),*) })
+        crate::gpus::checked(
+            stringify!($function),
+            // SAFETY: each use passes handles that the driver gave, and pointers to live values of
+            // the types that it declares.
+            unsafe { cudarc::driver::sys::$function($($argument),*) },
+        )
     };
 }
 pub(crate) use driver;

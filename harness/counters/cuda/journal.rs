@@ -126,7 +126,8 @@ impl Journal {
         }
     }
 
-    /// Neither the driver nor the unwinder is called under the lock: both take locks of their own.
+    /// Records one driver call. Neither the driver nor the unwinder is called under the lock,
+    /// because both take locks of their own.
     pub fn record(function: &str, status: u32, context: u32, actions: Vec<Action>) {
         let error = (status != 0).then(|| gpus::error_name(status));
         let gpu = if actions.is_empty() { 0 } else { Self::gpu_of(context) };
@@ -209,8 +210,8 @@ impl Journal {
                 _ => {}
             }
         }
-        if let Some(error) = error.clone().filter(|_| !is_polling) {
-            *self.failures.entry((name.clone(), error)).or_default() += 1;
+        if let (Some(error), false) = (&error, is_polling) {
+            *self.failures.entry((name.clone(), error.clone())).or_default() += 1;
         }
         let made = DriverCall { name, bytes };
         let room = self.expect.as_ref().map_or(0, |expect| MOST_KEPT.max(expect.len() + 1));

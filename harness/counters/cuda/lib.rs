@@ -45,7 +45,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// cudarc panics where a library or a function is missing.
+/// Runs the probe's own driver calls unobserved, and turns a panic into a failure: cudarc panics
+/// where a library or a function is missing.
 fn guarded<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(|| cupti::unobserved(work))).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map_or("the probe panicked", String::as_str);
@@ -66,12 +67,9 @@ impl Probe for Cuda {
 
     fn start(&self, request: &[u8]) -> &'static [u8] {
         answer(|| {
-            let request = Request::decode(request);
-            let Some((request, device)) =
-                request.as_ref().and_then(|request| Some((request, request.device.as_ref()?)))
-            else {
-                return Err(Failure::Harness("the device probe is from another build".into()));
-            };
+            let foreign = || Failure::Harness("the device probe is from another build".into());
+            let request = &Request::decode(request).ok_or_else(foreign)?;
+            let device = request.device.as_ref().ok_or_else(foreign)?;
             gpus::find_driver()?;
             let method = match &device.probing {
                 Probing::Cupti(library) => {
@@ -96,7 +94,7 @@ impl Probe for Cuda {
         }
     }
 
-    /// An error of the device is still there when `finish` asks.
+    /// Waits for every GPU in use. It ignores a device's error, which is still there when `finish` asks.
     fn wait(&self) {
         let Some(Method::Wait(known)) = METHOD.get() else { return };
         let _ = guarded(|| match known.get() {
@@ -121,7 +119,11 @@ impl Probe for Cuda {
             let findings = match METHOD.get() {
                 Some(Method::Cupti(subscription)) => {
                     let findings = Journal::finish();
-                    subscription.prove(&gpus.into_iter().next().map_or_else(|| Gpu::primary(0), Ok)?)?;
+                    let gpu = match gpus.into_iter().next() {
+                        Some(gpu) => gpu,
+                        None => Gpu::primary(0)?,
+                    };
+                    subscription.prove(&gpu)?;
                     findings
                 }
                 Some(Method::Coarse { before, .. }) => {

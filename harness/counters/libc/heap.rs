@@ -9,7 +9,7 @@ fn allocation(size: usize) -> Event {
     Event::Allocate { size, origin: Origin::Heap }
 }
 
-/// `realloc` also allocates and frees.
+/// The event for a `realloc`, which also serves to allocate and to free.
 #[inline(always)]
 fn resizing(block: *mut u8, size: usize) -> Event {
     match (block as usize, size) {
@@ -23,8 +23,12 @@ macro_rules! hooks {
     ($($name:ident($($argument:ident: $kind:ty),*) => $event:expr;)*) => {$(
         #[no_mangle]
         unsafe extern "C" fn $name($($argument: $kind),*) -> *mut u8 {
-            // SAFETY: the signature is the namesake's, and the caller's promises carry over.
-            observe::<Libc>($event, #[inline(always)] |_| unsafe { call_next!($name($($argument: $kind),*) -> *mut u8) })
+            observe::<Libc>(
+                $event,
+                #[inline(always)]
+                // SAFETY: the signature is the namesake's, and the caller's promises carry over.
+                |_| unsafe { call_next!($name($($argument: $kind),*) -> *mut u8) },
+            )
         }
     )*};
 }

@@ -17,8 +17,9 @@ pub static ZEROALLOC_RECORDER: &dyn Recorder = Recording::<Libc>::RECORDER;
 enum Libc {}
 
 impl Counter for Libc {
-    /// In a shared library `thread_local!` goes through `__tls_get_addr`, which is slow and can
-    /// itself call `malloc`. A preloaded library may use a fixed offset, but Rust cannot ask for one.
+    /// Finds the thread's state with the initial-exec TLS model, which a preloaded library may use
+    /// but Rust cannot ask for. `thread_local!` would go through `__tls_get_addr`, which is slow and
+    /// can itself call `malloc`. See [the TLS ABI](https://www.akkadia.org/drepper/tls.pdf).
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn with_thread<R>(work: impl FnOnce(&zeroalloc_harness::recorder::Thread) -> R) -> R {

@@ -15,7 +15,8 @@ const FAILED: *mut u8 = usize::MAX as *mut u8;
 static MAPPINGS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
 static OWNING_PROCESS: AtomicU32 = AtomicU32::new(0);
 
-/// Does nothing inside an allocator, or in a child of `fork`, which may have inherited the lock held.
+/// Runs `work` on the table of mappings. It does nothing inside an allocator, or in a child of
+/// `fork`, which may have inherited the lock held.
 fn with_mappings<R: Default>(work: impl FnOnce(&mut BTreeMap<usize, usize>, &Thread) -> R) -> R {
     Libc::with_thread(|thread| {
         let process = std::process::id();
@@ -50,7 +51,10 @@ fn observe_mapping(event: Event, length: usize, request: impl FnOnce() -> *mut u
 /// Takes the last anonymous part of `range` off the books, and returns it.
 fn cut_out(range: &Range<usize>) -> Option<Range<usize>> {
     with_mappings(|mappings, thread| {
-        let (&start, &end) = mappings.range(..range.end).next_back().filter(|(_, &end)| end > range.start)?;
+        let (&start, &end) = mappings.range(..range.end).next_back()?;
+        if end <= range.start {
+            return None;
+        }
         let cut = start.max(range.start)..end.min(range.end);
         mappings.remove(&start);
         mappings.extend([(start, cut.start), (cut.end, end)].into_iter().filter(|(start, end)| start < end));
@@ -62,9 +66,20 @@ fn cut_out(range: &Range<usize>) -> Option<Range<usize>> {
 macro_rules! mmap_hooks {
     ($($name:ident),*) => {$(
         #[no_mangle]
-        unsafe extern "C" fn $name(at: *mut u8, length: usize, protection: c_int, flags: c_int, file: c_int, offset: i64) -> *mut u8 {
+        unsafe extern "C" fn $name(
+            at: *mut u8,
+            length: usize,
+            protection: c_int,
+            flags: c_int,
+            file: c_int,
+            offset: i64,
+        ) -> *mut u8 {
             // SAFETY: the signature is the namesake's, and the caller's promises carry over.
-            let request = || unsafe { call_next!($name(at: *mut u8, length: usize, protection: c_int, flags: c_int, file: c_int, offset: i64) -> *mut u8) };
+            let request = || unsafe {
+                call_next!($name(
+                    at: *mut u8, length: usize, protection: c_int, flags: c_int, file: c_int, offset: i64
+                ) -> *mut u8)
+            };
             if flags & ANONYMOUS == 0 {
                 return request();
             }
@@ -86,7 +101,9 @@ unsafe extern "C" fn mremap(
 ) -> *mut u8 {
     // SAFETY: the caller's promises carry over.
     let request = || unsafe {
-        call_next!(mremap(old: *mut u8, old_length: usize, length: usize, flags: c_int, at: *mut u8) -> *mut u8)
+        call_next!(mremap(
+            old: *mut u8, old_length: usize, length: usize, flags: c_int, at: *mut u8
+        ) -> *mut u8)
     };
     let Some(cut) = cut_out(&(old as usize..(old as usize).saturating_add(old_length))) else {
         return request();

@@ -7,9 +7,11 @@ use zeroalloc_harness::recorder::{Busy, Counter};
 /// Calls the next definition of a function. Expands to an unsafe call.
 macro_rules! call_next {
     ($name:ident($($argument:ident: $kind:ty),*) -> $result:ty) => {{
-        static ADDRESS: std::sync::atomic::AtomicPtr<std::ffi::c_void> = std::sync::atomic::AtomicPtr::new(std::ptr::null_mut());
+        use std::{ffi::c_void, sync::atomic::AtomicPtr};
+        static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
         let address = $crate::next::address(&ADDRESS, concat!(stringify!($name), "\0"));
-        std::mem::transmute::<*mut std::ffi::c_void, unsafe extern "C" fn($($kind),*) -> $result>(address)($($argument),*)
+        let next = std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($kind),*) -> $result>(address);
+        next($($argument),*)
     }};
 }
 

@@ -45,7 +45,8 @@ impl Counting {
         counting
     }
 
-    /// The first call has a figure of its own, so its work on other threads must end with it.
+    /// Runs before each call's `each` and `args`. The first call has a figure of its own, so its
+    /// work on other threads must end with it.
     pub(super) fn before_call(&mut self, number: u64) {
         if number == 1 && self.request.warmup > 0 {
             self.rest();

@@ -5,7 +5,8 @@ use crate::protocol::{DeviceFindings, Failure, Outcome, ProbeAnswer, Request, Wi
 use crate::recorder::tracer::Mark;
 use crate::recorder::Recorder;
 
-/// Requests and answers cross as bytes, because the two sides may have different allocators.
+/// The interface to the device probe. Requests and answers cross it as bytes, because the two sides
+/// may have different allocators.
 pub trait Probe: Sync {
     /// Receives device events in place of host ones.
     fn recorder(&self) -> &'static dyn Recorder;
@@ -18,10 +19,11 @@ pub trait Probe: Sync {
     fn finish(&self) -> &'static [u8];
 }
 
+/// Starts the probe, if the request asks for one. A trial ends the process here.
 pub(super) fn start(request: &Request) -> Option<&'static dyn Probe> {
     let is_trial = request.device.as_ref()?.is_trial;
     // SAFETY: only the probe exports this name, as a static of this type.
-    let probe = unsafe { super::preloaded::<dyn Probe>(c"ZEROALLOC_PROBE") };
+    let probe = unsafe { crate::sys::preloaded::<dyn Probe>(c"ZEROALLOC_PROBE") };
     let probe = probe.unwrap_or_else(|| {
         fail(Failure::Harness(
             "the device probe needs a dynamically linked binary, and a runner that keeps LD_PRELOAD".into(),

@@ -8,7 +8,7 @@ use std::thread::{self, Thread};
 
 struct Signal {
     thread: Thread,
-    /// The measured code may park too, and use up the thread's own token.
+    /// Whether a wake-up is pending. The measured code may park too, and use up the thread's token.
     woken: AtomicBool,
 }
 

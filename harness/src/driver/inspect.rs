@@ -1,7 +1,10 @@
 //! Recognises results that show that the work did not run.
 //!
-//! Method lookup takes the implementation that needs the fewest dereferences, so the ones with more
-//! references below win. That chooses by type on stable Rust, at no cost to other results.
+//! It chooses by type on stable Rust, at no cost to other results, through [autoref specialisation]
+//! in its autoderef form. Method lookup takes the implementation that needs the fewest
+//! dereferences, so the levels with more references below win.
+//!
+//! [autoref specialisation]: https://github.com/dtolnay/case-studies/tree/master/autoref-specialization
 
 use super::fail;
 use crate::protocol::Failure;
@@ -16,7 +19,7 @@ use std::task::Poll;
 macro_rules! demand_work_done {
     ($value:expr) => {{
         use $crate::driver::inspect::*;
-        let layer = Probe($crate::driver::Some(&$value));
+        let layer = Layer($crate::driver::Some(&$value));
         let layer = (&&&&&&layer).__zeroalloc_peel();
         let layer = (&&&&&&layer).__zeroalloc_peel();
         (&&&&&&layer).__zeroalloc_peel();
@@ -43,44 +46,54 @@ pub fn verify(condition: bool) {
 }
 
 /// Holds the value under inspection, unless an outer layer was empty.
-pub struct Probe<'a, T>(pub Option<&'a T>);
+pub struct Layer<'a, T>(pub Option<&'a T>);
 
-/// Defines one level of precedence.
+/// Defines one level of precedence: a trait, and for each type how to get at the value inside it.
 macro_rules! level {
     ($name:ident: $([$($generics:tt)*] $probe:ty => $inner:ty, |$value:pat_param| $peel:expr;)+) => {
         pub trait $name<'a> {
             type Inner;
 
-            fn __zeroalloc_peel(&self) -> Probe<'a, Self::Inner>;
+            fn __zeroalloc_peel(&self) -> Layer<'a, Self::Inner>;
         }
 
         $(impl<'a, $($generics)*> $name<'a> for $probe {
             type Inner = $inner;
 
             #[inline(always)]
-            fn __zeroalloc_peel(&self) -> Probe<'a, $inner> {
-                Probe(self.0.and_then(|$value| $peel))
+            fn __zeroalloc_peel(&self) -> Layer<'a, $inner> {
+                Layer(self.0.and_then(|$value| $peel))
             }
         })+
     };
 }
 
 // A call that never returns leaves its type open, and matching this first settles it.
-level!(Unit: [] &&&&&Probe<'a, ()> => (), |_| None;);
+level!(Unit: [] &&&&&Layer<'a, ()> => (), |_| None;);
 level!(Known:
-    [T, E: Debug] &&&&Probe<'a, Result<T, E>> => T,
-        |result| result.as_ref().map_err(|error| fail(Failure::ErrorResult(shortened(format_args!("{error:?}"))))).ok();
-    [T] &&&&Probe<'a, Option<T>> => T, |option| option.as_ref();
-    [T] &&&&Probe<'a, Poll<T>> => T, |poll| if let Poll::Ready(value) = poll { Some(value) } else { None };
+    [T, E: Debug] &&&&Layer<'a, Result<T, E>> => T, |result| match result {
+        Ok(value) => Some(value),
+        Err(error) => fail(Failure::ErrorResult(shortened(format_args!("{error:?}")))),
+    };
+    [T] &&&&Layer<'a, Option<T>> => T, |option| option.as_ref();
+    [T] &&&&Layer<'a, Poll<T>> => T, |poll| if let Poll::Ready(value) = poll { Some(value) } else { None };
     // A range is an iterator, but one that is returned is a value.
-    [T] &&&&Probe<'a, Range<T>> => (), |_| None;
-    [T] &&&&Probe<'a, RangeInclusive<T>> => (), |_| None;
+    [T] &&&&Layer<'a, Range<T>> => (), |_| None;
+    [T] &&&&Layer<'a, RangeInclusive<T>> => (), |_| None;
 );
-level!(OpaqueError: [T, E] &&&Probe<'a, Result<T, E>> => T,
-    |result| result.as_ref().map_err(|_| fail(Failure::ErrorResult(type_name::<E>().into()))).ok(););
-level!(Unpolled: [T: IntoFuture] &&Probe<'a, T> => (), |_| fail(Failure::UnpolledFuture(type_name::<T>().into())););
-level!(Undriven: [T: Iterator] &Probe<'a, T> => (), |_| fail(Failure::UndrivenIterator(type_name::<T>().into())););
-level!(Ordinary: [T] Probe<'a, T> => (), |_| None;);
+level!(OpaqueError:
+    [T, E] &&&Layer<'a, Result<T, E>> => T, |result| match result {
+        Ok(value) => Some(value),
+        Err(_) => fail(Failure::ErrorResult(type_name::<E>().into())),
+    };
+);
+level!(Unpolled:
+    [T: IntoFuture] &&Layer<'a, T> => (), |_| fail(Failure::UnpolledFuture(type_name::<T>().into()));
+);
+level!(Undriven:
+    [T: Iterator] &Layer<'a, T> => (), |_| fail(Failure::UndrivenIterator(type_name::<T>().into()));
+);
+level!(Ordinary: [T] Layer<'a, T> => (), |_| None;);
 
 /// Formats at most a screenful, however large the value is.
 pub(super) fn shortened(value: fmt::Arguments<'_>) -> String {

@@ -28,9 +28,9 @@ pub use core::pin::{pin, Pin};
 pub use core::task::{Context, Poll};
 pub use std;
 
-use crate::own_allocator;
 use crate::protocol::{Failure, Request};
 use crate::recorder::Recorder;
+use crate::{own_allocator, sys};
 use counting::Counting;
 use session::Job;
 use stopwatch::Stopwatch;
@@ -55,34 +55,18 @@ pub enum Counter {
 impl Counter {
     pub fn preloaded() -> Self {
         // SAFETY: only the libc counter exports this name, as a static of this type.
-        Self::Preloaded(unsafe { preloaded(c"ZEROALLOC_RECORDER") })
+        Self::Preloaded(unsafe { sys::preloaded(c"ZEROALLOC_RECORDER") })
     }
 }
 
-/// # Safety
-/// A symbol of this name is a `&'static T`. The libraries that export one are built from the same
-/// compiled copy of this crate, so a trait's layout is the same on both sides.
-#[cfg(target_os = "linux")]
-unsafe fn preloaded<T: ?Sized>(name: &std::ffi::CStr) -> Option<&'static T> {
-    use std::ffi::{c_char, c_void};
-    extern "C" {
-        fn dlsym(everywhere: *mut c_void, name: *const c_char) -> *mut c_void;
-    }
-    // SAFETY: the name is a C string, and the caller vouches for the type.
-    unsafe { dlsym(std::ptr::null_mut(), name.as_ptr()).cast::<&'static T>().as_ref() }.copied()
-}
-
-#[cfg(not(target_os = "linux"))]
-unsafe fn preloaded<T: ?Sized>(_: &std::ffi::CStr) -> Option<&'static T> {
-    None
-}
-
+/// A harness binary's `main`. `entries` pairs each entry's number with its generated function.
 pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
     let request = exchange::open();
     panics::watch();
-    let entry =
-        entries.iter().find(|(number, _)| *number == request.entry).filter(|_| request.stamp == stamp);
-    let Some(&(_, run)) = entry else { fail(Failure::Harness("the binary is from another build".into())) };
+    let run = match entries.iter().find(|(number, _)| *number == request.entry) {
+        Some(&(_, run)) if request.stamp == stamp => run,
+        _ => fail(Failure::Harness("the binary is from another build".into())),
+    };
 
     let probe = device::start(&request);
     let job = match (request.timer, counter) {
@@ -93,7 +77,10 @@ pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
             Job::Time(Stopwatch::new(timer, &request, probe))
         }
         (None, counter) => {
-            let recorder = probe.map_or_else(|| proven(counter, &request), Probe::recorder);
+            let recorder = match probe {
+                Some(probe) => probe.recorder(),
+                None => checked_recorder(counter, &request),
+            };
             Job::Count(Counting::start(&request, recorder, probe))
         }
     };
@@ -104,7 +91,8 @@ pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
     }
 }
 
-fn proven(counter: Counter, request: &Request) -> &'static dyn Recorder {
+/// The counter's recorder, once it has passed its self-checks.
+fn checked_recorder(counter: Counter, request: &Request) -> &'static dyn Recorder {
     let (recorder, sees_c) = match counter {
         Counter::Preloaded(recorder) => (recorder.unwrap_or_else(|| fail(Failure::PreloadMissing)), true),
         Counter::Linked(recorder) => (recorder, false),

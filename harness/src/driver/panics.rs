@@ -11,7 +11,7 @@ use std::thread::ThreadId;
 static CALLER: OnceLock<ThreadId> = OnceLock::new();
 static REPLACED: AtomicBool = AtomicBool::new(false);
 
-/// Lives inside the hook, and so notices when the measured code installs another.
+/// A drop guard inside the panic hook, which notices when the measured code installs another.
 struct Sentinel;
 
 impl Drop for Sentinel {
@@ -20,6 +20,7 @@ impl Drop for Sentinel {
     }
 }
 
+/// Installs the panic hook. The first thread to do so is the calling thread.
 pub(super) fn watch() {
     CALLER.get_or_init(|| std::thread::current().id());
     let sentinel = Sentinel;
@@ -36,15 +37,19 @@ pub(super) fn watch_again_if_replaced() {
     }
 }
 
+/// Ends the process with the current thread's panic as its outcome.
 pub(super) fn report(payload: &(dyn Any + Send), location: Option<&Location<'_>>) -> ! {
-    let text =
-        payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    let text = match (payload.downcast_ref::<&str>(), payload.downcast_ref::<String>()) {
+        (Some(text), _) => text,
+        (_, Some(text)) => text.as_str(),
+        _ => "a value that is not text",
+    };
     let thread = std::thread::current();
+    let is_other_thread = CALLER.get() != Some(&thread.id());
     fail(Failure::Panic(Panic {
-        message: super::inspect::shortened(format_args!("{}", text.unwrap_or("a value that is not text"))),
+        message: super::inspect::shortened(format_args!("{text}")),
         place: location.map(place),
-        other_thread: (CALLER.get() != Some(&thread.id()))
-            .then(|| thread.name().unwrap_or("<unnamed>").to_owned()),
+        other_thread: is_other_thread.then(|| thread.name().unwrap_or("<unnamed>").to_owned()),
     }))
 }
 

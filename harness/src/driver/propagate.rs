@@ -5,7 +5,8 @@ use super::{fail, panics};
 use crate::protocol::{Failure, Propagated};
 use std::fmt::{self, Debug};
 
-/// Has no values: converting an error into it ends the process, with nothing dropped on the way.
+/// The error type of a snippet. It has no values: converting an error into it ends the process,
+/// with nothing dropped on the way.
 pub enum Never {}
 
 impl<E: Debug> From<E> for Never {
@@ -18,7 +19,7 @@ impl<E: Debug> From<E> for Never {
     }
 }
 
-/// Generated code calls this before each `?`, so that one snippet can use it on both kinds of value.
+/// Turns the operand of a `?` into a `Result`, so that one snippet can use `?` on an `Option` too.
 pub trait Propagate {
     type Outcome;
 
@@ -52,6 +53,7 @@ impl<T> Propagate for std::task::Poll<T> {
     }
 }
 
+/// The error that stands for `None`.
 pub struct Absent;
 
 impl Debug for Absent {

@@ -6,14 +6,16 @@ use super::fail;
 use crate::own_allocator;
 use crate::protocol::{Failure, SelfCheck, Tally};
 use crate::recorder::Recorder;
+use crate::sys::c_runtime::{calloc, free, malloc, realloc};
 use std::alloc::{self, Layout};
 use std::hint::black_box;
 
 const ROUNDS: usize = 3;
 const SIZES: [usize; 5] = [1, 24, 200, 3000, 70_000];
-/// A program's own allocator may be a small arena that never frees.
+/// How many of the sizes to ask of a program's own allocator, which may be a small arena that never frees.
 const SMALL_SIZES: usize = 3;
 
+/// Checks the counter through Rust's global allocator.
 pub(super) fn rust(recorder: &dyn Recorder) {
     let sizes = if own_allocator::in_use() { &SIZES[..SMALL_SIZES] } else { &SIZES };
     let layout = |size| Layout::array::<u8>(size).unwrap_or(Layout::new::<u8>());
@@ -25,7 +27,7 @@ pub(super) fn rust(recorder: &dyn Recorder) {
         }
     };
     check(recorder, false, sizes, |size| {
-        // SAFETY: no size is 0, no block is null, and each is freed once with the layout that it has by then.
+        // SAFETY: no size is 0, no block is null, and each is freed once, with its latest layout.
         unsafe {
             let block = present(alloc::alloc(layout(size)));
             alloc::dealloc(present(alloc::realloc(block, layout(size), 2 * size)), layout(2 * size));
@@ -34,13 +36,8 @@ pub(super) fn rust(recorder: &dyn Recorder) {
     });
 }
 
+/// Checks the counter through the C library's allocator.
 pub(super) fn c(recorder: &dyn Recorder) {
-    extern "C" {
-        fn malloc(size: usize) -> *mut u8;
-        fn calloc(count: usize, size: usize) -> *mut u8;
-        fn realloc(block: *mut u8, size: usize) -> *mut u8;
-        fn free(block: *mut u8);
-    }
     check(recorder, true, &SIZES, |size| {
         // SAFETY: each block is freed once, and these functions accept null.
         unsafe {
@@ -50,7 +47,8 @@ pub(super) fn c(recorder: &dyn Recorder) {
     });
 }
 
-/// `exercise` allocates a size, doubles the block and frees it, then allocates and frees a zeroed one.
+/// Fails unless the counter sees exactly what `exercise` does, which
+/// allocates a size, doubles the block and frees it, then allocates and frees a zeroed one.
 fn check(recorder: &dyn Recorder, through_c: bool, sizes: &[usize], exercise: impl Fn(usize)) {
     let before = recorder.caller();
     let mut made = Tally::default();

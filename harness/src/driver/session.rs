@@ -6,13 +6,15 @@ use super::{exchange, fail, panics};
 use crate::protocol::{Failure, Progress, Request, Step};
 use std::hint::black_box;
 
+/// What is done with each call.
 #[allow(clippy::large_enum_variant)] // A process has one.
 pub(super) enum Job {
     Count(Counting),
     Time(Stopwatch),
 }
 
-/// Generated code runs its setup, then `open` and `close` once for each `next_call`, then `finish`.
+/// The state of the loop of calls. Generated code runs its setup, then `open` and `close` once for
+/// each `next_call`, then `finish`.
 pub struct Session {
     calls: u64,
     completed: u64,
@@ -28,7 +30,8 @@ impl Session {
         session
     }
 
-    /// The value of `iteration` for the next call, if there is one. The loop keeps `begun`, from 0, in a register.
+    /// The value of `iteration` for the next call, if there is one. `begun` counts calls from 0, and
+    /// belongs to the loop so that it can stay in a register.
     #[inline(always)]
     pub fn next_call(&mut self, begun: &mut u64) -> Option<usize> {
         let number = *begun;
@@ -46,7 +49,7 @@ impl Session {
         }
     }
 
-    /// `R` is the type of the result.
+    /// Closes the window on a call whose result has the type `R`.
     #[inline(always)]
     pub fn close<R>(&mut self) {
         if self.batch_end == 0 {
@@ -66,11 +69,12 @@ impl Session {
         })
     }
 
-    /// Whether there is another call to make.
+    /// Does the work between two calls or batches, and returns whether there is another call to make.
     #[cold]
     #[inline(never)]
     fn prepare_call(&mut self, number: u64) -> bool {
-        if let (Job::Time(stopwatch), 1..) = (&mut self.job, std::mem::take(&mut self.batch_end)) {
+        let ends_batch = std::mem::take(&mut self.batch_end) != 0;
+        if let (Job::Time(stopwatch), true) = (&mut self.job, ends_batch) {
             stopwatch.stop(number - self.completed);
             self.completed = number;
         }

@@ -1,10 +1,12 @@
 //! Waits for other threads to finish the work that they were handed.
 
 use crate::recorder::Recorder;
+use crate::sys::{self, OtherThreads};
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(1);
 
+/// How long to wait.
 pub(super) struct Patience {
     /// How long other threads must be idle.
     pub quiet: Duration,
@@ -12,29 +14,22 @@ pub(super) struct Patience {
     pub longest: Duration,
 }
 
-#[derive(PartialEq)]
-enum Others {
-    None,
-    Blocked,
-    /// Running, or in a sleep that will end by itself.
-    Active,
-}
-
-/// False if other threads were still allocating in the second half of the longest wait.
+/// Waits until other threads are idle. Returns false if they were still allocating in the second
+/// half of the longest wait.
 pub(super) fn wait(recorder: &dyn Recorder, patience: &Patience) -> bool {
     let start = Instant::now();
     let (mut tally, mut last_allocation, mut last_activity) = (recorder.others(), start, start);
     loop {
-        let others = other_threads();
+        let others = sys::other_threads();
         let (latest, now) = (recorder.others(), Instant::now());
         if latest.allocs != tally.allocs {
             last_allocation = now;
         }
-        if latest != tally || others == Others::Active {
+        if latest != tally || others == OtherThreads::Active {
             last_activity = now;
         }
         tally = latest;
-        if others == Others::None || now - last_activity >= patience.quiet {
+        if others == OtherThreads::None || now - last_activity >= patience.quiet {
             return true;
         }
         if now - start >= patience.longest {
@@ -42,29 +37,4 @@ pub(super) fn wait(recorder: &dyn Recorder, patience: &Patience) -> bool {
         }
         std::thread::sleep(POLL);
     }
-}
-
-#[cfg(target_os = "linux")]
-fn other_threads() -> Others {
-    let Ok(tasks) = std::fs::read_dir("/proc/self/task") else { return Others::Blocked };
-    // The calling thread is the main one, whose number is the process's.
-    let own = std::process::id().to_string();
-    let mut found = Others::None;
-    for task in tasks.flatten().filter(|task| task.file_name() != *own) {
-        let read = |file| std::fs::read(task.path().join(file)).unwrap_or_default();
-        let stat = read("stat");
-        let state = stat.iter().rposition(|&byte| byte == b')').and_then(|name_end| stat.get(name_end + 2));
-        if matches!(state, Some(b'R' | b'D')) || String::from_utf8_lossy(&read("wchan")).contains("nanosleep")
-        {
-            return Others::Active;
-        }
-        found = Others::Blocked;
-    }
-    found
-}
-
-/// Without a way to ask, only the tallies tell.
-#[cfg(not(target_os = "linux"))]
-fn other_threads() -> Others {
-    Others::Blocked
 }

@@ -42,9 +42,12 @@ impl Stopwatch {
     pub(super) fn stop(&mut self, calls: u64) {
         self.wait_for_device();
         let nanos = self.started.elapsed().as_nanos() as u64;
-        match self.times.batches.last_mut().filter(|batch| batch.calls < self.timer.batch) {
-            Some(batch) => *batch = Batch { calls: batch.calls + calls, nanos: batch.nanos + nanos },
-            None => self.times.batches.push(Batch { calls, nanos }),
+        match self.times.batches.last_mut() {
+            Some(batch) if batch.calls < self.timer.batch => {
+                batch.calls += calls;
+                batch.nanos += nanos;
+            }
+            _ => self.times.batches.push(Batch { calls, nanos }),
         }
     }
 
@@ -57,7 +60,9 @@ impl Stopwatch {
     }
 
     pub(super) fn finish(&mut self) -> Outcome {
-        self.probe.and_then(device::finish);
+        if let Some(probe) = self.probe {
+            device::finish(probe);
+        }
         Outcome::Timed(self.times.clone())
     }
 }
@@ -66,8 +71,8 @@ impl Stopwatch {
 /// their median through interruptions.
 fn empty_reading() -> u64 {
     const READINGS: u64 = 50;
-    let mut sums =
-        [0; 15].map(|_| (0..READINGS).map(|_| Instant::now().elapsed().as_nanos() as u64).sum::<u64>());
+    let reading = || Instant::now().elapsed().as_nanos() as u64;
+    let mut sums: [u64; 15] = std::array::from_fn(|_| (0..READINGS).map(|_| reading()).sum());
     sums.sort_unstable();
     1000 * sums[sums.len() / 2] / READINGS
 }

@@ -9,12 +9,21 @@
 macro_rules! window {
     ($call:ident, $window:ident, $number:literal $(, $argument:ident: $kind:ident)*) => {
         #[inline(always)]
-        fn $call<$($kind,)* R>(session: &mut $crate::driver::Session, callee: impl $crate::driver::FnOnce($($kind),*) -> R $(, $argument: $kind)*) -> R {
+        fn $call<$($kind,)* R>(
+            session: &mut $crate::driver::Session,
+            callee: impl $crate::driver::FnOnce($($kind),*) -> R
+            $(, $argument: $kind)*
+        ) -> R {
             #[inline(never)]
-            fn $window<$($kind,)* R>(callee: impl $crate::driver::FnOnce($($kind),*) -> R $(, $argument: $kind)*) -> R {
-                // Keeps the linker from merging two entries' windows.
+            fn $window<$($kind,)* R>(
+                callee: impl $crate::driver::FnOnce($($kind),*) -> R
+                $(, $argument: $kind)*
+            ) -> R {
+                // Keeps identical code folding from merging two entries' windows.
                 $crate::driver::black_box::<u32>($number);
-                $crate::driver::black_box($crate::driver::black_box(callee)($($crate::driver::black_box($argument)),*))
+                $crate::driver::black_box(
+                    $crate::driver::black_box(callee)($($crate::driver::black_box($argument)),*)
+                )
             }
             session.open();
             let result = $window(callee $(, $argument)*);

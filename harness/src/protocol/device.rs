@@ -25,13 +25,13 @@ wire! {
         Failed(failure: Failure),
     }
 
-    /// The name has no version or stream suffix.
+    /// A call of the CUDA driver. The name has no version or stream suffix.
     pub struct DriverCall {
         pub name: String,
         pub bytes: Option<u64>,
     }
 
-    /// The recorder takes each of these for an allocation of so many bytes.
+    /// What a driver call did. The recorder takes each for an allocation of so many bytes.
     #[derive(Copy, Hash)]
     pub struct DeviceEvent {
         pub effect: Effect,
@@ -118,7 +118,7 @@ wire! {
 }
 
 impl DriverCall {
-    /// An expected call without a size stands for any size.
+    /// Whether `made` is this expected call. One without a size stands for any size.
     pub fn is_met_by(&self, made: &Self) -> bool {
         self.name == made.name && (self.bytes.is_none() || self.bytes == made.bytes)
     }

@@ -3,6 +3,7 @@
 use std::ops::{Add, Sub};
 
 wire! {
+    /// The allocator's work in some stretch of time.
     #[derive(Copy, Default)]
     pub struct Tally {
         /// Reallocations are included.
@@ -12,7 +13,7 @@ wire! {
         pub frees: u64,
     }
 
-    /// Its size does not depend on the number of calls.
+    /// The summary of an entry's calls. Its size does not depend on the number of calls.
     pub struct Figures {
         pub warmup: u64,
         pub iterations: u64,
@@ -84,7 +85,7 @@ impl Figures {
         iterations.div_ceil(Self::STRETCHES).max(1)
     }
 
-    /// `call` counts from 0, warm-up included. Calls that did nothing may be left out.
+    /// Adds one call, which is counted from 0, warm-up included. Calls that did nothing may be left out.
     pub fn add_call(&mut self, call: u64, tally: Tally) {
         if call == 0 {
             self.first_call = tally;

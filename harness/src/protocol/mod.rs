@@ -1,32 +1,49 @@
 //! What the tool asks of a measured process, and what the process answers.
 //!
 //! Both travel in files of their own, so the measured code may print anything.
+//!
+//! # Changing the protocol
+//!
+//! Archives hold binaries from earlier releases, so the two ends can differ. These changes need no
+//! new [`VERSION`]:
+//!
+//! - Append a field of type `Option<T>` to a struct. In an earlier binary's answer it is `None`,
+//!   which means "not measured", and in a request an earlier binary ignores it.
+//! - Append a variant to an enum. An earlier release that meets it refuses the message, and says why.
+//!
+//! Fields and variants are known by position, so never remove, reorder or retype one.
 
 #[macro_use]
 mod codec;
 mod device;
 mod figures;
 mod progress;
+#[cfg(test)]
+mod tests;
 mod trace;
 
-pub use codec::Wire;
+pub use codec::{is_intact, take_frame, FrameWriter, Wire};
 pub use device::*;
 pub use figures::{Figures, Tally};
 pub use progress::{Progress, Step};
 pub use trace::{CallRecord, Module, Origin, SiteShare, Trace, TracedSite, Tracing};
 
 /// The version of this protocol. Archives record it, because their binaries go on speaking it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Names the folder that holds the files below.
 pub const FOLDER_VARIABLE: &str = "ZEROALLOC_EXCHANGE";
+/// One message that holds a [`Request`].
 pub const REQUEST_FILE: &str = "request";
+/// One message that holds an [`Outcome`].
 pub const OUTCOME_FILE: &str = "outcome";
+/// The word of a [`Progress`], in the machine's byte order.
 pub const PROGRESS_FILE: &str = "progress";
-/// A stream of [`CallRecord`]s.
+/// A stream of [`CallRecord`]s, each as [`Wire::put`] writes it.
 pub const CALLS_FILE: &str = "calls";
 
 wire! {
+    /// What one process is to do.
     pub struct Request {
         /// Identifies the generated code, so that a binary from another build refuses to run.
         pub stamp: String,
@@ -48,6 +65,7 @@ wire! {
         pub device: Option<DeviceRequest>,
     }
 
+    /// How to time the calls.
     #[derive(Copy)]
     pub struct Timer {
         /// Calls in one sample.
@@ -56,6 +74,7 @@ wire! {
         pub clock_per_call: bool,
     }
 
+    /// What a timed process found.
     pub struct Times {
         pub batches: Vec<Batch>,
         /// What one reading of the clock adds, in picoseconds.
@@ -68,6 +87,7 @@ wire! {
         pub nanos: u64,
     }
 
+    /// How a process ended.
     #[allow(clippy::large_enum_variant)] // A process has one.
     pub enum Outcome {
         Measured(measurement: Measurement),
@@ -78,6 +98,7 @@ wire! {
         Failed(failure: Failure),
     }
 
+    /// What a counted process found.
     pub struct Measurement {
         pub figures: Figures,
         /// Whether a wrapped allocator of the program's own reported its requests.
@@ -88,6 +109,7 @@ wire! {
         pub device: Option<DeviceFindings>,
     }
 
+    /// Why a process measured nothing.
     pub enum Failure {
         Panic(panic: Panic),
         /// A `?` in a snippet met an error.
@@ -110,6 +132,8 @@ wire! {
         CuptiTaken,
         /// Anything else that stops the harness itself.
         Harness(message: String),
+        /// The request holds a variant that is newer than the binary.
+        UnknownRequest,
     }
 
     pub struct Place {

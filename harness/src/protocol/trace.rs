@@ -3,6 +3,7 @@
 use super::{DeviceEvent, Tally};
 
 wire! {
+    /// Which allocations to take stacks from.
     #[derive(Copy)]
     pub enum Tracing {
         /// Every allocation, and every block's lifetime.
@@ -13,6 +14,7 @@ wire! {
         Sample(allocations: u64),
     }
 
+    /// Where a block's memory came from.
     #[derive(Copy, Hash, Default)]
     pub enum Origin {
         #[default]
@@ -21,6 +23,7 @@ wire! {
         Device(event: DeviceEvent),
     }
 
+    /// What a traced process found.
     #[derive(Default)]
     pub struct Trace {
         pub modules: Vec<Module>,
@@ -57,11 +60,14 @@ wire! {
         /// Measured allocations that were still live at the end, and their bytes.
         pub live_blocks: u64,
         pub live_bytes: u64,
-        /// Bytes from before the measured calls that this site had taken or has since replaced, and that are now free.
+        /// Bytes from before the measured calls that are now free, and that this site had taken or
+        /// has since replaced.
         pub released_bytes: u64,
     }
 
+    /// What one call did, site by site.
     pub struct CallRecord {
+        /// Counted from 0, warm-up included.
         pub call: u64,
         pub shares: Vec<SiteShare>,
     }

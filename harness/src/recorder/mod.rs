@@ -1,12 +1,11 @@
 //! Tallies allocation events for each thread, and in a traced process their stacks and lifetimes.
 //!
 //! This code runs inside the allocator. It takes no lock while it only counts, and whatever it
-//! allocates while it traces is kept out of the counts by [`Busy`].
+//! allocates while it traces is kept out of the counts by [`Busy`]. It knows nothing of who reads
+//! the tallies, and counts from a process's first allocation.
 
 mod ledger;
-mod modules;
 mod slots;
-mod stack;
 pub mod tracer;
 
 pub use crate::protocol::Origin;
@@ -17,11 +16,35 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use tracer::TraceSetup;
 
+/// One request to an allocator.
 #[derive(Clone, Copy)]
 pub enum Event {
     Allocate { size: usize, origin: Origin },
     Resize { address: usize, size: usize, origin: Origin },
     Free { address: usize },
+}
+
+/// An [`Event`] without its details, as an index into a thread's counters.
+#[derive(Clone, Copy)]
+enum EventKind {
+    Allocate,
+    Resize,
+    Free,
+}
+
+impl EventKind {
+    const COUNT: usize = 3;
+}
+
+impl Event {
+    #[inline(always)]
+    fn kind(self) -> EventKind {
+        match self {
+            Self::Allocate { .. } => EventKind::Allocate,
+            Self::Resize { .. } => EventKind::Resize,
+            Self::Free { .. } => EventKind::Free,
+        }
+    }
 }
 
 /// Why a thread's events are not the program's own just now.
@@ -31,6 +54,7 @@ pub enum Busy {
     No = 0,
     /// It is serving a request, which counts once whatever it does underneath.
     Allocating,
+    /// It is at work on the recorder's own tables.
     Recording,
 }
 
@@ -72,7 +96,9 @@ pub trait Counter: 'static {
     fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
         // A constant with no destructor: reading it never allocates, and works while a thread ends.
         thread_local! {
-            static THREAD: Thread = const { Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false) } };
+            static THREAD: Thread = const {
+                Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false) }
+            };
         }
         // Only the address is taken inside `with`, which the compiler may decline to inline.
         let thread = THREAD.with(|thread| thread as *const Thread);
@@ -118,8 +144,8 @@ pub fn observe<C: Counter>(event: Event, perform: impl FnOnce(Option<Slot>) -> *
     )
 }
 
-/// The driver's view of a recorder, which may live in a preloaded library. No owned memory crosses
-/// this interface, because the two sides may have different allocators.
+/// The interface to a recorder, which may live in a preloaded library. No owned memory crosses it,
+/// because the two sides may have different allocators.
 pub trait Recorder: Sync {
     fn busy(&self) -> Busy;
     fn observe(&self, event: Event, perform: &mut dyn FnMut() -> *mut u8) -> *mut u8;
@@ -127,13 +153,17 @@ pub trait Recorder: Sync {
     fn caller(&self) -> Tally;
     /// The running tally of every other thread, past and present.
     fn others(&self) -> Tally;
+    /// Lets the requests of the thread that asks pass uncounted from now on.
     fn stop_counting_caller(&self);
+    /// Starts to keep stacks and lifetimes, and takes the thread that asks for the calling thread.
     fn start_trace(&self, setup: &TraceSetup<'_>);
+    /// Tells the trace where one call ends or the next begins.
     fn mark(&self, mark: tracer::Mark);
     /// The encoded [`crate::protocol::Trace`], or nothing if the calls file could not be written.
     fn finish_trace(&self) -> Option<&'static [u8]>;
 }
 
+/// The [`Recorder`] over the counter `C`.
 pub struct Recording<C>(PhantomData<fn() -> C>);
 
 impl<C: Counter> Recording<C> {

@@ -1,31 +1,31 @@
 //! One running tally per thread, each on cache lines of its own.
 
-use super::Event;
+use super::{Event, EventKind};
 use crate::protocol::Tally;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-/// Threads beyond this many share the last slot. The calling thread claims one before any other exists.
+/// The number of slots. Any further threads share the last one. The calling thread claims its own
+/// before any other exists.
 pub const SLOTS: usize = 512;
 
+/// The counters of one slot.
 #[repr(align(128))]
 struct Cells {
-    fresh: AtomicU64,
-    resized: AtomicU64,
+    /// The number of events, indexed by [`EventKind`].
+    events: [AtomicU64; EventKind::COUNT],
+    /// The bytes that allocations and reallocations asked for.
     bytes: AtomicU64,
-    frees: AtomicU64,
 }
 
 #[allow(clippy::declare_interior_mutable_const)] // Only copied into the array.
-const UNUSED: Cells = Cells {
-    fresh: AtomicU64::new(0),
-    resized: AtomicU64::new(0),
-    bytes: AtomicU64::new(0),
-    frees: AtomicU64::new(0),
-};
+const ZERO: AtomicU64 = AtomicU64::new(0);
+#[allow(clippy::declare_interior_mutable_const)] // Only copied into the array.
+const UNUSED: Cells = Cells { events: [ZERO; EventKind::COUNT], bytes: ZERO };
 
 static CELLS: [Cells; SLOTS] = [UNUSED; SLOTS];
 static CLAIMS: AtomicUsize = AtomicUsize::new(0);
 
+/// The place of one thread's tally.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Slot(usize);
 
@@ -39,6 +39,7 @@ impl Slot {
         (0..CLAIMS.load(Relaxed).min(SLOTS)).map(Self)
     }
 
+    /// The slot with this index. The remainder spares each use a bounds check.
     #[inline(always)]
     pub(super) fn at(index: usize) -> Self {
         Self(index % SLOTS)
@@ -51,17 +52,9 @@ impl Slot {
 
     #[inline(always)]
     pub fn add(self, event: Event) {
-        let cells = &CELLS[self.0];
-        match event {
-            Event::Allocate { size, .. } => {
-                self.raise(&cells.fresh, 1);
-                self.add_bytes(size);
-            }
-            Event::Resize { size, .. } => {
-                self.raise(&cells.resized, 1);
-                self.add_bytes(size);
-            }
-            Event::Free { .. } => self.raise(&cells.frees, 1),
+        self.raise(&CELLS[self.0].events[event.kind() as usize], 1);
+        if let Event::Allocate { size, .. } | Event::Resize { size, .. } = event {
+            self.add_bytes(size);
         }
     }
 
@@ -70,7 +63,7 @@ impl Slot {
         self.raise(&CELLS[self.0].bytes, bytes as u64);
     }
 
-    /// A slot with one writer needs no locked instruction.
+    /// Adds to one counter. Only the shared slot has several writers, and needs a locked instruction.
     #[inline(always)]
     fn raise(self, cell: &AtomicU64, by: u64) {
         if self.0 == SLOTS - 1 {
@@ -82,12 +75,13 @@ impl Slot {
 
     pub fn read(self) -> Tally {
         let cells = &CELLS[self.0];
-        let reallocs = cells.resized.load(Relaxed);
+        let count = |kind: EventKind| cells.events[kind as usize].load(Relaxed);
+        let reallocs = count(EventKind::Resize);
         Tally {
-            allocs: cells.fresh.load(Relaxed) + reallocs,
+            allocs: count(EventKind::Allocate) + reallocs,
             reallocs,
             bytes: cells.bytes.load(Relaxed),
-            frees: cells.frees.load(Relaxed),
+            frees: count(EventKind::Free),
         }
     }
 }

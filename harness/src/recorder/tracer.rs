@@ -2,13 +2,15 @@
 //! the unwinder may take the dynamic loader's.
 
 use super::ledger::{Block, Ledger};
-use super::{modules, stack, Busy, Event, Thread};
+use super::{Busy, Event, Thread};
 use crate::protocol::{Tracing, Wire};
+use crate::sys::{self, unwind};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
+/// What to trace, and where the results go.
 pub struct TraceSetup<'a> {
     pub tracing: Tracing,
     pub warmup: u64,
@@ -18,6 +20,7 @@ pub struct TraceSetup<'a> {
     pub on_sampled: fn(&[u8]) -> !,
 }
 
+/// A boundary between calls.
 #[derive(Clone, Copy)]
 pub enum Mark {
     /// The call with this number starts. It ends the one before, for other threads too.
@@ -28,6 +31,7 @@ pub enum Mark {
     Rest,
 }
 
+// Copies of the ledger's state, which threads read without its lock.
 static ON: AtomicBool = AtomicBool::new(false);
 static STACKS_ON_CALLER: AtomicBool = AtomicBool::new(false);
 static STACKS_ON_OTHERS: AtomicBool = AtomicBool::new(false);
@@ -46,22 +50,12 @@ pub(super) fn start(setup: &TraceSetup<'_>) {
     *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Ledger::new(setup));
     // A sample follows no block from before the first call.
     ON.store(!matches!(setup.tracing, Tracing::Sample(_)), Relaxed);
-    #[cfg(unix)]
-    stop_in_forked_children();
+    sys::run_in_forked_children(stop_tracing);
 }
 
-/// A child of `fork` may inherit the lock while a thread that it does not have holds it.
-#[cfg(unix)]
-fn stop_in_forked_children() {
-    type Handler = Option<extern "C" fn()>;
-    extern "C" {
-        fn pthread_atfork(before: Handler, in_parent: Handler, in_child: Handler) -> i32;
-    }
-    extern "C" fn stop() {
-        ON.store(false, Relaxed);
-    }
-    // SAFETY: the handler only stores to an atomic, which is allowed after `fork`.
-    unsafe { pthread_atfork(None, None, Some(stop)) };
+/// Keeps a child of `fork` off the lock, which it may inherit from a thread that it does not have.
+extern "C" fn stop_tracing() {
+    ON.store(false, Relaxed);
 }
 
 pub(super) fn mark(mark: Mark) {
@@ -77,7 +71,8 @@ fn publish(ledger: &Ledger) {
     STACKS_ON_OTHERS.store(ledger.counts(false), Relaxed);
 }
 
-/// A block leaves the ledger before it is freed, while no other thread can be given its address.
+/// Runs before the allocator serves an event, and returns the block that a resize replaces.
+/// A block must leave the ledger now, while no other thread can be given its address.
 #[cold]
 #[inline(never)]
 pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
@@ -91,6 +86,7 @@ pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
     })
 }
 
+/// Runs after the allocator has served an event, and records the block at `address` with its stack.
 #[cold]
 #[inline(never)]
 pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, address: usize) {
@@ -99,10 +95,10 @@ pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, addr
     }
     thread.while_busy(Busy::Recording, || {
         let on_caller = thread.is_caller.get();
-        let mut frames = stack::Frames::new();
+        let mut frames = unwind::Frames::new();
         let wanted = if on_caller { &STACKS_ON_CALLER } else { &STACKS_ON_OTHERS };
         if wanted.load(Relaxed) {
-            stack::capture(&mut frames);
+            unwind::capture(&mut frames);
         }
         let complete = with_ledger(|ledger| {
             ledger.allocated(event, replaced, address, on_caller, frames.as_slice());
@@ -126,10 +122,11 @@ pub fn split(thread: &Thread, start: usize, cut: Range<usize>) {
     }
 }
 
+/// Ends tracing, and returns the encoded trace.
 pub(super) fn finish() -> Option<&'static [u8]> {
     ON.store(false, Relaxed);
     let ledger = LEDGER.lock().unwrap_or_else(PoisonError::into_inner).take()?;
     let mut trace = ledger.close().ok()?;
-    trace.modules = modules::loaded();
+    trace.modules = sys::loaded_modules();
     Some(trace.encode().leak())
 }

@@ -11,6 +11,7 @@ use survey::Survey;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::protocol::{Failure, Probing};
 
+/// What to do with entries that need a GPU.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Policy {
     /// Run device entries where there is a GPU, and skip them elsewhere
@@ -22,12 +23,13 @@ pub enum Policy {
     Skip,
 }
 
-/// An entry's `env` can hide GPUs, or lead to another driver.
+/// An entry's `env`, which can hide GPUs or lead to another driver.
 type Environment = BTreeMap<String, String>;
 
 /// The reason for each entry that cannot run here, by its name.
 pub type Skips = BTreeMap<String, String>;
 
+/// What is known of this machine's GPUs, found once for each environment.
 pub struct Gpus {
     policy: Policy,
     surveys: BTreeMap<Environment, Survey>,
@@ -40,10 +42,13 @@ impl Gpus {
     }
 
     pub fn skips(&mut self, entries: &[&Entry]) -> Result<Skips> {
-        let skip = |entry: &&Entry| {
-            Some(self.skip_reason(entry).transpose()?.map(|reason| (entry.name.clone(), reason)))
-        };
-        entries.iter().filter_map(skip).collect()
+        let mut skips = Skips::new();
+        for entry in entries {
+            if let Some(reason) = self.skip_reason(entry)? {
+                skips.insert(entry.name.clone(), reason);
+            }
+        }
+        Ok(skips)
     }
 
     pub fn skip_reason(&mut self, entry: &Entry) -> Result<Option<String>> {
@@ -72,22 +77,25 @@ impl Gpus {
     }
 }
 
-/// Each gets a process of its own: CUPTI cannot be unloaded, and an unfit one may crash.
+/// Tries each CUPTI in a process of its own, because it cannot be unloaded and an unfit one may crash.
 fn choose(runner: &Runner<'_>, driver_major: u32) -> Result<(Probing, Vec<String>)> {
     let mut refusals = Vec::new();
     for library in cupti::candidates(&runner.entry.env, driver_major) {
         let probing = Probing::Cupti(library.to_string_lossy().into_owned());
         let Err(error) = runner.try_probe(probing.clone()) else { return Ok((probing, Vec::new())) };
         process::stop_if_interrupted()?;
-        if error
-            .downcast_ref()
-            .is_some_and(|Failed { failure, .. }| !matches!(failure, Failure::CuptiBlind(_)))
+        // Another library may mend a crash or a blind CUPTI, but no other failure.
+        if let Some(Failed { failure, .. }) = error.downcast_ref()
+            && !matches!(failure, Failure::CuptiBlind(_))
         {
             return Err(error);
         }
         refusals.push(format!("{}: {error:#}", library.display()));
     }
     runner.try_probe(Probing::Coarse)?;
-    refusals.push("the figures are lower bounds from free memory, which other processes also move, and from the memory pool".to_owned());
+    refusals.push(String::from(
+        "the figures are lower bounds from free memory, which other processes also move, \
+         and from the memory pool",
+    ));
     Ok((Probing::Coarse, refusals))
 }

@@ -19,6 +19,7 @@ pub struct Driver {
 /// A driver with a GPU, or why there is none.
 pub type Survey = Result<Driver, String>;
 
+/// Starts the second copy, with these variables added, and reads its answer.
 pub fn ask(environment: &BTreeMap<String, String>) -> Result<Survey> {
     let mut command =
         Command::new(std::env::current_exe().context("could not find this program's own path")?);
@@ -28,6 +29,7 @@ pub fn ask(environment: &BTreeMap<String, String>) -> Result<Survey> {
     Ok(answer.unwrap_or_else(|| Err(format!("the CUDA driver did not answer: {}", said.trim()))))
 }
 
+/// Loads the driver and asks it. Only the second copy calls this.
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #[expect(unsafe_code, reason = "the driver is a C library")]
 pub fn answer() -> Survey {
@@ -45,11 +47,11 @@ pub fn answer() -> Survey {
         let query =
             |name: &str| driver.get::<unsafe extern "C" fn(&mut c_int) -> c_int>(name).map_err(incomplete);
         query("cuDriverGetVersion")?(&mut version);
-        let status =
-            match driver.get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit").map_err(incomplete)?(0) {
-                0 => query("cuDeviceGetCount")?(&mut count),
-                failed => failed,
-            };
+        let init = driver.get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit").map_err(incomplete)?;
+        let status = match init(0) {
+            0 => query("cuDeviceGetCount")?(&mut count),
+            failed => failed,
+        };
         // It has started threads, which must not lose their code.
         std::mem::forget(driver);
         status

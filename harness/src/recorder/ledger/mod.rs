@@ -1,20 +1,25 @@
 //! The books of a traced process: which stack took which block, and what became of it.
 
+mod call_log;
+#[cfg(test)]
+mod tests;
+mod word_map;
+
 use super::tracer::{Mark, TraceSetup};
 use super::Event;
-use crate::protocol::{CallRecord, Origin, SiteShare, Tally, Trace, TracedSite, Tracing, Wire};
-use std::collections::HashMap;
-use std::fs::File;
-use std::hash::{BuildHasherDefault, Hasher};
-use std::io::{self, BufWriter, Write};
+use crate::protocol::{Origin, Tally, Trace, TracedSite, Tracing};
+use call_log::CallLog;
+use std::hash::Hasher;
+use std::io;
 use std::ops::Range;
+use word_map::{WordHasher, WordMap};
 
-type Map<K, V> = HashMap<K, V, BuildHasherDefault<WordHasher>>;
-
-/// Past this many stacks, new ones are cut to their innermost frames: recursion can make endless variety.
+/// How many stacks are kept whole. Recursion can make endless variety, so later ones are cut.
 const MOST_WHOLE_STACKS: usize = 20_000;
+/// How many of its innermost frames a cut stack keeps.
 const CUT_STACK_FRAMES: usize = 12;
 
+/// A live block of memory.
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     size: u64,
@@ -22,6 +27,7 @@ pub(super) struct Block {
     owner: Option<Owner>,
 }
 
+/// The site and the call that allocated a block.
 #[derive(Clone, Copy)]
 struct Owner {
     site: u32,
@@ -33,25 +39,25 @@ struct Owner {
 pub(super) struct Ledger {
     warmup: u64,
     all_threads: bool,
+    /// The number of allocations in a sample, if only one is wanted.
     sample: Option<u64>,
     on_sampled: fn(&[u8]) -> !,
+    /// The call that other threads' work belongs to. It lasts until the next opens, or a rest.
     call: Option<u64>,
+    /// Whether the calling thread is inside that call.
     in_window: bool,
+    /// Whether the warm-up is over.
     measuring: bool,
     /// Allocations since the first call began, or since the measured ones did.
     seen: u64,
+    /// The bytes that the current call has allocated and not freed.
     call_live_bytes: u64,
-    blocks: Map<usize, Block>,
-    /// The sites with each hash of stack, thread and origin.
-    site_index: Map<u64, Vec<u32>>,
+    /// The live blocks, by address.
+    blocks: WordMap<usize, Block>,
+    /// The indices of the sites whose stacks have each hash.
+    site_index: WordMap<u64, Vec<u32>>,
     trace: Trace,
     calls: Option<CallLog>,
-}
-
-/// Streams each call's shares to a file, so that memory does not grow with the number of calls.
-struct CallLog {
-    file: io::Result<BufWriter<File>>,
-    shares: Map<Option<u32>, Tally>,
 }
 
 impl Ledger {
@@ -66,13 +72,10 @@ impl Ledger {
             measuring: false,
             seen: 0,
             call_live_bytes: 0,
-            blocks: Map::default(),
-            site_index: Map::default(),
+            blocks: WordMap::default(),
+            site_index: WordMap::default(),
             trace: Trace::default(),
-            calls: (setup.tracing == Tracing::PerCall).then(|| CallLog {
-                file: File::create(setup.calls_file).map(BufWriter::new),
-                shares: Map::default(),
-            }),
+            calls: (setup.tracing == Tracing::PerCall).then(|| CallLog::create(setup.calls_file)),
         }
     }
 
@@ -94,20 +97,25 @@ impl Ledger {
         self.call_live_bytes = 0;
     }
 
-    /// A sample lets most of the warm-up run at full speed.
+    /// Whether events are wanted now. A sample lets the warm-up after the first call run at full speed.
     pub(super) fn is_listening(&self) -> bool {
-        self.sample.map_or(true, |limit| self.seen < limit && (self.measuring || self.call == Some(0)))
+        let Some(limit) = self.sample else { return true };
+        self.seen < limit && (self.measuring || self.call == Some(0))
     }
 
+    /// Whether an event on the calling thread, or on another, belongs to a call now.
     pub(super) fn counts(&self, on_caller: bool) -> bool {
-        self.call.is_some() && if on_caller { self.in_window } else { self.all_threads }
+        let thread_counts = if on_caller { self.in_window } else { self.all_threads };
+        self.call.is_some() && thread_counts
     }
 
     /// What to do with the trace, once the measured calls have filled the sample.
     pub(super) fn completed_sample(&self) -> Option<fn(&[u8]) -> !> {
-        (self.measuring && self.sample.is_some_and(|limit| self.seen >= limit)).then_some(self.on_sampled)
+        let is_full = self.seen >= self.sample?;
+        (self.measuring && is_full).then_some(self.on_sampled)
     }
 
+    /// Takes a block off the books, ahead of a request that resizes or frees it.
     pub(super) fn take(&mut self, address: usize) -> Option<Block> {
         self.blocks.remove(&address)
     }
@@ -115,18 +123,17 @@ impl Ledger {
     pub(super) fn freed(&mut self, address: usize, on_caller: bool) {
         let block = self.take(address);
         let counts = self.counts(on_caller);
-        if let Some(log) = self.calls.as_mut().filter(|_| counts) {
-            log.add(
-                block.and_then(|block| block.owner).map(|owner| owner.site),
-                Tally { frees: 1, ..Tally::default() },
-            );
+        if let (Some(log), true) = (&mut self.calls, counts) {
+            let site = block.and_then(|block| block.owner).map(|owner| owner.site);
+            log.add(site, Tally { frees: 1, ..Tally::default() });
         }
         if let Some(block) = block {
             self.retire(block, counts, None);
         }
     }
 
-    /// `address` is 0 if the request failed. It counts all the same.
+    /// Records an allocation, or the resizing of `replaced`. `address` is 0 if the request failed,
+    /// and it counts all the same.
     pub(super) fn allocated(
         &mut self,
         event: Event,
@@ -140,17 +147,20 @@ impl Ledger {
             Event::Resize { size, origin, address } => (size as u64, origin, Some(address)),
             Event::Free { .. } => return,
         };
-        let call = self.call.filter(|_| self.counts(on_caller) && self.is_listening());
-        let owner = call.map(|call| {
-            let tally = Tally { allocs: 1, reallocs: old_address.is_some().into(), bytes: size, frees: 0 };
-            Owner {
-                site: self.charge(call, tally, stack, on_caller, origin),
-                call: call as u32,
-                measured: self.measuring,
+        let owner = match self.call {
+            Some(call) if self.counts(on_caller) && self.is_listening() => {
+                let reallocs = u64::from(old_address.is_some());
+                let site = self.site(stack, on_caller, origin);
+                self.charge(site, call, Tally { allocs: 1, reallocs, bytes: size, ..Tally::default() });
+                Some(Owner { site, call: call as u32, measured: self.measuring })
             }
-        });
+            _ => None,
+        };
         if address == 0 {
-            self.blocks.extend(old_address.zip(replaced));
+            // A failed resize leaves the block where it was.
+            if let (Some(old_address), Some(block)) = (old_address, replaced) {
+                self.blocks.insert(old_address, block);
+            }
         } else if let Some(owner) = owner {
             if let Some(block) = replaced {
                 self.retire(block, true, Some(owner.site));
@@ -162,12 +172,15 @@ impl Ledger {
             }
         } else if self.measuring {
             // Growth between calls is not the entry's, but what the block held before still is.
-            self.blocks.extend(replaced.map(|block| (address, block)));
+            if let Some(block) = replaced {
+                self.blocks.insert(address, block);
+            }
         } else {
             self.blocks.insert(address, Block { size, owner: replaced.and_then(|block| block.owner) });
         }
     }
 
+    /// Divides the mapping at `start` into up to three blocks, of which `cut` is one.
     pub(super) fn split(&mut self, start: usize, cut: Range<usize>) {
         let Some(whole) = self.take(start) else { return };
         let end = start + whole.size as usize;
@@ -178,10 +191,11 @@ impl Ledger {
         }
     }
 
+    /// Ends the last call, and charges the blocks that are still live to their sites.
     pub(super) fn close(mut self) -> io::Result<Trace> {
         self.mark(Mark::Rest);
         if let Some(log) = self.calls {
-            log.file?.flush()?;
+            log.close()?;
         }
         for block in self.blocks.values() {
             if let Some(owner) = block.owner.filter(|owner| owner.measured) {
@@ -193,13 +207,14 @@ impl Ledger {
         Ok(self.trace)
     }
 
-    fn charge(&mut self, call: u64, tally: Tally, stack: &[u64], on_caller: bool, origin: Origin) -> u32 {
-        let index = self.site(stack, on_caller, origin);
+    /// Adds one allocation to the figures of the site with this index.
+    fn charge(&mut self, index: u32, call: u64, tally: Tally) {
         let site = &mut self.trace.sites[index as usize];
         if call == 0 {
             site.first_call = site.first_call + tally;
         }
         if self.measuring {
+            // The first call's sizes stand only until the site has measured ones.
             if site.measured.allocs == 0 {
                 (site.smallest, site.largest) = (u64::MAX, 0);
             }
@@ -212,27 +227,25 @@ impl Ledger {
             log.add(Some(index), tally);
         }
         self.seen += 1;
-        index
     }
 
+    /// The index of the site with this stack, thread and origin, which is added if it is new.
     fn site(&mut self, stack: &[u64], on_caller: bool, origin: Origin) -> u32 {
         let mut hasher = WordHasher::default();
         stack.iter().for_each(|&address| hasher.write_u64(address));
+        let hash = hasher.finish();
         let sites = &mut self.trace.sites;
-        let is_same = |&&index: &&u32| {
+        for &index in self.site_index.get(&hash).into_iter().flatten() {
             let site = &sites[index as usize];
-            site.stack == stack && site.on_caller == on_caller && site.origin == origin
-        };
-        if let Some(&index) =
-            self.site_index.get(&hasher.finish()).and_then(|alike| alike.iter().find(is_same))
-        {
-            return index;
+            if site.stack == stack && site.on_caller == on_caller && site.origin == origin {
+                return index;
+            }
         }
         if sites.len() >= MOST_WHOLE_STACKS && stack.len() > CUT_STACK_FRAMES {
             return self.site(&stack[..CUT_STACK_FRAMES], on_caller, origin);
         }
         let index = sites.len() as u32;
-        self.site_index.entry(hasher.finish()).or_default().push(index);
+        self.site_index.entry(hash).or_default().push(index);
         sites.push(TracedSite {
             stack: stack.to_vec(),
             on_caller,
@@ -262,44 +275,5 @@ impl Ledger {
             }
             _ => {}
         }
-    }
-}
-
-impl CallLog {
-    fn add(&mut self, site: Option<u32>, tally: Tally) {
-        let share = self.shares.entry(site).or_default();
-        *share = *share + tally;
-    }
-
-    fn end_call(&mut self, call: u64) {
-        let shares: Vec<_> =
-            self.shares.drain().map(|(site, tally)| SiteShare { site: site.map(u64::from), tally }).collect();
-        if let (Ok(file), false) = (&mut self.file, shares.is_empty()) {
-            if let Err(error) = file.write_all(&CallRecord { call, shares }.encode()) {
-                self.file = Err(error);
-            }
-        }
-    }
-}
-
-/// The keys are addresses, so one multiplication per word spreads them well enough.
-#[derive(Default)]
-struct WordHasher(u64);
-
-impl Hasher for WordHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        self.0 = (self.0 ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26);
-    }
-
-    fn write_usize(&mut self, word: usize) {
-        self.write_u64(word as u64);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
     }
 }

@@ -1,0 +1,45 @@
+//! Streams each call's shares to the calls file, so that memory does not grow with the number of calls.
+
+use super::word_map::WordMap;
+use crate::protocol::{CallRecord, SiteShare, Tally, Wire};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+pub(super) struct CallLog {
+    /// The file, or the first error. Code inside the allocator cannot report one, so `close` does.
+    file: io::Result<BufWriter<File>>,
+    /// The current call's tally for each site.
+    shares: WordMap<Option<u32>, Tally>,
+    /// The bytes of the latest record, kept for their capacity.
+    buffer: Vec<u8>,
+}
+
+impl CallLog {
+    pub(super) fn create(path: &Path) -> Self {
+        Self { file: File::create(path).map(BufWriter::new), shares: WordMap::default(), buffer: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, site: Option<u32>, tally: Tally) {
+        let share = self.shares.entry(site).or_default();
+        *share = *share + tally;
+    }
+
+    /// Writes the call's record, unless it did nothing.
+    pub(super) fn end_call(&mut self, call: u64) {
+        if self.shares.is_empty() {
+            return;
+        }
+        let shares = self.shares.drain().map(|(site, tally)| SiteShare { site: site.map(u64::from), tally });
+        self.buffer.clear();
+        CallRecord { call, shares: shares.collect() }.put(&mut self.buffer);
+        let Ok(file) = &mut self.file else { return };
+        if let Err(error) = file.write_all(&self.buffer) {
+            self.file = Err(error);
+        }
+    }
+
+    pub(super) fn close(self) -> io::Result<()> {
+        self.file?.flush()
+    }
+}

@@ -1,0 +1,16 @@
+//! The functions of the C library that every system has.
+
+extern "C" {
+    pub(crate) fn malloc(size: usize) -> *mut u8;
+    pub(crate) fn calloc(count: usize, size: usize) -> *mut u8;
+    pub(crate) fn realloc(block: *mut u8, size: usize) -> *mut u8;
+    pub(crate) fn free(block: *mut u8);
+    fn _exit(status: i32) -> !;
+}
+
+/// Ends the process, and runs no destructor or exit handler: one could wait for ever on a thread
+/// that is still at work.
+pub(crate) fn exit_at_once(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { _exit(status) }
+}

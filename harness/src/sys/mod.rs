@@ -1,0 +1,34 @@
+//! Everything that the harness asks of the operating system, with one file for each system.
+//!
+//! A system takes from [`portable`] whatever its own file does not provide.
+
+pub(crate) mod c_runtime;
+#[cfg(target_os = "linux")]
+mod linux;
+#[allow(dead_code)] // It is compiled everywhere, so that every build checks it.
+mod portable;
+#[cfg(unix)]
+mod unix;
+pub(crate) mod unwind;
+
+#[cfg(target_os = "linux")]
+pub(crate) use linux::{die_with_parent, loaded_modules, other_threads, preloaded};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use portable::{die_with_parent, loaded_modules, other_threads, preloaded};
+#[cfg(not(unix))]
+pub(crate) use portable::{run_in_forked_children, shared_word};
+#[cfg(unix)]
+pub(crate) use unix::{run_in_forked_children, shared_word};
+
+/// The environment variable that lists the libraries to preload.
+pub(crate) const PRELOAD_VARIABLE: &str = "LD_PRELOAD";
+
+/// What the process's threads, other than the main one, are doing.
+#[derive(Debug, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) enum OtherThreads {
+    None,
+    Blocked,
+    /// One is running, or in a sleep that will end by itself.
+    Active,
+}
