@@ -1,24 +1,22 @@
 //! Device figures, from a process of their own: CUPTI allocates on the host.
 
-use super::Measuring;
+use super::entry::{Measuring, OtherThreads};
 use crate::report::device::{Amount, Device, Difference, Direction, Memory, Pool, Probe};
 use crate::report::{Kind, Spread};
-use crate::sites::{Period, Share, Traced};
-use anyhow::{Context, Result};
+use crate::sites::{Coverage, Period, Share, SymbolisedTrace};
+use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 use zeroalloc_config::{DriverCall, Limit};
 use zeroalloc_harness::protocol::{self, DeviceFindings, Effect, Growth, Mismatch, Origin, Tally};
 
 impl Measuring<'_> {
-    /// Returns whether other threads had stopped calling the driver by the end.
-    pub(super) fn device(&mut self) -> Result<bool> {
+    /// Runs the entry under the probe, and fills in the report's device figures.
+    pub(super) fn count_on_device(&mut self) -> Result<OtherThreads> {
         let (probing, refusals) = self.gpus.probing(&self.runner)?;
         let measurement = self.runner.probe(probing)?;
-        let (trace, findings) = measurement
-            .trace
-            .as_ref()
-            .zip(measurement.device.as_ref())
-            .context("the probe returned nothing")?;
+        let (Some(trace), Some(findings)) = (&measurement.trace, &measurement.device) else {
+            bail!("the probe returned nothing");
+        };
         let entry = self.runner.entry;
         let pool = |pool: &protocol::Pool| {
             let protocol::Pool { gpu, reserved, used, high_water, release_threshold } = *pool;
@@ -29,17 +27,18 @@ impl Measuring<'_> {
             device.at_least = lower_bounds(growth, entry.iterations);
             self.report.notes.extend(refusals);
             self.report.device = Some(device);
-            return Ok(measurement.settled);
+            return Ok(OtherThreads::after(&measurement));
         }
 
-        let traced = Traced::new(trace, &findings.apis, &self.runner, self.symbols);
+        let traced = SymbolisedTrace::new(trace, &findings.apis, self.measured, self.images);
         device.probe = Probe::Cupti;
         let mut totals = Totals::default();
-        traced.replay(|call, shares| {
-            if call >= entry.warmup {
-                totals.add_call(shares, &mut device);
+        for record in self.runner.calls()? {
+            let record = record?;
+            if record.call >= entry.warmup {
+                totals.add_call(&traced.counted_shares(&record), &mut device);
             }
-        })?;
+        }
         let (knows_allocations, knows_copies) =
             (findings.unread_allocations.is_empty(), findings.unread_copies.is_empty());
         device.allocs = knows_allocations.then_some(totals.allocated.allocs);
@@ -47,7 +46,7 @@ impl Measuring<'_> {
         device.leaked_bytes = knows_allocations.then(|| traced.leaked_bytes());
         device.copied_bytes = knows_copies.then_some(totals.copied);
         (device.frees, device.syncs) = (Some(totals.frees), Some(totals.syncs));
-        device.sites = traced.sites(Period::Measured, true);
+        device.sites = traced.sites(Period::Measured, Coverage::Whole);
         device.sites.sort_by_key(|site| site.kind != Kind::Device);
         device.trace = findings.sample.iter().map(trace_line).collect();
         if let Some(expect) = entry.device.as_ref().and_then(|device| device.expect.as_ref()) {
@@ -57,10 +56,11 @@ impl Measuring<'_> {
         self.report.allowed_sites = traced.allowed_sites();
         self.report.notes.extend(notes(findings));
         self.report.device = Some(device);
-        Ok(measurement.settled)
+        Ok(OtherThreads::after(&measurement))
     }
 }
 
+/// The figures over all measured calls, which the report has only if the probe could read every call.
 #[derive(Default)]
 struct Totals {
     allocated: Amount,
@@ -73,30 +73,29 @@ impl Totals {
     fn add_call(&mut self, shares: &[Share<'_>], device: &mut Device) {
         let (mut kinds, mut gpus, mut directions) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         let (mut allocated, mut syncs) = (Tally::default(), 0);
-        for &(site, tally) in shares.iter().filter(|(_, tally)| tally.allocs > 0) {
+        for &Share { site, tally } in shares.iter().filter(|share| share.tally.allocs > 0) {
             let Some(Origin::Device(event)) = site.map(|site| site.origin) else { continue };
             let add = |sum: &mut Tally| *sum = *sum + tally;
             match event.effect {
                 Effect::Allocate(memory) => {
-                    [
-                        &mut allocated,
-                        kinds.entry(kind(memory)).or_default(),
-                        gpus.entry(event.gpu).or_default(),
-                    ]
-                    .into_iter()
-                    .for_each(add);
+                    add(&mut allocated);
+                    add(kinds.entry(kind(memory)).or_default());
+                    add(gpus.entry(event.gpu).or_default());
                 }
                 Effect::Copy(way) => add(directions.entry(direction(way)).or_default()),
                 Effect::Synchronise => syncs += tally.allocs,
             }
         }
         add_to(&mut self.allocated, allocated);
-        self.frees.add_call(shares.iter().map(|(_, tally)| tally.frees).sum());
+        self.frees.add_call(shares.iter().map(|share| share.tally.frees).sum());
         self.syncs.add_call(syncs);
         self.copied.add_call(directions.values().map(|tally| tally.bytes).sum());
-        kinds.into_iter().for_each(|(kind, tally)| add_to(device.by_kind.entry(kind).or_default(), tally));
-        gpus.into_iter()
-            .for_each(|(gpu, tally)| add_to(device.by_gpu.entry(gpu.to_string()).or_default(), tally));
+        for (kind, tally) in kinds {
+            add_to(device.by_kind.entry(kind).or_default(), tally);
+        }
+        for (gpu, tally) in gpus {
+            add_to(device.by_gpu.entry(gpu.to_string()).or_default(), tally);
+        }
         for (direction, tally) in directions {
             device.copied_by_direction.entry(direction).or_default().add_call(tally.bytes);
         }
@@ -129,7 +128,8 @@ fn direction(direction: protocol::Direction) -> Direction {
     }
 }
 
-/// Memory that is gone was allocated by some call, and the worst call took at least its share.
+/// The least that each figure can be, where only the growth of used memory is known. Memory that is gone
+/// was allocated by some call, and the worst call took at least its share.
 fn lower_bounds(growth: &Growth, iterations: u64) -> BTreeMap<Limit, u64> {
     let leaked = growth.lost_free_memory.max(growth.pool_used);
     let taken = leaked.max(growth.pool_high_water);
@@ -149,6 +149,8 @@ fn trace_line(answered: &protocol::AnsweredCall) -> String {
     written(&answered.call) + &error
 }
 
+/// The diff of the expected and the actual driver calls.
+///
 /// Calls are aligned by name, so that a wrong size shows as one line replaced.
 fn difference(expect: &[DriverCall], mismatch: &Mismatch) -> Difference {
     let expected_names: Vec<_> = expect.iter().map(|call| &call.name).collect();
@@ -162,9 +164,10 @@ fn difference(expect: &[DriverCall], mismatch: &Mismatch) -> Difference {
             continue;
         }
         for (expected, made) in expected.iter().zip(made) {
-            match expected.bytes.is_none() || expected.bytes == made.bytes {
-                true => lines.push(format!("  {}", written(made))),
-                false => lines.extend([format!("- {expected}"), format!("+ {}", written(made))]),
+            if expected.bytes.is_none() || expected.bytes == made.bytes {
+                lines.push(format!("  {}", written(made)));
+            } else {
+                lines.extend([format!("- {expected}"), format!("+ {}", written(made))]);
             }
         }
     }
@@ -172,15 +175,18 @@ fn difference(expect: &[DriverCall], mismatch: &Mismatch) -> Difference {
 }
 
 fn notes(findings: &DeviceFindings) -> Vec<String> {
-    let failed = findings.failures.iter().map(|failed| {
-        format!(
+    let mut notes = Vec::new();
+    for failed in &findings.failures {
+        notes.push(format!(
             "`{}` returned {} in the measured calls, {} times; a failed call counts for nothing",
             failed.name, failed.error, failed.count
-        )
-    });
-    let unread = [(&findings.unread_allocations, "allocates"), (&findings.unread_copies, "copies")];
-    let unread = unread.into_iter().flat_map(|(functions, verb)| {
-        functions.iter().map(move |function| format!("the probe cannot tell how much `{function}` {verb}"))
-    });
-    failed.chain(unread).collect()
+        ));
+    }
+    for function in &findings.unread_allocations {
+        notes.push(format!("the probe cannot tell how much `{function}` allocates"));
+    }
+    for function in &findings.unread_copies {
+        notes.push(format!("the probe cannot tell how much `{function}` copies"));
+    }
+    notes
 }

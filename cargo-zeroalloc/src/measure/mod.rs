@@ -1,39 +1,47 @@
 //! From built entries to a report: count, trace where something allocated, and judge.
 
 mod device;
+mod entry;
 mod host;
 mod time;
 
+use crate::binary::Images;
 use crate::compile::{self, Scratch};
 use crate::project::Project;
-use crate::prove::{self, Programs};
-use crate::report::{Demands, EntryReport, Report, SCHEMA, Settings, Status, judge};
+use crate::prove::Prover;
+use crate::report::{Demands, EntryReport, Report, SCHEMA, Settings, Status};
 use crate::runner::cuda::{Gpus, Policy};
 use crate::runner::{Failed, Runner};
-use crate::sites::Symbols;
+use crate::sites::MeasuredEntry;
 use crate::suite::{BuiltEntry, Suite, Unbuilt};
 use crate::support::process;
 use crate::support::terminal::Progress;
 use anyhow::{Context, Result};
+use entry::Measuring;
 use std::path::Path;
 use std::time::Duration;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::protocol::Failure;
 
+/// What a command wants beyond each entry's own settings.
 #[derive(Clone, Copy, Default)]
 pub struct Options {
+    /// Take a stack from every allocation, however many there are.
     pub never_sample: bool,
+    /// Take the first call's stacks, even where no limit needs them.
     pub first_call: bool,
     /// How long to time each entry for.
     pub time: Option<Duration>,
     pub devices: Policy,
     /// Prove every entry, and not only those that demand it.
     pub proves: bool,
+    /// Let proofs follow the paths that can only end in a panic.
     pub includes_panics: bool,
     /// Measure other commits again, even if their results are stored.
     pub ignores_cache: bool,
 }
 
+/// Builds the selected entries, and measures them.
 pub fn measure(
     project: &Project,
     selected: &[&Entry],
@@ -47,7 +55,7 @@ pub fn measure(
     run(&suite, selected, options, &mut gpus, &scratch.temporary(), progress)
 }
 
-/// `temporary` is a folder that nothing else is using.
+/// Measures entries that are built already. `temporary` is a folder that nothing else is using.
 pub fn run(
     suite: &Suite,
     selected: &[&Entry],
@@ -57,7 +65,7 @@ pub fn run(
     progress: &Progress,
 ) -> Result<Report> {
     let folder = temporary.join("exchange");
-    let (mut symbols, mut programs) = (Symbols::default(), Programs::default());
+    let (mut images, mut prover) = (Images::default(), Prover::default());
     let mut entries = Vec::new();
     for (index, &entry) in selected.iter().enumerate() {
         progress.detail("Measuring", &format!("{} ({} of {})", entry.name, index + 1, selected.len()));
@@ -75,27 +83,21 @@ pub fn run(
             },
             (Ok(_), Some(reason)) => unmeasured(Status::Skipped, &reason),
             (Ok(harness), None) => {
-                let runner = Runner { suite, entry, harness, folder: &folder };
-                let report = blank(suite, built, entry);
                 let mut measuring = Measuring {
-                    runner,
-                    symbols: &mut symbols,
-                    programs: &mut programs,
+                    runner: Runner { suite, entry, harness, folder: &folder },
+                    measured: MeasuredEntry { suite, entry, harness },
+                    images: &mut images,
+                    prover: &mut prover,
                     gpus,
                     options,
-                    report,
+                    report: blank(suite, built, entry),
                 };
-                let measured = measuring.run();
+                let outcome = measuring.fill_report();
                 process::stop_if_interrupted()?;
-                match measured {
+                match outcome {
                     Ok(()) => measuring.report,
                     Err(error) => {
-                        let (status, message) = match error.downcast_ref() {
-                            Some(Failed { failure: Failure::NoDevice(reason), .. }) => {
-                                (Status::Skipped, reason.clone())
-                            }
-                            _ => (Status::Error, format!("{error:#}")),
-                        };
+                        let (status, message) = status_after(&error);
                         EntryReport { proof: measuring.report.proof, ..unmeasured(status, &message) }
                     }
                 }
@@ -112,7 +114,15 @@ pub fn run(
     })
 }
 
-/// An error until it is judged.
+/// The status and message of an entry whose measurement ended in this error.
+fn status_after(error: &anyhow::Error) -> (Status, String) {
+    match error.downcast_ref() {
+        Some(Failed { failure: Failure::NoDevice(reason), .. }) => (Status::Skipped, reason.clone()),
+        _ => (Status::Error, format!("{error:#}")),
+    }
+}
+
+/// An entry's report with only its settings. Its status is `error` until it is judged.
 fn blank(suite: &Suite, built: &BuiltEntry, entry: &Entry) -> EntryReport {
     let settings = Settings {
         file: suite.file_name(),
@@ -124,51 +134,4 @@ fn blank(suite: &Suite, built: &BuiltEntry, entry: &Entry) -> EntryReport {
         ..Settings::of(entry)
     };
     EntryReport { name: entry.name.clone(), iterations: entry.iterations, settings, ..EntryReport::default() }
-}
-
-struct Measuring<'a> {
-    runner: Runner<'a>,
-    symbols: &'a mut Symbols,
-    programs: &'a mut Programs,
-    gpus: &'a mut Gpus,
-    options: Options,
-    report: EntryReport,
-}
-
-impl Measuring<'_> {
-    fn run(&mut self) -> Result<()> {
-        let counted = self.count();
-        // What a call can reach is worth knowing even where it did not run to the end.
-        if self.options.proves || self.runner.entry.prove && counted.is_ok() {
-            process::stop_if_interrupted()?;
-            let proof = prove::prove(
-                &self.runner,
-                &self.report,
-                self.options.includes_panics,
-                self.programs,
-                self.symbols,
-            );
-            self.report.proof = Some(proof?);
-        }
-        judge::judge(&mut self.report, counted?);
-        if let Some(duration) = self.options.time {
-            self.report.timing = Some(time::per_call(&self.runner, duration).context("while timing")?);
-        }
-        Ok(())
-    }
-
-    /// Returns whether other threads had settled by the end.
-    fn count(&mut self) -> Result<bool> {
-        // The probe goes first, because it is what finds out that there is no GPU to run on.
-        let device_settled = self.runner.entry.device.is_none() || self.device()?;
-        let settled = self.host()? && device_settled;
-        if !settled {
-            self.note("other threads were still allocating when the wait for them ended");
-        }
-        Ok(settled)
-    }
-
-    fn note(&mut self, note: impl Into<String>) {
-        self.report.notes.push(note.into());
-    }
 }

@@ -10,11 +10,12 @@ use syn::Expr;
 use zeroalloc_config::{Call, Code};
 use zeroalloc_harness::protocol::{Batch, Timer, Times};
 
-/// Far above a clock's resolution, and below the time between interrupts.
+/// How long one sample should take: far above a clock's resolution, and below the time between interrupts.
 const SAMPLE_NANOS: f64 = 2000.0;
 const MOST_SAMPLES_IN_A_PROCESS: u64 = 10_000;
 const MOST_SAMPLES: usize = 1_000_000;
 
+/// Times the entry for about `duration`. A pilot run first decides how many calls make one sample.
 pub fn per_call(runner: &Runner<'_>, duration: Duration) -> Result<Timing> {
     let start = Instant::now();
     let iterations = runner.entry.iterations;
@@ -36,6 +37,7 @@ pub fn per_call(runner: &Runner<'_>, duration: Duration) -> Result<Timing> {
     summary(samples, timer)
 }
 
+/// The nanoseconds per call in each batch, less the cost of reading the clock.
 fn samples_of(times: &Times, timer: Timer) -> Vec<f64> {
     let per_call = |&Batch { calls, nanos }: &Batch| {
         let readings = if timer.clock_per_call { calls } else { 1 };
@@ -44,6 +46,7 @@ fn samples_of(times: &Times, timer: Timer) -> Vec<f64> {
     times.batches.iter().map(per_call).collect()
 }
 
+/// Whether no snippet runs between two calls, so that one reading of the clock can cover a whole batch.
 fn has_nothing_between_calls(code: &Code) -> bool {
     let evaluated = match &code.call {
         Call::Expression(_) => Vec::new(),

@@ -1,109 +1,113 @@
-//! Settles the two kinds of indirect call inside `core::fmt`, and no other.
+//! Resolves the two kinds of indirect call inside `core::fmt`, and no other.
 //!
 //! A `Formatter` exists only during a formatting call, and the standard library makes each from a
 //! writer of a known type. So its writer is one whose vtable the entry's own code takes. Likewise,
 //! an array of arguments in one of the entry's frames was made there by `format_args!`, from functions
 //! whose addresses that code takes. Arguments from `setup` are in no such frame, and stay unknown.
 
-use super::graph::{Finding, Obstacle, Walk};
-use super::known;
-use super::program::Frame;
-use crate::binary::{Arguments, Callee, Target};
+use super::analysis::{Analysis, InlineFrame};
+use super::call_graph::Instruction;
+use super::summaries;
+use crate::binary::{Callee, Target};
 use crate::report::Code;
 use std::collections::BTreeSet;
 
-/// After the destructor, the size and the alignment.
+/// The offsets in the vtable of a `dyn fmt::Write`, which starts with the destructor.
+const SIZE: u64 = 8;
+const ALIGNMENT: u64 = 16;
 const WRITE_STR: u64 = 24;
 const WRITE_CHAR: u64 = 32;
 const WRITE_FMT: u64 = 40;
 
+/// One entry's indirect calls inside `core::fmt`.
 #[derive(Default)]
-pub struct Formatting {
+pub struct FormattingCalls {
+    /// The calls of a writer's methods.
     writers: Dispatch,
+    /// The calls of the function that formats one argument.
     formatters: Dispatch,
 }
 
 /// Calls that can each reach any of the targets.
 #[derive(Default)]
-struct Dispatch {
-    calls: BTreeSet<(usize, u64)>,
+pub struct Dispatch {
+    calls: BTreeSet<Instruction>,
     targets: BTreeSet<Target>,
-    linked: BTreeSet<((usize, u64), Target)>,
+    linked: BTreeSet<(Instruction, Target)>,
 }
 
 impl Dispatch {
-    fn take_unlinked(&mut self) -> Vec<((usize, u64), Target)> {
-        let pairs =
-            self.calls.iter().flat_map(|&call| self.targets.iter().map(move |&target| (call, target)));
-        pairs.filter(|&pair| self.linked.insert(pair)).collect()
+    pub fn add_call(&mut self, call: Instruction) {
+        self.calls.insert(call);
     }
 }
 
-impl Walk<'_> {
-    /// Says whether the call is one of the two kinds.
-    pub(super) fn defer_to_formatting(
+impl FormattingCalls {
+    /// The kind to which an unresolved call belongs, by its innermost frame.
+    pub fn dispatch_for(&mut self, frame: &InlineFrame, callee: &Callee) -> Option<&mut Dispatch> {
+        if frame.code != Code::Std {
+            None
+        } else if summaries::calls_the_writer(&frame.paths) {
+            Some(&mut self.writers)
+        } else if summaries::calls_a_formatter(&frame.paths) && *callee == Callee::FromFrame {
+            Some(&mut self.formatters)
+        } else {
+            None
+        }
+    }
+
+    /// Adds the targets among one function's constant pointers. `called` are those that it calls itself.
+    pub fn add_targets(
         &mut self,
-        node: usize,
-        address: u64,
-        callee: &Callee,
-        frames: &[Frame],
-    ) -> bool {
-        let dispatch = match &frames[0] {
-            Frame { code: Code::Std, paths, .. } if known::calls_the_writer(paths) => {
-                &mut self.formatting.writers
-            }
-            Frame { code: Code::Std, paths, .. }
-                if known::calls_a_formatter(paths) && *callee == Callee::FromFrame =>
-            {
-                &mut self.formatting.formatters
-            }
-            _ => return false,
-        };
-        dispatch.calls.insert((node, address));
-        true
-    }
-
-    /// `taken` are the constant pointers of one function, and `called` those of them that it calls.
-    pub(super) fn note_taken(&mut self, taken: &[Target], called: &BTreeSet<Target>) {
-        let (binary, image) = (&self.program.binary, &self.program.image);
-        let is_named = |target: &Target, parts: &[&str]| matches!(*target, Target::Address(address) if image.names_at(address).iter().any(|name| parts.iter().any(|part| name.contains(part))));
-        for &target in taken {
+        addresses_taken: &[Target],
+        called: &BTreeSet<Target>,
+        analysis: &Analysis,
+    ) {
+        for &target in addresses_taken {
             let Target::Address(address) = target else { continue };
-            if binary.is_code(address) {
-                // A function that was merged with another may have any name, so only one that is plainly called is left out.
-                self.formatting
-                    .formatters
-                    .targets
-                    .extend((!called.contains(&target) || is_named(&target, &[">::fmt"])).then_some(target));
-            } else if let [Some(write_str), Some(write_char), Some(write_fmt)] =
-                [WRITE_STR, WRITE_CHAR, WRITE_FMT].map(|slot| binary.pointer(address + slot))
-                && [write_str, write_char, write_fmt]
-                    .iter()
-                    .any(|method| is_named(method, &["::write_str", "::write_char", "::write_fmt"]))
-                && binary.pointer(address + 8).is_none()
-                && binary.pointer(address + 16).is_none()
-            {
-                self.formatting.writers.targets.extend([write_str, write_char]);
+            if !analysis.executable.is_code(address) {
+                self.writers.targets.extend(writer_methods(address, analysis).into_iter().flatten());
+                continue;
+            }
+            // A folded function may have any name, so only one that is plainly called is left out.
+            if !called.contains(&target) || has_name(target, &[">::fmt"], analysis) {
+                self.formatters.targets.insert(target);
             }
         }
     }
 
-    /// Links each call with each target that is new to it, and says whether there was one.
-    pub(super) fn link_formatting(&mut self) -> bool {
-        let pairs =
-            [self.formatting.writers.take_unlinked(), self.formatting.formatters.take_unlinked()].concat();
-        for &((node, address), target) in &pairs {
-            self.link(node, address, target, &Arguments::default());
-        }
-        !pairs.is_empty()
-    }
-
-    /// A writer must have come from somewhere. With no arguments, no formatter is called.
-    pub(super) fn refuse_unlinked_formatting(&mut self) {
-        if self.formatting.writers.targets.is_empty() {
-            for (node, address) in std::mem::take(&mut self.formatting.writers.calls) {
-                self.find(node, address, Finding::Obstacle(Obstacle::DynamicCall));
+    /// Each pair of a call and a target that has not been handed out before.
+    pub fn take_new_edges(&mut self) -> Vec<(Instruction, Target)> {
+        let mut edges = Vec::new();
+        for Dispatch { calls, targets, linked } in [&mut self.writers, &mut self.formatters] {
+            for &call in &*calls {
+                for &target in &*targets {
+                    if linked.insert((call, target)) {
+                        edges.push((call, target));
+                    }
+                }
             }
         }
+        edges
     }
+
+    /// The calls of a writer, if none was found: it must have come from somewhere. Formatters differ,
+    /// because a message with no arguments calls none.
+    pub fn calls_without_a_writer(&self) -> BTreeSet<Instruction> {
+        if self.writers.targets.is_empty() { self.writers.calls.clone() } else { BTreeSet::new() }
+    }
+}
+
+/// `write_str` and `write_char`, if the data at this address is the vtable of a writer.
+fn writer_methods(vtable: u64, analysis: &Analysis) -> Option<[Target; 2]> {
+    let slot = |offset| analysis.executable.pointer(vtable.wrapping_add(offset));
+    let methods @ [write_str, write_char, _] = [slot(WRITE_STR)?, slot(WRITE_CHAR)?, slot(WRITE_FMT)?];
+    let is_writing = |method| has_name(method, &["::write_str", "::write_char", "::write_fmt"], analysis);
+    let is_writer = slot(SIZE).is_none() && slot(ALIGNMENT).is_none() && methods.into_iter().any(is_writing);
+    is_writer.then_some([write_str, write_char])
+}
+
+/// Whether one of a function's names holds one of these parts.
+fn has_name(function: Target, parts: &[&str], analysis: &Analysis) -> bool {
+    analysis.names_of(function).iter().any(|name| parts.iter().any(|part| name.contains(part)))
 }

@@ -1,147 +1,145 @@
-//! Every allocation that an entry's `call` can reach, read from the optimised harness binary.
+//! Finds every allocation that an entry's `call` can reach, in the call graph of the optimised harness binary.
 
+mod analysis;
+mod assumptions;
+mod call_graph;
 mod chains;
 mod formatting;
-mod graph;
-mod known;
-mod program;
+mod summaries;
 
-use crate::binary::Binary;
+use crate::binary::{Arguments, Images};
 use crate::report::causes::obstacles;
 use crate::report::proof::{Proof, ProofVerdict};
 use crate::report::{EntryReport, Site};
-use crate::runner::Runner;
-use crate::sites::{self, Globs, Symbols, Unrun};
+use crate::sites::{self, ChainSites, MeasuredEntry};
 use crate::suite::generated;
-use anyhow::{Context, Result, ensure};
+use analysis::{Analysis, Termination};
+use anyhow::{Context, Result, bail, ensure};
+use assumptions::Assumptions;
+use call_graph::{CallGraph, Finding};
 use chains::Chain;
-use graph::{Finding, Graph, Obstacle, Rules, To, Walk};
-use program::{Fate, Program};
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-/// The shortest chains are kept.
+/// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
 const MOST_LISTED: usize = 200;
 
-/// Each binary is read once, however many entries it has.
+/// What a proof does with the paths that can only end in a panic or an abort.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PanicPaths {
+    LeftOut,
+    Followed,
+}
+
+/// Proves entries, and keeps what it learns of each binary for that binary's other entries.
 #[derive(Default)]
-pub struct Programs(HashMap<PathBuf, Program>);
+pub struct Prover {
+    analyses: HashMap<PathBuf, Analysis>,
+}
 
-/// `run` is the same entry's measurement, whose sites are the ones that were seen.
-pub fn prove(
-    runner: &Runner<'_>,
-    run: &EntryReport,
-    includes_panics: bool,
-    programs: &mut Programs,
-    symbols: &mut Symbols,
-) -> Result<Proof> {
-    require_readable(run.settings.target.as_deref().unwrap_or_default())?;
-    let path = runner.binary();
-    if !programs.0.contains_key(&path) {
-        let binary = Binary::read(&path).context("could not read the harness binary")?;
-        programs
-            .0
-            .insert(path.clone(), Program::new(binary, symbols.image(&path), runner.suite.packages.clone()));
+impl Prover {
+    /// `run` is the same entry's measurement, whose sites are the ones that were seen.
+    pub fn prove(
+        &mut self,
+        measured: MeasuredEntry<'_>,
+        run: &EntryReport,
+        panic_paths: PanicPaths,
+        images: &mut Images,
+    ) -> Result<Proof> {
+        require_readable(run.settings.target.as_deref().unwrap_or_default())?;
+        let analysis = self.analysis(measured, images)?;
+        let windows = analysis.image.symbols().functions_named(&generated::window(measured.harness.number));
+        let [window] = &windows[..] else {
+            bail!("the binary has {} functions for this entry's call, and not one", windows.len())
+        };
+
+        let root = analysis.function(window.start, Arguments::default());
+        let can_return = root.is_some_and(|root| root.termination == Termination::MayReturn);
+        // Where every path ends in a panic, leaving those out would leave nothing.
+        let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
+        let graph = CallGraph::build(window.start, analysis, &Assumptions::of(measured.entry), panic_paths);
+        let chains =
+            chains::all(&graph, |address| analysis.frames(address).iter().map(|frame| frame.code).collect());
+
+        let mut proof = Proof {
+            verdict: verdict(&graph, can_return),
+            includes_panics: panic_paths == PanicPaths::Followed,
+            assumptions: graph.assumptions.iter().map(ToString::to_string).collect(),
+            ..Proof::default()
+        };
+        list_chains(chains, ChainSites::new(measured, images), run, &mut proof);
+        if !can_return {
+            proof.obstacles.insert(0, never_returns(run));
+        }
+        Ok(proof)
     }
-    let program = programs.0.get_mut(&path).context("the binary was not read")?;
-    let roots = program.image.functions_named(&generated::window(runner.harness.number));
-    let [root] = roots[..] else {
-        anyhow::bail!("the binary has {} functions for this entry's call, and not one", roots.len())
-    };
 
-    let can_return =
-        program.function(root, Default::default()).is_some_and(|function| function.fate == Fate::MayReturn);
-    let (allow, trust) = (Globs::new(&runner.entry.allow), Globs::new(&runner.entry.trust));
-    let rules = Rules { allow, trust, includes_panics: includes_panics || !can_return };
-    let graph = Walk::from(root, program, &rules);
-    let chains =
-        chains::all(&graph, |address| program.frames(address).iter().map(|frame| frame.code).collect());
-
-    let mut proof = Proof {
-        verdict: verdict(&graph, can_return),
-        includes_panics: rules.includes_panics,
-        assumptions: graph
-            .assumptions
-            .iter()
-            .map(|(key, function)| format!("`{key}` covers `{function}`"))
-            .collect(),
-        ..Proof::default()
-    };
-    describe(chains, &mut Unrun::new(runner), run, symbols, &mut proof);
-    if !can_return {
-        let (file, line) = (Some(run.settings.file.clone()), Some(run.settings.line));
-        let (function, cause) = (sites::SNIPPET.to_owned(), obstacles::NEVER_RETURNS.id.to_owned());
-        proof.obstacles.insert(0, Site { file, line, function, cause, ..Site::default() });
+    fn analysis(&mut self, measured: MeasuredEntry<'_>, images: &mut Images) -> Result<&mut Analysis> {
+        match self.analyses.entry(measured.binary_path()) {
+            Entry::Occupied(analysis) => Ok(analysis.into_mut()),
+            Entry::Vacant(place) => {
+                let analysis = Analysis::new(images.image(place.key()), measured.suite.packages.clone());
+                Ok(place.insert(analysis.context("could not read the harness binary")?))
+            }
+        }
     }
-    Ok(proof)
 }
 
 fn require_readable(target: &str) -> Result<()> {
     ensure!(
         target.starts_with("x86_64-") && target.contains("-linux-") && !target.ends_with("x32"),
-        "`prove` reads only x86-64 Linux binaries, and this entry is built for {target}\nhelp: prove it with `--target x86_64-unknown-linux-gnu`, on such a machine"
+        "`prove` reads only x86-64 Linux binaries, and this entry is built for {target}\n\
+         help: prove it with `--target x86_64-unknown-linux-gnu`, on such a machine"
     );
     Ok(())
 }
 
-/// From the graph itself, so that nothing in the wording of sites can turn a finding into a proof.
-fn verdict(graph: &Graph, can_return: bool) -> ProofVerdict {
-    let findings = || {
-        graph
-            .edges
-            .iter()
-            .flatten()
-            .filter_map(|edge| if let To::Finding(finding) = &edge.to { Some(finding) } else { None })
-    };
-    if findings().any(|finding| !matches!(finding, Finding::Obstacle(_))) {
+/// The verdict comes from the graph itself, so that nothing in the listing of sites can hide a finding.
+fn verdict(graph: &CallGraph, can_return: bool) -> ProofVerdict {
+    if graph.findings().any(|finding| !finding.is_obstacle()) {
         ProofVerdict::Reachable
-    } else if findings().next().is_some() || !can_return {
+    } else if graph.findings().next().is_some() || !can_return {
         ProofVerdict::Unknown
     } else {
         ProofVerdict::Proved
     }
 }
 
-fn describe(
-    chains: Vec<Chain>,
-    unrun: &mut Unrun<'_>,
-    run: &EntryReport,
-    symbols: &mut Symbols,
-    proof: &mut Proof,
-) {
+/// Adds a site or an obstacle to the proof for each chain that says something new.
+fn list_chains(chains: Vec<Chain>, mut sites: ChainSites<'_>, run: &EntryReport, proof: &mut Proof) {
     let seen: HashSet<_> =
         run.sites.iter().chain(&run.first_call_sites).map(|site| (&site.file, site.line)).collect();
-    let (mut described, mut listed) = (HashSet::new(), HashSet::new());
-    for Chain { addresses, finding } in chains {
-        let list =
-            if matches!(finding, Finding::Obstacle(_)) { &mut proof.obstacles } else { &mut proof.sites };
-        if list.len() >= MOST_LISTED || !described.insert((addresses.clone(), finding.clone())) {
+    let (mut symbolised, mut listed) = (HashSet::new(), HashSet::new());
+    for chain in &chains {
+        let Chain { addresses, finding } = chain;
+        let list = if finding.is_obstacle() { &mut proof.obstacles } else { &mut proof.sites };
+        if list.len() >= MOST_LISTED || !symbolised.insert(chain) {
             continue;
         }
-        let (foreign, cause) = match &finding {
-            Finding::Allocation(in_c) => (in_c.as_ref(), None),
-            Finding::Panic => (None, Some(&obstacles::PANIC)),
-            Finding::Obstacle(Obstacle::DynamicCall) => (None, Some(&obstacles::DYNAMIC_CALL)),
-            Finding::Obstacle(Obstacle::ForeignFunction { name }) => {
-                (Some(name), Some(&obstacles::FOREIGN_FUNCTION))
-            }
-            Finding::Obstacle(Obstacle::SystemCall) => (None, Some(&obstacles::SYSTEM_CALL)),
-            Finding::Obstacle(Obstacle::CaughtPanic) => (None, Some(&obstacles::CAUGHT_PANIC)),
-            Finding::Obstacle(Obstacle::UnreadableCode) => (None, Some(&obstacles::UNREADABLE_CODE)),
-        };
-        let mut site = unrun.site(&addresses, foreign.map(String::as_str), symbols);
-        site.cause = cause.map_or(site.cause, |cause| cause.id.to_owned());
+        let mut site = sites.site(addresses, finding.foreign_function());
+        if let Some(cause) = finding.cause() {
+            site.cause = cause.id.to_owned();
+        }
         // A run that failed says nothing about what it reached.
-        let was_run = run.host.is_some() && !matches!(finding, Finding::Obstacle(_));
-        site.seen = was_run.then(|| seen.contains(&(&site.file, site.line)));
-        if listed.insert((
-            site.place(),
-            site.column,
-            site.cause.clone(),
-            foreign.filter(|_| cause.is_some()).cloned(),
-        )) {
+        if run.host.is_some() && !finding.is_obstacle() {
+            site.seen = Some(seen.contains(&(&site.file, site.line)));
+        }
+        // One line may call several functions that are not read, and each needs its own `trust`.
+        let unread = if let Finding::ForeignFunction(name) = finding { Some(name) } else { None };
+        if listed.insert((site.place(), site.column, site.cause.clone(), unread)) {
             list.push(site);
         }
+    }
+}
+
+fn never_returns(run: &EntryReport) -> Site {
+    Site {
+        file: Some(run.settings.file.clone()),
+        line: Some(run.settings.line),
+        function: sites::SNIPPET.to_owned(),
+        cause: obstacles::NEVER_RETURNS.id.to_owned(),
+        ..Site::default()
     }
 }
 

@@ -1,49 +1,69 @@
 //! Says why a stack allocates, by holding it against the table of causes.
 
-use super::names::spellings;
-use super::stack::{Reader, Stack};
+use super::names::{Globs, spellings};
+use super::sources::Sources;
+use super::stack::Stack;
 use crate::report::Frame;
 use crate::report::causes::{CAUSES, Cause, OTHER, Sign};
 use std::rc::Rc;
+use std::sync::LazyLock;
 use zeroalloc_harness::protocol::Effect;
 
-/// The first cause in the table with a sign that holds. `site` is the index of the site's frame.
-pub(super) fn classify(stack: &Stack, site: usize, reader: &Reader<'_>) -> &'static Cause {
-    let names =
-        |frames: &[Rc<Frame>]| frames.iter().flat_map(|frame| spellings(&frame.function)).collect::<Vec<_>>();
-    let (below, above) = stack.frames.split_at(site.min(stack.frames.len()));
-    let (below_names, above_names) = (names(below), names(above));
-    let any = |names: &[String], patterns: &[&str]| {
-        patterns.iter().any(|pattern| names.iter().any(|name| matches(pattern, name)))
-    };
-    let holds = |sign: &Sign| match sign {
-        Sign::Within(patterns) => any(&below_names, patterns) || any(&above_names, patterns),
-        Sign::Calls(patterns) => any(&below_names, patterns),
-        Sign::CallsNear(patterns, words) => {
-            any(&below_names, patterns)
-                && above.first().is_some_and(|frame| {
-                    context(frame, reader).iter().any(|line| words.iter().any(|word| line.contains(word)))
-                })
+/// How many lines above a site its function's signature is looked for.
+const FARTHEST_SIGNATURE: i32 = 40;
+
+/// One sign of a cause, with its patterns compiled.
+struct Rule {
+    cause: &'static Cause,
+    sign: &'static Sign,
+    functions: Globs,
+}
+
+/// Every sign of every cause, in the table's order.
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let mut rules = Vec::new();
+    for cause in CAUSES.iter() {
+        for sign in cause.signs {
+            let patterns = match sign {
+                Sign::Within(patterns) | Sign::Calls(patterns) | Sign::CallsNear(patterns, _) => *patterns,
+                Sign::Device(_) | Sign::Kind(_) => &[],
+            };
+            rules.push(Rule { cause, sign, functions: Globs::new(patterns) });
         }
+    }
+    rules
+});
+
+/// The first cause in the table with a sign that holds.
+pub fn classify(stack: &Stack, sources: &Sources<'_>) -> &'static Cause {
+    let (below_site, from_site) = stack.frames.split_at(stack.site_frame());
+    let (called, calling) = (paths_of(below_site), paths_of(from_site));
+    let is_near_site = |words: &[&str]| {
+        let Some(site) = from_site.first() else { return false };
+        context(site, sources).iter().any(|text| words.iter().any(|word| text.contains(word)))
+    };
+    let holds = |Rule { sign, functions, .. }: &&Rule| match sign {
+        Sign::Within(_) => functions.matches_any(&called) || functions.matches_any(&calling),
+        Sign::Calls(_) => functions.matches_any(&called),
+        Sign::CallsNear(_, words) => functions.matches_any(&called) && is_near_site(words),
         Sign::Device(memory) => stack.effect == Some(Effect::Allocate(*memory)),
         Sign::Kind(kind) => stack.kind == *kind,
     };
-    CAUSES.iter().find(|cause| cause.signs.iter().any(holds)).unwrap_or(&OTHER)
+    RULES.iter().find(holds).map_or(&OTHER, |rule| rule.cause)
 }
 
-/// Compiling hundreds of globs for every stack would cost more than the rest of a report.
-fn matches(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => pattern == name,
-    }
+fn paths_of(frames: &[Rc<Frame>]) -> Vec<String> {
+    frames.iter().flat_map(|frame| spellings(&frame.function)).collect()
 }
 
 /// The frame's line, and the return type of the function around it.
-fn context(frame: &Frame, reader: &Reader<'_>) -> Vec<String> {
-    const FARTHEST: i32 = 40;
-    let signature =
-        (0..FARTHEST).map_while(|back| reader.source_line(frame, -back)).find(|line| line.contains("fn "));
-    let returned = signature.and_then(|line| line.split_once("->").map(|(_, kind)| kind.to_owned()));
-    reader.source_line(frame, 0).into_iter().chain(returned).collect()
+fn context(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
+    let mut context = Vec::from_iter(sources.line(frame, 0));
+    let mut upwards = (0..FARTHEST_SIGNATURE).map_while(|back| sources.line(frame, -back));
+    if let Some(signature) = upwards.find(|line| line.contains("fn "))
+        && let Some((_, return_type)) = signature.split_once("->")
+    {
+        context.push(return_type.to_owned());
+    }
+    context
 }

@@ -2,18 +2,22 @@
 
 use wildmatch::WildMatch;
 
-/// Patterns for function paths, as `allow` takes them.
-pub struct Globs<'a>(Vec<(&'a str, WildMatch)>);
+/// Compiled patterns for function paths, in which `*` matches anything and `?` one character.
+pub struct Globs(Vec<WildMatch>);
 
-impl<'a> Globs<'a> {
-    pub fn new(patterns: &'a [String]) -> Self {
-        Self(patterns.iter().map(|pattern| (pattern.as_str(), WildMatch::new(pattern))).collect())
+impl Globs {
+    pub fn new(patterns: &[impl AsRef<str>]) -> Self {
+        Self(patterns.iter().map(|pattern| WildMatch::new(pattern.as_ref())).collect())
     }
 
-    /// The first pattern that fits some spelling of the function.
-    pub fn matching(&self, function: &str) -> Option<&'a str> {
-        let fits = |glob: &WildMatch| spellings(function).iter().any(|name| glob.matches(name));
-        self.0.iter().find(|(_, glob)| fits(glob)).map(|(pattern, _)| *pattern)
+    /// Whether a pattern fits some spelling of the function.
+    pub fn matches_function(&self, function: &str) -> bool {
+        !self.0.is_empty() && self.matches_any(&spellings(function))
+    }
+
+    /// Whether a pattern fits one of these paths, just as it is.
+    pub fn matches_any(&self, paths: &[String]) -> bool {
+        self.0.iter().any(|glob| paths.iter().any(|path| glob.matches(path)))
     }
 }
 
@@ -22,20 +26,16 @@ impl<'a> Globs<'a> {
 /// `<sim::Grid<T> as core::clone::Clone>::clone` is also `sim::Grid::clone` and `core::clone::Clone::clone`.
 pub fn spellings(name: &str) -> Vec<String> {
     let mut found = vec![name.to_owned()];
-    let qualifier = if name.starts_with('<') { Some(0) } else { name.find("::<impl ").map(|at| at + 2) };
-    match qualifier.and_then(|open| Some((open, closing(name, open)?))) {
+    match qualifier(name) {
         Some((open, close)) => {
-            let (inner, method) = (
-                without_generics(name[open + 1..close].trim_start_matches("impl ")),
-                without_generics(&name[close + 1..]),
-            );
-            let owners = inner
-                .split(" as ")
-                .flat_map(|part| part.split(" for "))
-                .chain(name[..open].strip_suffix("::"));
-            found.extend(owners.map(|owner| {
-                format!("{}{method}", owner.trim_start_matches('&').trim_start_matches("mut "))
-            }));
+            let qualifier = without_generics(name[open + 1..close].trim_start_matches("impl "));
+            let method = without_generics(&name[close + 1..]);
+            let type_and_trait = qualifier.split(" as ").flat_map(|part| part.split(" for "));
+            let module = name[..open].strip_suffix("::");
+            for owner in type_and_trait.chain(module) {
+                let owner = owner.trim_start_matches('&').trim_start_matches("mut ");
+                found.push(format!("{owner}{method}"));
+            }
         }
         None => found.push(without_generics(name)),
     }
@@ -62,11 +62,14 @@ fn depths(text: &str) -> impl Iterator<Item = (usize, char, u32)> + '_ {
     })
 }
 
-fn closing(name: &str, open: usize) -> Option<usize> {
+/// The offsets of the angle brackets around a method's `<Type as Trait>` or `<impl Trait for Type>`.
+fn qualifier(name: &str) -> Option<(usize, usize)> {
+    let open = if name.starts_with('<') { 0 } else { name.find("::<impl ")? + 2 };
     let tail = &name[open..];
-    depths(tail)
-        .find(|&(at, character, depth)| character == '>' && depth == 1 && !tail[..at].ends_with('-'))
-        .map(|(at, ..)| open + at)
+    let is_closing = |at: usize, character| character == '>' && !tail[..at].ends_with('-');
+    let (length, ..) =
+        depths(tail).find(|&(at, character, depth)| depth == 1 && is_closing(at, character))?;
+    Some((open, open + length))
 }
 
 fn without_generics(path: &str) -> String {
@@ -78,6 +81,15 @@ fn without_generics(path: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_glob_fits_any_spelling_of_a_whole_path() {
+        let globs = Globs::new(&["sim::Grid::*", "*::push"]);
+        assert!(globs.matches_function("<sim::Grid<T> as core::clone::Clone>::clone"));
+        assert!(globs.matches_function("alloc::vec::Vec<T,A>::push"));
+        assert!(!globs.matches_function("alloc::vec::Vec<T,A>::push_within_capacity"));
+        assert!(!globs.matches_function("other::sim::Grid::new"));
+    }
 
     #[test]
     fn methods_are_found_under_their_type_trait_and_module() {

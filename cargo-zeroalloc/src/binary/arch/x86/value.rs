@@ -1,20 +1,25 @@
-//! What is known of a register or stack slot on every path to an instruction.
+//! The lattice of the dataflow analysis.
 
-use crate::binary::{Argument, Binary, Callee, Target};
+use crate::binary::{Argument, Callee, Executable, Target};
 
+/// The most pointers that one value stands for. It bounds the lattice's height, and so the time to a fixpoint.
 const MOST_TARGETS: usize = 8;
 
+/// What is known of a register or stack slot on every path to an instruction.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
+    /// Anything: the top of the lattice.
     Unknown,
     Number(u64),
+    /// An unsigned number that a mask or a comparison has bounded.
     AtMost(u64),
     /// One of these sorted pointers, or null.
     Pointer(Vec<Target>),
     /// The stack pointer at entry, plus this.
     Stack(i64),
-    /// Somewhere in this frame, or in that of a caller that was explored.
+    /// A pointer to somewhere in this stack frame, or in that of a caller that was explored.
     Frame,
+    /// A word that was read through such a pointer.
     FromFrame,
     /// Any word of constant data, from `start` up to `end`.
     Element {
@@ -32,6 +37,7 @@ impl Value {
         Self::Pointer(vec![Target::Address(address)])
     }
 
+    /// One of these pointers, if each is known and they are few.
     pub fn one_of(targets: impl IntoIterator<Item = Option<Target>>) -> Self {
         let Some(mut targets) = targets.into_iter().collect::<Option<Vec<_>>>() else { return Self::Unknown };
         targets.sort();
@@ -39,6 +45,7 @@ impl Value {
         if targets.len() <= MOST_TARGETS { Self::Pointer(targets) } else { Self::Unknown }
     }
 
+    /// The lattice join: the most that can be said of a value that is either of these.
     pub fn join(&self, other: &Self) -> Self {
         match (self, other) {
             _ if self == other => self.clone(),
@@ -47,28 +54,48 @@ impl Value {
                 Self::Pointer(targets.clone())
             }
             _ if self.is_in_frame() && other.is_in_frame() => Self::Frame,
-            _ => self.bound().zip(other.bound()).map_or(Self::Unknown, |(a, b)| Self::AtMost(a.max(b))),
+            _ => match (self.bound(), other.bound()) {
+                (Some(a), Some(b)) => Self::AtMost(a.max(b)),
+                _ => Self::Unknown,
+            },
         }
+    }
+
+    /// The sum of two values.
+    pub fn plus(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::CaseOffset(table), base) | (base, Self::CaseOffset(table))
+                if base.address() == Some(*table) =>
+            {
+                Self::Case(*table)
+            }
+            _ if self.is_in_frame() || other.is_in_frame() => Self::Frame,
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn number(&self) -> Option<u64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
     }
 
     pub fn is_in_frame(&self) -> bool {
         matches!(self, Self::Stack(_) | Self::Frame)
     }
 
+    /// The highest number that this can be.
     pub fn bound(&self) -> Option<u64> {
         if let Self::Number(most) | Self::AtMost(most) = self { Some(*most) } else { None }
     }
 
+    /// The one address that this is.
     pub fn address(&self) -> Option<u64> {
         let Self::Pointer(targets) = self else { return None };
         if let [Target::Address(address)] = targets[..] { Some(address) } else { None }
     }
 
+    /// The sum of this and a constant.
     pub fn offset(&self, by: i64) -> Self {
-        let moved = |target: &Target| match *target {
-            Target::Address(address) => Some(Target::Address(address.wrapping_add_signed(by))),
-            Target::Import(_) => None,
-        };
+        let moved = |target: &Target| Some(Target::Address(target.address()?.wrapping_add_signed(by)));
         match self {
             _ if by == 0 => self.clone(),
             Self::Pointer(targets) => Self::one_of(targets.iter().map(moved)),
@@ -87,17 +114,20 @@ impl Value {
         }
     }
 
-    pub fn as_callee(&self, binary: &Binary) -> Callee {
+    pub fn as_callee(&self, executable: &Executable) -> Callee {
         let targets = match *self {
             Self::Pointer(ref targets) => Some(targets.clone()),
             Self::Element { start, end } => {
-                let words = (start..end).step_by(8).filter(|&word| !binary.is_plain_data(word));
-                words.map(|word| binary.pointer(word)).collect()
+                let words = (start..end).step_by(8).filter(|&word| !executable.is_plain_data(word));
+                words.map(|word| executable.pointer(word)).collect()
             }
             Self::FromFrame => return Callee::FromFrame,
             _ => None,
         };
-        targets.filter(|targets| !targets.is_empty()).map_or(Callee::Unknown, Callee::OneOf)
+        match targets {
+            Some(targets) if !targets.is_empty() => Callee::OneOf(targets),
+            _ => Callee::Unknown,
+        }
     }
 }
 

@@ -1,21 +1,22 @@
-//! The landing pads that can stop an unwinding panic, from the tables that the unwinder reads.
+//! Finds the landing pads that can catch a panic, in the tables that the unwinder reads.
+//!
+//! A function's entry in `.eh_frame` points to its language-specific data area (LSDA), whose call-site table
+//! gives a landing pad for each range of calls. See the Itanium C++ ABI
+//! (<https://itanium-cxx-abi.github.io/cxx-abi/abi-eh.html>), and for the layout of the LSDA
+//! <https://itanium-cxx-abi.github.io/cxx-abi/exceptions.pdf>.
 
-use super::Binary;
+use crate::binary::Executable;
+use crate::binary::executable::LandingPad;
 use addr2line::gimli::{
     self, BaseAddresses, CieOrFde, EhFrame, EndianSlice, LittleEndian, Pointer, Reader, UnwindSection,
 };
 use anyhow::{Result, bail, ensure};
 use object::{Object, ObjectSection};
-use std::ops::Range;
 
-pub struct Catch {
-    pub calls: Range<u64>,
-    pub landing_pad: u64,
-}
-
-pub fn read<'a>(file: &impl Object<'a>, binary: &Binary) -> Result<Vec<Catch>> {
-    let mut catches = Vec::new();
-    let Some(section) = file.section_by_name(".eh_frame") else { return Ok(catches) };
+/// The landing pads that catch, sorted by their calls.
+pub(super) fn read<'a>(file: &impl Object<'a>, executable: &Executable) -> Result<Vec<LandingPad>> {
+    let mut pads = Vec::new();
+    let Some(section) = file.section_by_name(".eh_frame") else { return Ok(pads) };
     let frames = EhFrame::new(section.data()?, LittleEndian);
     let bases = BaseAddresses::default().set_eh_frame(section.address());
     let mut entries = frames.entries(&bases);
@@ -24,23 +25,23 @@ pub fn read<'a>(file: &impl Object<'a>, binary: &Binary) -> Result<Vec<Catch>> {
         let function = partial.parse(EhFrame::cie_from_offset)?;
         match function.lsda() {
             None => {}
-            Some(Pointer::Direct(table)) if binary.bytes(table).is_empty() => {}
+            Some(Pointer::Direct(table)) if executable.bytes(table).is_empty() => {}
             Some(Pointer::Direct(table)) => {
-                read_table(binary.bytes(table), function.initial_address(), &mut catches)?
+                read_call_sites(executable.bytes(table), function.initial_address(), &mut pads)?
             }
             Some(Pointer::Indirect(_)) => bail!("a call-site table has an indirect address"),
         }
     }
-    catches.sort_by_key(|catch| catch.calls.start);
-    Ok(catches)
+    pads.sort_by_key(|pad| pad.calls.start);
+    Ok(pads)
 }
 
-/// A pad without an action only cleans up, and then unwinds further.
-fn read_table(table: &[u8], function: u64, catches: &mut Vec<Catch>) -> Result<()> {
+/// Reads one LSDA. A pad without an action is left out: it only cleans up, and then unwinds further.
+fn read_call_sites(table: &[u8], function: u64, pads: &mut Vec<LandingPad>) -> Result<()> {
     let mut table = EndianSlice::new(table, LittleEndian);
     ensure!(table.read_u8()? == gimli::DW_EH_PE_omit.0, "landing pads have a base of their own");
     if table.read_u8()? != gimli::DW_EH_PE_omit.0 {
-        let _types = table.read_uleb128()?;
+        let _type_table_offset = table.read_uleb128()?;
     }
     let encoding = gimli::DwEhPe(table.read_u8()?);
     let length = table.read_uleb128()?;
@@ -52,10 +53,11 @@ fn read_table(table: &[u8], function: u64, catches: &mut Vec<Catch>) -> Result<(
             _ => bail!("a call-site table has the encoding {encoding}"),
         };
         let (start, length, pad) = (function.saturating_add(offset()?), offset()?, offset()?);
-        if sites.read_uleb128()? != 0 && pad != 0 {
-            catches.push(Catch {
+        let action = sites.read_uleb128()?;
+        if action != 0 && pad != 0 {
+            pads.push(LandingPad {
                 calls: start..start.saturating_add(length),
-                landing_pad: function.saturating_add(pad),
+                address: function.saturating_add(pad),
             });
         }
     }

@@ -1,0 +1,202 @@
+//! The transfer function: what each instruction does to the state. One that is not modelled here makes
+//! whatever it writes unknown.
+
+use super::state::State;
+use super::value::Value;
+use crate::binary::Executable;
+use iced_x86::Register::{self, RBP, RSP};
+use iced_x86::{
+    ConditionCode, Instruction, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind,
+};
+
+/// The most entries that a table of functions is taken to have.
+const LONGEST_TABLE: u64 = 4096;
+
+impl State {
+    /// Applies an instruction that goes on to the next.
+    pub fn step(
+        &mut self,
+        instruction: &Instruction,
+        executable: &Executable,
+        info: &mut InstructionInfoFactory,
+    ) {
+        let destination = register_operand(instruction, 0);
+        if instruction.rflags_modified() != 0 {
+            self.compared = match (instruction.mnemonic(), immediate_source(instruction)) {
+                (Mnemonic::Cmp, Some(number)) if destination.is_gpr64() => Some((destination, number)),
+                _ => None,
+            };
+        }
+        let stores_word = instruction.op0_kind() == OpKind::Memory && instruction.memory_size().size() == 8;
+        if instruction.mnemonic() == Mnemonic::Mov && stores_word {
+            let address = self.address(instruction, executable);
+            self.store(&address, 8, self.operand(instruction, 1, executable));
+        } else if instruction.mnemonic() == Mnemonic::Push && instruction.stack_pointer_increment() == -8 {
+            let value = self.operand(instruction, 0, executable);
+            self.set(RSP, self.get(RSP).offset(-8));
+            self.store(&self.get(RSP), 8, value);
+        } else if let Some(result) = self.result(instruction, executable) {
+            // A computed pointer into this frame could lead anywhere in it.
+            if result == Value::Frame
+                && instruction.mnemonic() != Mnemonic::Mov
+                && self.uses_own_frame(instruction)
+            {
+                self.escape_whole_frame();
+            }
+            self.set(destination.full_register(), result);
+        } else {
+            self.forget_what_is_written(instruction, info.info(instruction));
+        }
+    }
+
+    /// The value of a 64-bit operand.
+    pub fn operand(&self, instruction: &Instruction, index: u32, executable: &Executable) -> Value {
+        match instruction.op_kind(index) {
+            OpKind::Register => self.get(instruction.op_register(index)),
+            OpKind::Memory if instruction.memory_size().size() == 8 => self.load(instruction, executable),
+            OpKind::NearBranch64 => Value::at(instruction.near_branch_target()),
+            _ => match instruction.try_immediate(index) {
+                Ok(number) if executable.as_address(number).is_some() => Value::at(number),
+                Ok(number) => Value::Number(number),
+                Err(_) => Value::Unknown,
+            },
+        }
+    }
+
+    /// What an instruction that is modelled leaves in its destination register.
+    fn result(&self, instruction: &Instruction, executable: &Executable) -> Option<Value> {
+        let destination = register_operand(instruction, 0);
+        // A write of 32 bits clears the upper half, so it sets the whole register too.
+        if !destination.is_gpr64() && !destination.is_gpr32() {
+            return None;
+        }
+        let before = || self.get(destination);
+        let source = || self.operand(instruction, 1, executable);
+        let is_conditional_move =
+            instruction.op_count() == 2 && instruction.condition_code() != ConditionCode::None;
+        Some(match (instruction.mnemonic(), immediate_source(instruction)) {
+            (Mnemonic::Mov, Some(_)) => source(),
+            (Mnemonic::Xor, None) if register_operand(instruction, 1) == destination => Value::Number(0),
+            (Mnemonic::And, Some(mask)) if mask < LONGEST_TABLE => Value::AtMost(mask),
+            _ if destination.is_gpr32() => return None,
+            (Mnemonic::Mov, None) => source(),
+            (Mnemonic::Lea, _) => self.address(instruction, executable),
+            (Mnemonic::Add, Some(by)) => before().offset(by as i64),
+            (Mnemonic::Sub, Some(by)) => before().offset((by as i64).wrapping_neg()),
+            (Mnemonic::Add, None) => before().plus(&source()),
+            (Mnemonic::Movsxd, _) => self.case_offset(instruction),
+            _ if is_conditional_move => before().join(&source()),
+            _ => return None,
+        })
+    }
+
+    /// Whether some register that the instruction names points into this function's own frame.
+    fn uses_own_frame(&self, instruction: &Instruction) -> bool {
+        let (first, second) = (register_operand(instruction, 0), register_operand(instruction, 1));
+        let registers = [first, second, instruction.memory_base(), instruction.memory_index()];
+        registers.into_iter().any(|register| register == RSP || matches!(self.get(register), Value::Stack(_)))
+    }
+
+    fn forget_what_is_written(&mut self, instruction: &Instruction, info: &InstructionInfo) {
+        let copies_frame_pointer = (0..instruction.op_count()).any(|index| {
+            let register = register_operand(instruction, index);
+            matches!(register, RSP | RBP)
+                && self.get(register).is_in_frame()
+                && info.op_access(index) != OpAccess::Write
+        });
+        if copies_frame_pointer && !matches!(instruction.mnemonic(), Mnemonic::Cmp | Mnemonic::Test) {
+            self.escape_whole_frame();
+        }
+        for memory in info.used_memory().iter().filter(|memory| is_write(memory.access())) {
+            let mut address = self.get(memory.base()).offset(memory.displacement() as i64);
+            // A repeated string instruction has no size.
+            let size = memory.memory_size().size() as i64;
+            if memory.index() != Register::None || size == 0 {
+                address = address.plus(&self.get(memory.index()));
+            }
+            self.store(&address, size, Value::Unknown);
+        }
+        let is_pop = instruction.mnemonic() == Mnemonic::Pop && instruction.stack_pointer_increment() == 8;
+        let top = if is_pop { self.get(RSP).offset(8) } else { Value::Frame };
+        for used in info.used_registers() {
+            if is_write(used.access()) && used.register().is_gpr() {
+                let register = used.register().full_register();
+                self.set(register, if register == RSP { top.clone() } else { Value::Unknown });
+            }
+        }
+    }
+
+    /// The address of the memory operand, leaving out its index.
+    fn base(&self, instruction: &Instruction, executable: &Executable) -> Value {
+        let displacement = instruction.memory_displacement64();
+        match instruction.memory_base() {
+            _ if matches!(instruction.memory_segment(), Register::FS | Register::GS) => Value::Unknown,
+            Register::RIP => Value::at(displacement),
+            Register::None => Value::one_of([executable.as_address(displacement)]),
+            base => self.get(base).offset(displacement as i64),
+        }
+    }
+
+    /// The address of the memory operand.
+    fn address(&self, instruction: &Instruction, executable: &Executable) -> Value {
+        let base = self.base(instruction, executable);
+        match instruction.memory_index() {
+            Register::None => base,
+            index => base.plus(&self.get(index)),
+        }
+    }
+
+    /// The word that the memory operand holds.
+    fn load(&self, instruction: &Instruction, executable: &Executable) -> Value {
+        match self.address(instruction, executable) {
+            Value::Pointer(words) => {
+                Value::one_of(words.iter().map(|word| executable.pointer(word.address()?)))
+            }
+            Value::Stack(offset) => self.slot(offset),
+            Value::Frame => Value::FromFrame,
+            _ => self.element(instruction, executable).unwrap_or(Value::Unknown),
+        }
+    }
+
+    /// The word that the memory operand holds, where it indexes a table of words.
+    ///
+    /// Only the index's bound says where a table ends. A symbol does not: the compiler may fold an
+    /// offset into the table's address, which then lies in its neighbour.
+    fn element(&self, instruction: &Instruction, executable: &Executable) -> Option<Value> {
+        let start = self.base(instruction, executable).address()?;
+        let last = self.get(instruction.memory_index()).bound()?;
+        if last >= LONGEST_TABLE || instruction.memory_index_scale() != 8 {
+            return None;
+        }
+        Some(Value::Element { start, end: start.checked_add((last + 1) * 8)? })
+    }
+
+    /// The result of a `movsxd`, which is how an entry of a jump table is loaded.
+    fn case_offset(&self, instruction: &Instruction) -> Value {
+        let indexes_table = instruction.op1_kind() == OpKind::Memory
+            && instruction.memory_index_scale() == 4
+            && instruction.memory_displacement64() == 0;
+        match self.get(instruction.memory_base()).address() {
+            Some(table) if indexes_table => Value::CaseOffset(table),
+            _ => Value::Unknown,
+        }
+    }
+}
+
+/// The register that an operand names, or `Register::None` for any other operand.
+fn register_operand(instruction: &Instruction, index: u32) -> Register {
+    if instruction.op_kind(index) == OpKind::Register {
+        instruction.op_register(index)
+    } else {
+        Register::None
+    }
+}
+
+/// The second of two operands, if it is a number.
+fn immediate_source(instruction: &Instruction) -> Option<u64> {
+    if instruction.op_count() == 2 { instruction.try_immediate(1).ok() } else { None }
+}
+
+fn is_write(access: OpAccess) -> bool {
+    !matches!(access, OpAccess::None | OpAccess::Read | OpAccess::CondRead | OpAccess::NoMemAccess)
+}

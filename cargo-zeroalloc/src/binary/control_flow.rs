@@ -1,0 +1,109 @@
+//! A function's control-flow graph, in terms that fit any instruction set.
+
+use std::collections::BTreeMap;
+
+/// The blocks that a function's entry leads to, by address.
+pub type ControlFlowGraph = BTreeMap<u64, Block>;
+
+/// A run of instructions, up to the first that transfers control.
+///
+/// Unlike basic blocks, these may overlap: a jump into the middle of one starts another.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub terminator: Terminator,
+    /// The block's successors. A landing pad is not among them.
+    pub next: Vec<u64>,
+    /// The constant pointers that the block puts into a register or memory.
+    pub addresses_taken: Vec<Target>,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug)]
+pub enum Terminator {
+    Branch,
+    Return,
+    Trap,
+    Call(CallSite),
+    SystemCall {
+        address: u64,
+        number: Option<u64>,
+    },
+    /// An instruction, by its address, whose effect on control is not understood.
+    Unreadable(u64),
+}
+
+/// A call, or a jump out of the function.
+#[derive(Clone, Debug)]
+pub struct CallSite {
+    pub address: u64,
+    /// Where the callee returns to. A tail call has no such place in this function.
+    pub return_address: Option<u64>,
+    pub callee: Callee,
+    pub arguments: Arguments,
+    /// The block that would catch a panic in the callee.
+    pub landing_pad: Option<u64>,
+}
+
+/// Where a call leads.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Callee {
+    OneOf(Vec<Target>),
+    /// A pointer that was read from an array in the function's own stack frame, or in one that
+    /// [`Argument::Frame`] vouches for.
+    FromFrame,
+    Unknown,
+}
+
+/// Where a constant pointer leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    Address(u64),
+    /// An index for [`Executable::import`](super::Executable::import).
+    Import(usize),
+}
+
+/// What is known of the registers that pass a call's first integer arguments.
+pub type Arguments = [Argument; 6];
+
+/// What is known of one argument register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Argument {
+    #[default]
+    Unknown,
+    Number(u64),
+    Pointer(Target),
+    /// A pointer into the stack frame of a function that was explored.
+    Frame,
+}
+
+impl Block {
+    pub fn call(&self) -> Option<&CallSite> {
+        match &self.terminator {
+            Terminator::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+impl CallSite {
+    pub fn is_tail_call(&self) -> bool {
+        self.return_address.is_none()
+    }
+
+    /// The functions that the call can reach, or none if they are not known.
+    pub fn targets(&self) -> &[Target] {
+        match &self.callee {
+            Callee::OneOf(targets) => targets,
+            Callee::FromFrame | Callee::Unknown => &[],
+        }
+    }
+}
+
+impl Target {
+    pub fn address(self) -> Option<u64> {
+        match self {
+            Self::Address(address) => Some(address),
+            Self::Import(_) => None,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds the frames that tail calls left out of a stack, by reading the machine code.
+
+use super::{Arguments, Block, CallSite, Executable, Target, explore};
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+const LONGEST_CHAIN: usize = 4;
+
+/// A jump whose function is missing from a stack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TailCall {
+    pub address: u64,
+    /// False where the function has several jumps that fit, and `address` is only one of them.
+    pub is_certain: bool,
+}
+
+pub(super) struct TailCallSearch {
+    executable: Rc<Executable>,
+    /// Each explored function's calls, by its start.
+    calls: HashMap<u64, Rc<[CallSite]>>,
+}
+
+impl TailCallSearch {
+    pub fn new(executable: Rc<Executable>) -> Self {
+        Self { executable, calls: HashMap::new() }
+    }
+
+    /// See [`Image::tail_calls_between`](super::Image::tail_calls_between). Where the jumps could have gone
+    /// through different functions, none is named.
+    pub fn between(&mut self, return_address: u64, inner: Option<u64>) -> Vec<TailCall> {
+        let executable = Rc::clone(&self.executable);
+        let function_of = |address: &u64| executable.function_at(*address).map(|extent| extent.start);
+        let goal = inner.as_ref().and_then(function_of);
+        if inner.is_some() && goal.is_none() {
+            return Vec::new();
+        }
+        let Some(caller) = function_of(&(return_address - 1)) else { return Vec::new() };
+        let mut chains = BTreeSet::new();
+        for call in self.calls_in(caller).iter().filter(|call| call.return_address == Some(return_address)) {
+            chains.extend(self.chains(call.targets(), goal, LONGEST_CHAIN));
+        }
+
+        let Some(first) = chains.pop_first() else { return Vec::new() };
+        if chains.iter().any(|other| !other.iter().map(function_of).eq(first.iter().map(function_of))) {
+            return Vec::new();
+        }
+        let tail_call = |(index, &address)| TailCall {
+            address,
+            is_certain: chains.iter().all(|other: &Vec<u64>| other.get(index) == Some(&address)),
+        };
+        first.iter().enumerate().map(tail_call).collect()
+    }
+
+    /// Every way from the targets to the goal in at most `room` jumps, each innermost first.
+    fn chains(&mut self, targets: &[Target], goal: Option<u64>, room: usize) -> BTreeSet<Vec<u64>> {
+        let mut chains = BTreeSet::new();
+        for target in targets {
+            if target.address() == goal {
+                chains.insert(Vec::new());
+            } else if let Some(start) = target.address()
+                && room > 0
+            {
+                for jump in self.calls_in(start).iter().filter(|call| call.is_tail_call()) {
+                    for mut chain in self.chains(jump.targets(), goal, room - 1) {
+                        chain.push(jump.address);
+                        chains.insert(chain);
+                    }
+                }
+            }
+        }
+        chains
+    }
+
+    fn calls_in(&mut self, function: u64) -> Rc<[CallSite]> {
+        let read = || {
+            let blocks = explore(&self.executable, function, &Arguments::default(), &mut |_| true);
+            blocks.values().filter_map(Block::call).cloned().collect()
+        };
+        Rc::clone(self.calls.entry(function).or_insert_with(read))
+    }
+}

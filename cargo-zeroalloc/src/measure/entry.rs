@@ -1,0 +1,73 @@
+//! The steps of one entry's measurement: count, prove, judge and time.
+
+use super::{Options, time};
+use crate::binary::Images;
+use crate::prove::{PanicPaths, Prover};
+use crate::report::{EntryReport, judge};
+use crate::runner::Runner;
+use crate::runner::cuda::Gpus;
+use crate::sites::MeasuredEntry;
+use crate::support::process;
+use anyhow::{Context, Result};
+use zeroalloc_harness::protocol::Measurement;
+
+/// One entry's measurement in progress.
+pub(super) struct Measuring<'a> {
+    pub runner: Runner<'a>,
+    pub measured: MeasuredEntry<'a>,
+    pub images: &'a mut Images,
+    pub prover: &'a mut Prover,
+    pub gpus: &'a mut Gpus,
+    pub options: Options,
+    pub report: EntryReport,
+}
+
+/// What the process's other threads were doing when the wait after the last call ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OtherThreads {
+    Settled,
+    StillAllocating,
+}
+
+impl OtherThreads {
+    pub fn after(measurement: &Measurement) -> Self {
+        if measurement.settled { Self::Settled } else { Self::StillAllocating }
+    }
+}
+
+impl Measuring<'_> {
+    pub fn fill_report(&mut self) -> Result<()> {
+        let counted = self.count();
+        // What a call can reach is worth knowing even where it did not run to the end.
+        if self.options.proves || self.runner.entry.prove && counted.is_ok() {
+            process::stop_if_interrupted()?;
+            let panic_paths =
+                if self.options.includes_panics { PanicPaths::Followed } else { PanicPaths::LeftOut };
+            self.report.proof =
+                Some(self.prover.prove(self.measured, &self.report, panic_paths, self.images)?);
+        }
+        judge::judge(&mut self.report, counted? == OtherThreads::Settled);
+        if let Some(duration) = self.options.time {
+            self.report.timing = Some(time::per_call(&self.runner, duration).context("while timing")?);
+        }
+        Ok(())
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.report.notes.push(note.into());
+    }
+
+    fn count(&mut self) -> Result<OtherThreads> {
+        // The probe goes first, because it is what finds out that there is no GPU to run on.
+        let on_device = match self.runner.entry.device {
+            Some(_) => self.count_on_device()?,
+            None => OtherThreads::Settled,
+        };
+        let on_host = self.count_on_host()?;
+        if on_device == OtherThreads::Settled && on_host == OtherThreads::Settled {
+            return Ok(OtherThreads::Settled);
+        }
+        self.note("other threads were still allocating when the wait for them ended");
+        Ok(OtherThreads::StillAllocating)
+    }
+}

@@ -1,0 +1,156 @@
+//! Function summaries: what the few functions that are known by name do. Every other function has to show
+//! that in its machine code.
+
+use crate::sites::Globs;
+use std::sync::LazyLock;
+
+/// Imports, or functions of a static C library, that allocate.
+const C_ALLOCATORS: [&str; 17] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "reallocarray",
+    "posix_memalign",
+    "aligned_alloc",
+    "memalign",
+    "valloc",
+    "pvalloc",
+    "mmap",
+    "mmap64",
+    "mremap",
+    "strdup",
+    "strndup",
+    "__cxa_thread_atexit_impl",
+    "_Znwm",
+    "_Znam",
+];
+
+/// Imports that neither allocate nor call back, in glibc or musl. `__tls_get_addr` is not one.
+const HARMLESS: &str = "__errno_location __memcpy_chk __memmove_chk __memset_chk bcmp clock_gettime \
+    clock_nanosleep close free getpid gettid gettimeofday lseek lseek64 memchr memcmp memcpy memmove memrchr \
+    memset munmap nanosleep poll pread64 pthread_cond_broadcast pthread_cond_signal pthread_getspecific \
+    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock pthread_self pwrite64 read readv recv \
+    recvfrom sched_yield send sendto strchr strcmp strlen strncmp strnlen write writev _ZdlPv _ZdlPvm _ZdaPv \
+    _ZdaPvm";
+
+/// The harmless functions of `math.h`. Each also has a form for `f32`, with an `f` at the end.
+const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh exp exp10 exp2 \
+    expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ldexp log log10 log1p log2 nearbyint pow rint round \
+    sin sincos sinh sqrt tan tanh trunc";
+
+const ABORTS: [&str; 3] = ["abort", "__stack_chk_fail", "__assert_fail"];
+/// The function that carries on a panic which is under way
+/// (<https://itanium-cxx-abi.github.io/cxx-abi/abi-eh.html>).
+const RESUME: &str = "_Unwind_Resume";
+
+/// The x86-64 Linux numbers of `read`, `write`, `sched_yield`, `nanosleep`, `getpid`, `gettid`, `futex`,
+/// `clock_gettime` and `getrandom`.
+const HARMLESS_SYSTEM_CALLS: [u64; 9] = [0, 1, 24, 35, 39, 186, 202, 228, 318];
+/// Those of `mmap`, `brk` and `mremap`.
+const ALLOCATING_SYSTEM_CALLS: [u64; 3] = [9, 12, 25];
+
+/// The starts of the paths of the functions that begin a panic.
+const PANICS: [&str; 7] = [
+    "core::panicking::",
+    "std::panicking::begin_panic",
+    "std::panicking::resume_unwind",
+    "std::panicking::rust_panic",
+    "std::panic::resume_unwind",
+    "std::rt::begin_panic",
+    "alloc::alloc::handle_alloc_error",
+];
+
+/// How the harness ends the process when a `?` meets an error.
+const HARNESS_EXITS: [&str; 2] =
+    ["zeroalloc_harness::driver::exchange::fail", "zeroalloc_harness::driver::propagate::Never::from"];
+
+/// The standard library's calls on the `dyn fmt::Write` inside a `Formatter`.
+const WRITER_CALLS: [&str; 13] = [
+    "core::fmt::write",
+    "core::fmt::Formatter::write_str",
+    "core::fmt::Formatter::write_char",
+    "core::fmt::Formatter::write_fmt",
+    "core::fmt::Formatter::pad",
+    "core::fmt::Formatter::pad_integral",
+    "core::fmt::Formatter::pad_integral::write_prefix",
+    "core::fmt::Formatter::padding",
+    "core::fmt::Formatter::pad_formatted_parts",
+    "core::fmt::Formatter::write_formatted_parts",
+    "core::fmt::Formatter::write_formatted_parts::write_bytes",
+    "core::fmt::PostPadding::write",
+    "core::fmt::builders::PadAdapter::write_*",
+];
+
+/// What a call of a function does, for all that a proof cares.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Summary {
+    Allocates,
+    Harmless,
+    Panics,
+    Aborts,
+}
+
+/// The summary of a function of the C or C++ library.
+pub fn c_function(name: &str) -> Option<Summary> {
+    let is_listed = |list: &str, name: &str| list.split(' ').any(|known| known == name);
+    let is_mathematics = is_listed(MATHEMATICS, name)
+        || name.strip_suffix('f').is_some_and(|name| is_listed(MATHEMATICS, name));
+    if C_ALLOCATORS.contains(&name) {
+        Some(Summary::Allocates)
+    } else if ABORTS.contains(&name) || name == RESUME {
+        Some(Summary::Aborts)
+    } else {
+        (is_listed(HARMLESS, name) || is_mathematics).then_some(Summary::Harmless)
+    }
+}
+
+pub fn system_call(number: u64) -> Option<Summary> {
+    if ALLOCATING_SYSTEM_CALLS.contains(&number) {
+        return Some(Summary::Allocates);
+    }
+    HARMLESS_SYSTEM_CALLS.contains(&number).then_some(Summary::Harmless)
+}
+
+/// The summary of an entry point of the global allocator. They may be inlined, so any frame can be one.
+pub fn allocator_shim(function: &str) -> Option<Summary> {
+    let is_wrapper = function.starts_with("<zeroalloc_harness::own_allocator::Wrapped<");
+    let method = if is_wrapper && function.contains("GlobalAlloc>::") {
+        function.rsplit("::").next()?
+    } else {
+        let shim = function.strip_prefix("__rustc::").unwrap_or(function);
+        ["__rust_", "__rdl_", "__rg_"].iter().find_map(|start| shim.strip_prefix(start))?
+    };
+    match method {
+        "alloc" | "alloc_zeroed" | "realloc" => Some(Summary::Allocates),
+        "dealloc" => Some(Summary::Harmless),
+        _ => None,
+    }
+}
+
+/// Whether a function of the standard library begins a panic. Here and below, `paths` are its spellings.
+pub fn starts_panic(paths: &[String]) -> bool {
+    paths.iter().any(|path| PANICS.iter().any(|start| path.starts_with(start)))
+}
+
+pub fn is_harness_exit(paths: &[String]) -> bool {
+    paths.iter().any(|path| HARNESS_EXITS.contains(&path.as_str()))
+}
+
+pub fn calls_the_writer(paths: &[String]) -> bool {
+    static GLOBS: LazyLock<Globs> = LazyLock::new(|| Globs::new(&WRITER_CALLS));
+    GLOBS.matches_any(paths)
+}
+
+pub fn calls_a_formatter(paths: &[String]) -> bool {
+    paths.iter().any(|path| path == "core::fmt::rt::Argument::fmt")
+}
+
+pub fn starts_formatting(function: &str) -> bool {
+    function == "core::fmt::write"
+}
+
+/// Whether a function of the standard library is one of those that call `fmt::write`.
+pub fn wraps_formatting(paths: &[String]) -> bool {
+    const NAMES: [&str; 5] = ["fmt", "write_fmt", "spec_write_fmt", "default_write_fmt", "format_inner"];
+    paths.iter().any(|path| path.rsplit("::").next().is_some_and(|name| NAMES.contains(&name)))
+}

@@ -1,0 +1,57 @@
+//! The text of the source files that frames point into.
+
+use crate::report::{Code, Frame};
+use crate::suite::Suite;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// The most bytes of a line that are kept.
+const LONGEST_LINE: usize = 400;
+
+/// Source files by their lines, each read once. The standard library's are never read.
+pub struct Sources<'a> {
+    suite: &'a Suite,
+    files: RefCell<HashMap<String, Rc<[String]>>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(suite: &'a Suite) -> Self {
+        Self { suite, files: RefCell::default() }
+    }
+
+    /// The text of a frame's line, or of one so many lines from it.
+    pub fn line(&self, frame: &Frame, offset: i32) -> Option<String> {
+        let number = frame.line?.checked_add_signed(offset)?;
+        self.lines(frame)?.get((number as usize).checked_sub(1)?).cloned()
+    }
+
+    /// Whether the frame's file defines a function with this name.
+    pub fn defines(&self, frame: &Frame, name: &str) -> bool {
+        let Some(lines) = self.lines(frame) else { return false };
+        let (plain, generic) = (format!("fn {name}("), format!("fn {name}<"));
+        lines.iter().any(|line| line.contains(&plain) || line.contains(&generic))
+    }
+
+    fn lines(&self, frame: &Frame) -> Option<Rc<[String]>> {
+        if frame.code == Code::Std {
+            return None;
+        }
+        let file = frame.file.as_ref()?;
+        let mut files = self.files.borrow_mut();
+        let lines = files.entry(file.clone()).or_insert_with(|| {
+            let text = self.read(file, frame.code);
+            let shortened = |line: &str| line[..line.floor_char_boundary(LONGEST_LINE)].to_owned();
+            text.trim_start_matches('\u{FEFF}').lines().map(shortened).collect()
+        });
+        Some(Rc::clone(lines))
+    }
+
+    fn read(&self, file: &str, code: Code) -> String {
+        if code == Code::Entry {
+            return self.suite.file.source.text().to_owned();
+        }
+        let bytes = std::fs::read(self.suite.locate(&self.suite.root.join(file))).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
