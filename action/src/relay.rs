@@ -8,15 +8,14 @@ use crate::github::{Fault, GitHub};
 use crate::stamp::{Stamp, Stamped};
 use crate::{NOT_MEASURED, runner};
 use anyhow::{Context as _, Result, bail, ensure};
-use cargo_zeroalloc::internal::{Report, Status, merge, stored};
+use cargo_zeroalloc::internal::{Report, merge, stored};
 use std::path::PathBuf;
 
 pub fn run(args: &Relay, context: &Context) -> Result<u8> {
     let (parts, stamps): (Vec<_>, Vec<_>) =
         files(&args.report)?.iter().map(read).collect::<Result<Vec<_>>>()?.into_iter().unzip();
-    let own_errors: usize = parts.iter().map(|part| part.count(Status::Error)).sum();
     let report = merge::merge(parts);
-    let is_incomplete = report.count(Status::Error) > own_errors;
+    let is_incomplete = !report.merge_problems.is_empty();
 
     // Parts link to the head only if each part's files allow it.
     let agreed = stamps[0]
@@ -52,13 +51,14 @@ pub fn run(args: &Relay, context: &Context) -> Result<u8> {
     }
     if is_incomplete {
         runner::error(
-            "the reports do not make one whole: a part is missing or doubled, or they are of different commits",
+            "the reports do not make one whole: a part is missing or doubled, \
+             or they are of different commits",
         );
     }
     Ok(if is_incomplete { NOT_MEASURED } else { 0 })
 }
 
-/// Never empty.
+/// The files that the paths and globs name. There is at least one.
 fn files(patterns: &[String]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for pattern in lines(patterns) {
@@ -76,7 +76,7 @@ fn files(patterns: &[String]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// A link in an artifact could lead to a file of this job's own.
+/// A report and its stamp. A link is refused, because one in an artifact could lead to this job's own files.
 fn read(file: &PathBuf) -> Result<(Report, Stamp)> {
     #[derive(serde::Deserialize)]
     struct Rest {}
@@ -88,7 +88,8 @@ fn read(file: &PathBuf) -> Result<(Report, Stamp)> {
     Ok((report, stamped.map(|stamped| stamped.action).unwrap_or_default()))
 }
 
-/// The payload lists no pull request for a fork, so GitHub is asked. The report's claim only chooses among the answers.
+/// The pull request that a run measured. The payload lists none for a fork, so GitHub is asked. The report's
+/// claim only chooses among the answers.
 fn pull_request_of(
     run: &WorkflowRun,
     claimed: Option<u64>,

@@ -4,68 +4,122 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// A figure that a budget can limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Limit {
-    Allocs,
-    TotalAllocs,
+/// Declares [`Limit`] from one row for each: its description, its name, its scope and its unit.
+macro_rules! limits {
+    ($(#[doc = $about:literal] $variant:ident = $name:literal, $scope:ident, $unit:ident;)*) => {
+        /// A figure that an entry can limit.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Limit {
+            $(#[doc = $about] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Limit {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            fn row(self) -> Row {
+                match self {
+                    $(Self::$variant => {
+                        Row { name: $name, about: $about, scope: Scope::$scope, unit: Unit::$unit }
+                    })*
+                }
+            }
+        }
+    };
+}
+
+// A row makes a key of the file, with its errors and its JSON Schema. Reports store the names.
+limits! {
+    /// Allocations in the worst single call.
+    Allocs = "allocs", Host, Count;
+    /// Allocations over all measured calls.
+    TotalAllocs = "total-allocs", Host, Count;
+    /// Bytes requested in the worst single call.
+    Bytes = "bytes", Host, Bytes;
+    /// Frees in the worst single call.
+    Frees = "frees", Host, Count;
+    /// Allocations in the very first call, before any warm-up.
+    FirstCallAllocs = "first-call-allocs", Host, Count;
+    /// Allocations over all warm-up calls, the first included.
+    WarmupAllocs = "warmup-allocs", Host, Count;
+    /// Growth of the live heap over the measured calls, with their results dropped.
+    LeakedBytes = "leaked-bytes", Host, Bytes;
+    /// Allocations and obstacles that `prove` reaches.
+    Prove = "prove", Host, Implied;
+    /// Device allocations in the worst single call.
+    DeviceAllocs = "device.allocs", Device, Count;
+    /// Device bytes requested in the worst single call.
+    DeviceBytes = "device.bytes", Device, Bytes;
+    /// Synchronisations in the worst single call.
+    DeviceSyncs = "device.syncs", Device, Count;
+    /// Bytes copied, in any direction, in the worst single call.
+    DeviceCopiedBytes = "device.copied-bytes", Device, Bytes;
+    /// Growth of live device memory over the measured calls.
+    DeviceLeakedBytes = "device.leaked-bytes", Device, Bytes;
+    /// Calls whose sequence of driver calls is not the expected one.
+    DeviceExpect = "device.expect", Device, Implied;
+}
+
+struct Row {
+    name: &'static str,
+    about: &'static str,
+    scope: Scope,
+    unit: Unit,
+}
+
+/// The table of an entry that holds a limit: `budget` or `device`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    Host,
+    Device,
+}
+
+/// How the file writes a limit's value.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unit {
+    Count,
+    /// A number, or a size such as `"4 KiB"`.
     Bytes,
-    Frees,
-    FirstCallAllocs,
-    LeakedBytes,
-    /// Allocations and obstacles that `prove` reaches. No budget holds this: `prove = true` implies 0.
-    Prove,
-    #[serde(rename = "device.allocs")]
-    DeviceAllocs,
-    #[serde(rename = "device.bytes")]
-    DeviceBytes,
-    #[serde(rename = "device.syncs")]
-    DeviceSyncs,
-    #[serde(rename = "device.copied-bytes")]
-    DeviceCopiedBytes,
-    #[serde(rename = "device.leaked-bytes")]
-    DeviceLeakedBytes,
-    /// Calls whose sequence of driver calls is not the expected one. No budget holds this: `expect` implies 0.
-    #[serde(rename = "device.expect")]
-    DeviceExpect,
+    /// No number is written. A key such as `prove = true` implies the limit 0.
+    Implied,
 }
 
 impl Limit {
     /// The limit's key in its table of the file.
     pub fn key(self) -> &'static str {
-        match self {
-            Self::Allocs | Self::DeviceAllocs => "allocs",
-            Self::TotalAllocs => "total-allocs",
-            Self::Bytes | Self::DeviceBytes => "bytes",
-            Self::Frees => "frees",
-            Self::FirstCallAllocs => "first-call-allocs",
-            Self::LeakedBytes | Self::DeviceLeakedBytes => "leaked-bytes",
-            Self::Prove => "prove",
-            Self::DeviceSyncs => "syncs",
-            Self::DeviceCopiedBytes => "copied-bytes",
-            Self::DeviceExpect => "expect",
-        }
+        self.row().name.trim_start_matches("device.")
     }
 
     /// Whether the file gives it a number, which `bless` can raise.
     pub fn is_in_a_budget(self) -> bool {
-        !matches!(self, Self::DeviceExpect | Self::Prove)
+        self.unit() != Unit::Implied
     }
 
     pub fn is_device(self) -> bool {
-        self >= Self::DeviceAllocs
+        self.row().scope == Scope::Device
     }
 
     /// Whether giving this limit lifts the implied `allocs = 0`.
     pub fn bounds_allocations(self) -> bool {
         matches!(self, Self::Allocs | Self::TotalAllocs | Self::Bytes)
     }
+
+    /// The limits that take a number in one table of the file.
+    pub(crate) fn written_in(scope: Scope) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(move |limit| limit.row().scope == scope && limit.is_in_a_budget())
+    }
+
+    pub(crate) fn unit(self) -> Unit {
+        self.row().unit
+    }
+
+    pub(crate) fn description(self) -> &'static str {
+        self.row().about.trim()
+    }
 }
 
 impl fmt::Display for Limit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}{}", if self.is_device() { "device." } else { "" }, self.key())
+        out.write_str(self.row().name)
     }
 }
 
@@ -110,8 +164,11 @@ impl Default for Budget {
 
 impl fmt::Display for Budget {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_none() {
+            return out.write_str("none");
+        }
         let limits: Vec<_> =
             self.limits().map(|(limit, value)| format!("{} = {value}", limit.key())).collect();
-        out.write_str(&if self.is_none() { "none".to_owned() } else { limits.join(", ") })
+        out.write_str(&limits.join(", "))
     }
 }

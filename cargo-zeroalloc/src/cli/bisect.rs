@@ -20,7 +20,9 @@ pub fn run(args: &Bisect, shared: &Shared, progress: &Progress) -> Result<Exit> 
     let entries = load::selected(&project, &Selection::by_names(&args.names, &project.file))?;
     let (repository, bad) = load::commit(&project, &args.bad)?;
     let good = args.good.as_deref().map(|revision| repository.resolve(revision)).transpose()?;
-    good.as_ref().map_or(Ok(()), |good| bisect::check_ends(&repository, good, &bad))?;
+    if let Some(good) = &good {
+        bisect::check_ends(&repository, good, &bad)?;
+    }
 
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
     let options = Options { ignores_cache: args.no_cache, ..shared.options() };
@@ -43,35 +45,37 @@ pub fn run(args: &Bisect, shared: &Shared, progress: &Progress) -> Result<Exit> 
         Format::Json => render::json(&bisection)?,
         format => render::render(&as_report(&bisection), format, shared.detail())?,
     })?;
-    for failed in bisection
-        .entries
-        .iter()
-        .filter(|finding| finding.outcome == Outcome::Error && shared.format != Format::Human)
-    {
-        let message = format!(
-            "`{}`: {}",
-            failed.name,
-            failed.message.as_deref().unwrap_or_default().replace('\n', "; ")
-        );
-        terminal::say(&format!("{BAD}error{BAD:#}: {}", printable(&message)));
+    if shared.format != Format::Human {
+        list_errors(&bisection);
     }
-    saved.map(|()| match bisection.entries.iter().map(|finding| finding.outcome).max() {
+    saved?;
+    Ok(match bisection.entries.iter().map(|search| search.outcome).max() {
         Some(Outcome::Found) => Exit::Success,
         Some(Outcome::Error) => Exit::NotMeasured,
-        _ => Exit::Broken,
+        Some(Outcome::Candidates | Outcome::TimeLimit | Outcome::NoChange) | None => Exit::Broken,
     })
 }
 
-/// Each entry at its own first bad commit, or else what stood in the way.
+/// Says a line about each search that ended in an error, for someone who has sent the result elsewhere.
+fn list_errors(bisection: &Bisection) {
+    for failed in bisection.entries.iter().filter(|search| search.outcome == Outcome::Error) {
+        let cause = failed.message.as_deref().unwrap_or_default().replace('\n', "; ");
+        terminal::say(&format!("{BAD}error{BAD:#}: {}", printable(&format!("`{}`: {cause}", failed.name))));
+    }
+}
+
+/// A report with each entry at its own first bad commit, or else with what stood in the way.
 fn as_report(bisection: &Bisection) -> Report {
-    let entries = bisection.entries.iter().flat_map(|finding| match &finding.comparison {
-        Some(comparison) => comparison.entries.clone(),
-        None => {
-            let message =
-                Vec::from_iter(finding.message.iter().chain(&finding.candidates).cloned()).join("\n");
-            vec![EntryReport { name: finding.name.clone(), message: Some(message), ..EntryReport::default() }]
+    let mut entries = Vec::new();
+    for search in &bisection.entries {
+        if let Some(comparison) = &search.comparison {
+            entries.extend(comparison.entries.iter().cloned());
+        } else {
+            let lines: Vec<_> = search.message.iter().chain(&search.candidates).cloned().collect();
+            let message = Some(lines.join("\n"));
+            entries.push(EntryReport { name: search.name.clone(), message, ..EntryReport::default() });
         }
-    });
-    let first = bisection.entries.iter().find_map(|finding| finding.comparison.clone()).unwrap_or_default();
-    Report { schema: SCHEMA, entries: entries.collect(), ..first }
+    }
+    let first = bisection.entries.iter().find_map(|search| search.comparison.clone()).unwrap_or_default();
+    Report { schema: SCHEMA, entries, ..first }
 }

@@ -1,13 +1,12 @@
 //! `bless`: measures, and writes the figures into the budgets.
 
 use super::args::{Inline, Selection, Shared};
+use super::work::Work;
 use super::{Exit, check, load};
-use crate::measure::measure;
 use crate::project::EntryFile;
 use crate::render::{self, Format};
-use crate::report::bless;
 use crate::report::judge::{self, Verdict};
-use crate::report::{Report, Status};
+use crate::report::{Report, bless};
 use crate::support::files;
 use crate::support::terminal::{self, BAD, GOOD, Progress};
 use crate::support::text::{counted, inert, printable};
@@ -16,66 +15,59 @@ use similar::ChangeTag;
 use zeroalloc_config::{BudgetEdit, Limit};
 
 pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let project = load::project(shared, &Inline::default())?;
-    let entries = shared.part_of(load::selected(&project, selection)?);
-    let report = measure(&project, &entries, shared.options(), progress)?;
+    let work = Work::Project(Box::new(load::project(shared, &Inline::default())?));
+    let report = work.measure_part(selection, shared, shared.options(), progress)?;
     progress.clear();
     check::save(&report, shared)?;
 
-    let edits = bless::edits(&project.file.entries, &report.entries);
-    let source = &project.file.source;
-    let mut changes = String::new();
-    if !edits.is_empty() {
-        let edited = zeroalloc_config::with_budgets(source, &edits)
-            .map_err(|problem| anyhow!(problem.render(source)))?;
-        let is_unchanged =
-            EntryFile::read(&project.file.path).is_ok_and(|now| now.source.text() == source.text());
-        ensure!(
-            is_unchanged,
-            "{} was edited during the measurement, and is left as it is; run `bless` again",
-            source.name()
-        );
-        files::replace(&project.file.path, source.encode_edit(&edited))?;
-        changes = edits.iter().flat_map(describe).map(|line| inert(printable(&line)) + "\n").collect();
-        changes += &diff(source.text(), &edited);
+    let file = work.file();
+    let edits = bless::edits(&file.entries, &report.entries);
+    let mut changes = if edits.is_empty() { String::new() } else { write(file, &edits)? };
+    let budgets = counted(edits.len() as u64, "budget");
+    changes += &format!("{budgets} changed in {}\n", printable(file.source.name()));
+    for entry in &report.entries {
+        let name = printable(&entry.name);
+        if entry.figure(Limit::Prove).is_some_and(|objections| objections > 0) {
+            changes += &format!("note: `{name}` still fails, because no budget accepts a lost proof\n");
+        }
+        for warning in &entry.warnings {
+            changes += &format!("warning: `{name}`: {}\n", printable(warning));
+        }
     }
-    changes +=
-        &format!("{} changed in {}\n", counted(edits.len() as u64, "budget"), printable(source.name()));
-
-    for entry in report
-        .entries
-        .iter()
-        .filter(|entry| entry.figure(Limit::Prove).is_some_and(|objections| objections > 0))
-    {
-        changes += &format!(
-            "note: `{}` still fails, because no budget accepts a lost proof\n",
-            printable(&entry.name)
-        );
-    }
-
-    let refused = Report {
-        entries: report
-            .entries
-            .iter()
-            .filter(|entry| matches!(entry.status, Status::Error | Status::Skipped))
-            .cloned()
-            .collect(),
-        ..report.clone()
-    };
     if shared.format == Format::Human {
         terminal::print(&changes)?;
     } else {
         terminal::say(changes.trim_end());
         terminal::print(&render::render(&report, shared.format, shared.detail())?)?;
     }
-    if refused.entries.is_empty() {
+
+    let unmeasured: Vec<_> = report.entries.iter().filter(|entry| !entry.is_judged()).cloned().collect();
+    if unmeasured.is_empty() {
         return Ok(Exit::Success);
     }
-    terminal::say(&render::human::report(&refused, shared.detail()));
-    if judge::verdict(&report) != Verdict::NotMeasured {
-        return Ok(Exit::Success);
-    }
-    Err(anyhow!("entries in error keep their budgets, as do skipped ones; fix them, and run `bless` again"))
+    let verdict = judge::verdict(&report);
+    terminal::say(&render::human::report(&Report { entries: unmeasured, ..report }, shared.detail()));
+    ensure!(
+        verdict != Verdict::NotMeasured,
+        "entries in error keep their budgets, as do skipped ones; fix them, and run `bless` again"
+    );
+    Ok(Exit::Success)
+}
+
+/// Writes the edits into the file. Returns lines that tell of them, and the diff.
+fn write(file: &EntryFile, edits: &[BudgetEdit<'_>]) -> Result<String> {
+    let source = &file.source;
+    let edited =
+        zeroalloc_config::with_budgets(source, edits).map_err(|problem| anyhow!(problem.render(source)))?;
+    let is_unchanged = EntryFile::read(&file.path).is_ok_and(|now| now.source.text() == source.text());
+    ensure!(
+        is_unchanged,
+        "{} was edited during the measurement, and is left as it is; run `bless` again",
+        source.name()
+    );
+    files::replace(&file.path, source.encode_edit(&edited))?;
+    let told: String = edits.iter().flat_map(describe).map(|line| inert(printable(&line)) + "\n").collect();
+    Ok(told + &diff(source.text(), &edited))
 }
 
 fn describe(BudgetEdit { entry, budget, device }: &BudgetEdit<'_>) -> impl Iterator<Item = String> {

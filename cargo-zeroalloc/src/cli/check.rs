@@ -5,8 +5,8 @@ use super::args::{Check, Shared};
 use super::base::Base;
 use super::work::Work;
 use crate::measure::Options;
-use crate::render::{self, Detail, Format};
-use crate::report::{Demands, Report, Status, judge};
+use crate::render::{self, Detail, Format, wording};
+use crate::report::{Report, Status, judge};
 use crate::support::files;
 use crate::support::terminal::{self, BAD, Progress};
 use crate::support::text::printable;
@@ -21,8 +21,9 @@ pub fn run(args: &Check, shared: &Shared, progress: &Progress) -> Result<Exit> {
     if let Some(base) = base {
         base.compare(&mut report, &work, &args.selection, shared, options, progress)?;
     }
-    report.demands =
-        Demands { no_slack: args.deny_slack, no_increase: args.comparison.deny_increase, ..report.demands };
+    report.demands.no_slack = args.deny_slack;
+    report.demands.no_increase = args.comparison.deny_increase;
+    report.demands.no_warnings = args.deny_warnings;
     judge::enforce(&mut report);
     progress.clear();
     publish(&report, shared, shared.detail())?;
@@ -39,28 +40,19 @@ pub fn publish(report: &Report, shared: &Shared, detail: Detail) -> Result<()> {
     saved
 }
 
+/// Writes the JSON to the file that `--report` names, if it names one.
 pub fn save(report: &impl serde::Serialize, shared: &Shared) -> Result<()> {
-    shared.report.as_ref().map_or(Ok(()), |path| files::replace(path, render::json(report)?))
+    match &shared.report {
+        Some(path) => files::replace(path, render::json(report)?),
+        None => Ok(()),
+    }
 }
 
-/// One line for each, for someone who has sent the report elsewhere.
+/// Says a line about each entry in error, for someone who has sent the report elsewhere.
 fn list_errors(report: &Report) {
-    for entry in
-        report.entries.iter().filter(|entry| entry.status == Status::Error && entry.message.is_some())
-    {
-        let mut lines = entry.message.as_deref().unwrap_or_default().lines();
-        let first = lines.next().unwrap_or_default();
-        let place = lines
-            .clone()
-            .find_map(|line| line.trim().strip_prefix("--> "))
-            .map(|place| format!(" ({place})"))
-            .unwrap_or_default();
-        let guess = lines
-            .find_map(|line| line.find("did you mean").map(|start| format!("; {}", &line[start..])))
-            .unwrap_or_default();
-        terminal::say(&format!(
-            "{BAD}error{BAD:#}: {}",
-            printable(&format!("`{}` was not measured: {first}{place}{guess}", entry.name))
-        ));
+    for entry in report.with_problem_rows().entries.iter().filter(|entry| entry.status == Status::Error) {
+        let Some(cause) = wording::brief_error(entry) else { continue };
+        let line = format!("`{}` was not measured: {cause}", entry.name);
+        terminal::say(&format!("{BAD}error{BAD:#}: {}", printable(&line)));
     }
 }

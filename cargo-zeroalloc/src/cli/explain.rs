@@ -18,6 +18,7 @@ pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit>
     let entry = only_entry(&work, args.name.as_deref(), shared)?.clone();
     let options = Options { never_sample: true, first_call: args.first_call, ..shared.options() };
     let mut report = work.measure(&[&entry], options, progress)?;
+    report.filtered = work.file().entries.len() > 1;
     if let ([explained], Work::Project(project)) = (&mut report.entries[..], &mut work)
         && explained.allocates_unoptimised()
     {
@@ -52,18 +53,21 @@ fn only_entry<'a>(work: &'a Work, name: Option<&str>, shared: &Shared) -> Result
 fn draw(entry: &EntryReport, path: &Path, args: &Explain, detail: Detail) -> Result<()> {
     let on_device =
         entry.device.iter().flat_map(|device| &device.sites).filter(|site| site.kind == Kind::Device);
-    let sites: Vec<_> = match args.first_call {
-        true => entry.first_call_sites.iter().collect(),
-        false => entry.sites.iter().chain(on_device).collect(),
+    let sites: Vec<_> = if args.first_call {
+        entry.first_call_sites.iter().collect()
+    } else {
+        entry.sites.iter().chain(on_device).collect()
     };
     let is_folded = path.extension().is_some_and(|extension| extension == "folded" || extension == "txt");
-    let picture = match is_folded {
-        true => flame::folded(&sites, args.by, detail.verbose),
-        false => flame::document(&entry.name, &sites, args.by, detail.verbose),
+    let picture = if is_folded {
+        flame::folded(&sites, args.by, detail.verbose)
+    } else {
+        flame::document(&entry.name, &sites, args.by, detail.verbose)
     };
     files::replace(path, picture)
 }
 
+/// A note on an entry's figures under the `release` profile.
 fn under_release(entry: &EntryReport) -> String {
     match entry.host.as_ref().map(|host| host.allocs.total) {
         Some(0) => {

@@ -12,11 +12,11 @@ use zeroalloc_config::Budget;
 #[derive(Serialize)]
 struct Listing<'a> {
     schema: u32,
-    entries: Vec<Listed<'a>>,
+    entries: Vec<ListedEntry<'a>>,
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
+struct ListedEntry<'a> {
     name: &'a str,
     package: Option<String>,
     line: u32,
@@ -27,7 +27,7 @@ pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
     let entries = shared.part_of(load::selected(&project, selection)?);
     let source = &project.file.source;
-    let listed = entries.iter().map(|entry| Listed {
+    let listed = entries.iter().map(|entry| ListedEntry {
         name: &entry.name,
         package: project.package_of(entry).ok().map(|package| package.name.to_string()),
         line: source.position(entry.span.start).line,

@@ -13,14 +13,19 @@ pub fn file(shared: &Shared) -> Result<EntryFile> {
     let path = shared.config_file.clone().or_else(|| EntryFile::find(&here)).or_else(beside_manifest);
     EntryFile::read(&path.with_context(|| {
         format!(
-            "found no {FILE_NAME} in {} or above\nhelp: `cargo zeroalloc init` writes one, `--config-file` names one, and `check --call 'EXPR'` needs none",
+            "found no {FILE_NAME} in {} or above\n\
+             help: `cargo zeroalloc init` writes one, `--config-file` names one, \
+             and `check --call 'EXPR'` needs none",
             here.display()
         )
     })?)
 }
 
 pub fn project(shared: &Shared, inline: &Inline) -> Result<Project> {
-    let file = inline_file(inline)?.map_or_else(|| file(shared), Ok)?;
+    let file = match inline_file(inline)? {
+        Some(file) => file,
+        None => file(shared)?,
+    };
     let workspace = Workspace::load(file.folder(), &shared.cargo_flags())?;
     let project = Project { file, workspace, overrides: shared.overrides() };
     // The usual message would point into a file that the user never wrote.
@@ -34,7 +39,7 @@ pub fn project(shared: &Shared, inline: &Inline) -> Result<Project> {
     Ok(project)
 }
 
-/// Never empty: measuring nothing is not a pass.
+/// The entries that the filters and `-p` select. There is at least one: measuring nothing is not a pass.
 pub fn selected<'a>(project: &'a Project, selection: &Selection) -> Result<Vec<&'a Entry>> {
     let mut entries = project.file.select(&selection.filters, selection.exact)?;
     let packages = &project.overrides.packages;

@@ -26,7 +26,7 @@ use args::{Cargo, Command, Zeroalloc};
 use clap::Parser;
 use std::process::ExitCode;
 
-/// The larger status wins.
+/// The exit status. Where several apply, the larger wins.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Success = 0,
@@ -80,11 +80,11 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Bisect(args) => bisect::run(&args, shared, progress),
         Command::Prove(args) => prove::run(&args, shared, progress),
         Command::Archive(args) => archive::run(&args, shared, progress),
-        Command::SurveyGpus => terminal::print(&format!(
-            "\n{}\n",
-            serde_json::to_string(&crate::runner::cuda::survey::answer())?
-        ))
-        .map(|()| Exit::Success),
+        Command::SurveyGpus => {
+            let answer = serde_json::to_string(&crate::runner::cuda::survey::answer())?;
+            terminal::print(&format!("\n{answer}\n"))?;
+            Ok(Exit::Success)
+        }
         Command::Init { github } => init::run(github, shared),
         Command::List(selection) => list::run(&selection, shared),
         Command::Schema => terminal::print(&zeroalloc_config::json_schema()).map(|()| Exit::Success),

@@ -8,13 +8,16 @@ use crate::runner::cuda::Policy;
 use anyhow::Result;
 
 pub fn run(args: &Reports, shared: &Shared) -> Result<Exit> {
-    let mut report = merge::merge(args.files.iter().map(|file| stored::read(file)).collect::<Result<_>>()?);
+    let parts = args.files.iter().map(|file| stored::read(file)).collect::<Result<_>>()?;
+    let mut report = merge::merge(parts);
     if let Some(baseline) = &args.comparison.baseline {
         let names: Vec<_> = report.entries.iter().map(|entry| entry.name.as_str()).collect();
-        let (past, is_whole) = (Past::of_saved(stored::read(baseline)?, &names), !report.filtered);
+        let past = Past::of_saved(stored::read(baseline)?, &names);
+        let is_whole = !report.filtered;
         compare::compare(&mut report, &past, |_| is_whole);
     }
     report.demands.no_increase |= args.comparison.deny_increase;
+    report.demands.no_warnings |= args.deny_warnings;
     report.demands.device |= shared.device == Policy::Require;
     judge::enforce(&mut report);
     check::publish(&report, shared, shared.detail())?;

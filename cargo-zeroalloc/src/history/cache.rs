@@ -10,33 +10,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use zeroalloc_config::Entry;
 
-/// Starts of the names of variables that differ between shells or CI runs, and that no build should depend on.
-const VOLATILE: [&str; 19] = [
-    "_",
-    "ACTIONS_",
-    "CI_",
-    "COLUMNS",
-    "GITHUB_",
-    "INVOCATION_ID",
-    "Image",
-    "JOURNAL_STREAM",
-    "LINES",
-    "OLDPWD",
-    "PWD",
-    "RUNNER_",
-    "SHLVL",
-    "SSH_",
-    "SYSTEMD_",
-    "TERM",
-    "TMUX",
-    "WINDOWID",
-    "XDG_SESSION_",
-];
+/// Variables that only identify a shell, a login or a CI run. With these in the key, it would never repeat.
+///
+/// The names are whole ones: a program may read any other, however it starts.
+const SESSION_VARIABLES: &str = "\
+    _ OLDPWD PWD SHLVL WINDOWID TERM_SESSION_ID TMUX TMUX_PANE \
+    SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY \
+    INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID XDG_SESSION_ID \
+    ACTIONS_CACHE_URL ACTIONS_ID_TOKEN_REQUEST_TOKEN ACTIONS_ID_TOKEN_REQUEST_URL ACTIONS_ORCHESTRATION_ID \
+    ACTIONS_RESULTS_URL ACTIONS_RUNTIME_TOKEN ACTIONS_RUNTIME_URL RUNNER_NAME RUNNER_TRACKING_ID \
+    GITHUB_ACTION GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_TOKEN \
+    GITHUB_RUN_ATTEMPT GITHUB_RUN_ID GITHUB_RUN_NUMBER GITHUB_SHA GITHUB_WORKFLOW_SHA";
 
 pub struct Cache {
     folder: PathBuf,
-    /// Stands for every input but the commit, and the packages outside it.
-    key: String,
+    /// A digest of every input but the commit, and the packages outside it. Without one, nothing is stored.
+    key: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,44 +37,19 @@ struct Stored {
 
 impl Cache {
     pub fn new(project: &Project, folder: PathBuf) -> Self {
-        let Project { file, workspace, overrides } = project;
-        let is_steady = |name: &str| !VOLATILE.iter().any(|start| name.starts_with(start));
-        let variables: BTreeMap<_, _> =
-            std::env::vars_os().filter(|(name, _)| is_steady(&name.to_string_lossy())).collect();
-        let settings =
-            workspace.folder.ancestors().flat_map(|folder| LOCAL_SETTINGS.map(|name| folder.join(name)));
-        let cargo_home = workspace.config.cargo_home().unwrap_or(Path::new(""));
-        let others =
-            [cargo_home.join("config.toml"), cargo_home.join("config"), workspace.root().join(LOCKFILE)];
-        let contents: Vec<_> =
-            settings.chain(others).map(|path| std::fs::read(path).ok().map(files::digest)).collect();
-        let flags = (
-            &overrides.packages,
-            &overrides.features,
-            &overrides.profile,
-            &overrides.target,
-            workspace.flags.locked,
-        );
-        let inputs = (
-            crate::compile::identity(),
-            &workspace.rustc_version,
-            &workspace.folder,
-            &file.path,
-            file.source.text(),
-            flags,
-            variables,
-            contents,
-        );
-        Self { folder, key: files::digest(format!("{inputs:?}")) }
+        Self { folder, key: key(project).ok() }
     }
 
-    fn path(&self, commit: &str) -> PathBuf {
-        self.folder.join(format!("{commit}-{}", self.key))
+    fn path(&self, commit: &str) -> Option<PathBuf> {
+        Some(self.folder.join(format!("{commit}-{}", self.key.as_ref()?)))
     }
 
     pub fn read(&self, commit: &str) -> Option<Past> {
-        let text = std::fs::read_to_string(self.path(commit)).ok()?;
-        let (_, json) = text.split_once('\n').filter(|(checksum, json)| *checksum == files::digest(json))?;
+        let text = std::fs::read_to_string(self.path(commit)?).ok()?;
+        let (checksum, json) = text.split_once('\n')?;
+        if checksum != files::digest(json) {
+            return None;
+        }
         let Stored { past, outside } = serde_json::from_str(json).ok()?;
         outside.iter().all(|(package, content)| content_of(package) == *content).then_some(past)
     }
@@ -94,28 +58,59 @@ impl Cache {
         let lasting: BTreeSet<_> =
             entries.iter().filter(|entry| depends_only_on_the_key(entry)).map(|entry| &entry.name).collect();
         let mut past = past.clone();
-        // A failure may have been the network's, the disk's or a busy machine's.
-        past.entries
-            .retain(|name, entry| lasting.contains(name) && !matches!(entry, PastEntry::Unavailable(_)));
+        past.entries.retain(|name, result| lasting.contains(name) && is_repeatable(result));
         let outside = outside.into_iter().map(|package| (package.clone(), content_of(&package))).collect();
         if !past.entries.is_empty()
+            && let Some(path) = self.path(commit)
             && let Ok(json) = serde_json::to_string(&Stored { past, outside })
         {
-            let _ = files::write(&self.path(commit), format!("{}\n{json}", files::digest(&json)));
+            let _ = files::write(&path, format!("{}\n{json}", files::digest(&json)));
         }
     }
 }
 
-/// A GPU's driver is no part of the key, and neither is a file that a snippet includes from the working tree.
-fn depends_only_on_the_key(entry: &Entry) -> bool {
-    entry.device.is_none()
-        && entry
-            .code
-            .as_ref()
-            .is_ok_and(|code| code.snippets().all(|snippet| !snippet.text().contains("include")))
+fn key(project: &Project) -> std::io::Result<String> {
+    let Project { file, workspace, overrides } = project;
+    // Any part of the tool can change a result: the harness, the wrapper, the naming of sites, the verdicts.
+    let tool = std::env::current_exe()?;
+    let tool = (crate::compile::identity(), tool.metadata()?.len(), files::checksum(&tool)?);
+    let variables: BTreeMap<_, _> = std::env::vars_os()
+        .filter(|(name, _)| can_matter(&name.to_string_lossy(), file.source.text()))
+        .collect();
+    let settings =
+        workspace.folder.ancestors().flat_map(|folder| LOCAL_SETTINGS.map(|name| folder.join(name)));
+    let cargo_home = workspace.config.cargo_home().unwrap_or(Path::new(""));
+    let others = [cargo_home.join("config.toml"), cargo_home.join("config"), workspace.root().join(LOCKFILE)];
+    let contents: Vec<_> =
+        settings.chain(others).map(|path| std::fs::read(path).ok().map(files::digest)).collect();
+    let build = (&overrides.packages, &overrides.features, &overrides.profile, &overrides.target);
+    let workspace = (&workspace.rustc_version, &workspace.folder, workspace.flags.locked);
+    let inputs = (tool, workspace, &file.path, file.source.text(), build, variables, contents);
+    Ok(files::digest(format!("{inputs:?}")))
 }
 
-/// With the manifests above it, from which a package can inherit.
+/// Whether a variable belongs in the key. Even one that identifies a session does if a snippet quotes its name.
+fn can_matter(name: &str, entries: &str) -> bool {
+    let is_of_session = SESSION_VARIABLES.split_whitespace().any(|known| known == name);
+    !is_of_session || entries.contains(&format!("\"{name}\"")) || entries.contains(&format!("\"{name}\\\""))
+}
+
+/// Whether a result would be the same another time.
+///
+/// No failure is known to be. The network or the disk may have failed, and a compiler that is killed for
+/// memory looks like an entry that does not compile, after which the commit's own entry is tried.
+fn is_repeatable(result: &PastEntry) -> bool {
+    matches!(result, PastEntry::Measured(entry) if !entry.uses_own_entry)
+}
+
+/// Whether the key covers all that the entry's figures depend on. It has neither a GPU's driver, nor a file
+/// that a snippet includes from the working tree.
+fn depends_only_on_the_key(entry: &Entry) -> bool {
+    let Ok(code) = &entry.code else { return false };
+    entry.device.is_none() && code.snippets().all(|snippet| !snippet.text().contains("include"))
+}
+
+/// A digest of a package's files, and of the manifests above it, from which a package can inherit.
 fn content_of(package: &Path) -> String {
     let is_source =
         |file: &walkdir::DirEntry| file.file_name() != ".git" && !file.path().join("CACHEDIR.TAG").exists();
@@ -130,4 +125,33 @@ fn content_of(package: &Path) -> String {
         files.filter(|file| file.file_type().is_file()).map(walkdir::DirEntry::into_path).chain(manifests);
     let contents: Vec<_> = paths.map(|path| (std::fs::read(&path).ok().map(files::digest), path)).collect();
     files::digest(format!("{contents:?}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::EntryReport;
+
+    #[test]
+    fn only_whole_names_of_session_variables_are_left_out_of_the_key() {
+        let readable =
+            ["LINES_PER_BATCH", "LINES", "TERMS", "_SIZE", "CI_MODE", "RUNNER_THREADS", "PWD_LENGTH"];
+        assert_eq!(readable.map(|name| can_matter(name, "")), [true; 7]);
+        assert!(!can_matter("GITHUB_RUN_ID", "") && !can_matter("_", "let _ = 1;"));
+        assert!(can_matter("GITHUB_RUN_ID", r#"setup = 'let id = env!("GITHUB_RUN_ID");'"#));
+        assert!(can_matter("GITHUB_RUN_ID", r#"setup = "let id = env!(\"GITHUB_RUN_ID\");""#));
+    }
+
+    #[test]
+    fn nothing_that_follows_from_a_failed_build_is_stored() {
+        let measured = |uses_own_entry| {
+            PastEntry::Measured(Box::new(EntryReport { uses_own_entry, ..Default::default() }))
+        };
+        assert!(is_repeatable(&measured(false)));
+        for result in
+            [measured(true), PastEntry::Absent(String::new()), PastEntry::Unavailable(String::new())]
+        {
+            assert!(!is_repeatable(&result));
+        }
+    }
 }

@@ -1,26 +1,26 @@
 //! The end of a bisection, for the terminal.
 
 use super::{Detail, human};
-use crate::report::bisection::{Bisection, Finding};
+use crate::report::bisection::{Bisection, EntryBisection};
 use crate::report::{Report, short_id};
 use crate::support::terminal::{BAD, GOOD, STRONG};
 use crate::support::text::{counted, printable, printable_lines};
 use anstyle::Style;
 
 pub fn human(bisection: &Bisection, detail: Detail) -> String {
-    let blocks = bisection.entries.iter().map(|finding| block(finding, detail));
+    let blocks = bisection.entries.iter().map(|search| block(search, detail));
     let blocks = bisection.message.iter().map(|message| printable_lines(message) + "\n").chain(blocks);
     Vec::from_iter(blocks).join("\n")
 }
 
-fn block(finding: &Finding, detail: Detail) -> String {
-    let name = format!("{STRONG}{}{STRONG:#}", printable(&finding.name));
-    let mut text = match (&finding.commits[..], &finding.message) {
+fn block(search: &EntryBisection, detail: Detail) -> String {
+    let name = format!("{STRONG}{}{STRONG:#}", printable(&search.name));
+    let mut text = match (&search.commits[..], &search.message) {
         ([commit], None) => {
             format!(
                 "{name}: {STRONG}{}{STRONG:#} is the first commit that {}\n  {}\n",
                 commit.id,
-                finding.criterion,
+                search.criterion,
                 printable(&commit.subject)
             )
         }
@@ -29,28 +29,29 @@ fn block(finding: &Finding, detail: Detail) -> String {
             if !commits.is_empty() {
                 text += &format!(
                     "the first that {} is one of {}:\n",
-                    finding.criterion,
+                    search.criterion,
                     counted(commits.len() as u64, "commit")
                 );
             }
-            text.extend(
-                commits
-                    .iter()
-                    .map(|commit| format!("  {} {}\n", short_id(&commit.id), printable(&commit.subject))),
-            );
+            for commit in commits {
+                text += &format!("  {} {}\n", short_id(&commit.id), printable(&commit.subject));
+            }
             text
         }
     };
-    if let Some(comparison) = &finding.comparison {
+    if let Some(comparison) = &search.comparison {
         let mut comparison = Report::clone(comparison);
         comparison.entries.iter_mut().for_each(|entry| entry.introduced_by = None);
         text += &format!("\n{}", human::report(&comparison, Detail { quiet: false, ..detail }));
     }
-    if let Some(diff) = &finding.diff {
+    if let Some(diff) = &search.diff {
         text += "\n";
         for line in printable_lines(diff).lines() {
-            let style = [('+', GOOD), ('-', BAD)].into_iter().find(|(sign, _)| line.starts_with(*sign));
-            let style = style.map_or(Style::new(), |(_, style)| style);
+            let style = match line.chars().next() {
+                Some('+') => GOOD,
+                Some('-') => BAD,
+                _ => Style::new(),
+            };
             text += &format!("{style}{line}{style:#}\n");
         }
     }

@@ -1,7 +1,8 @@
 //! What is said about a comparison with a base.
 
-use crate::report::compare::{SiteFate, Weight};
-use crate::report::{Change, Device, EntryReport, Host, Kind, Provenance, Report, SiteChange, short_id};
+use super::wording;
+use crate::report::compare::{SiteFate, SiteTotals};
+use crate::report::{Change, EntryReport, Kind, Provenance, Report, SiteChange, movement, short_id};
 use crate::support::text::{counted, size};
 
 pub fn word(change: Change) -> &'static str {
@@ -22,11 +23,8 @@ pub fn totals(report: &Report) -> Option<String> {
         |holds: &dyn Fn(&EntryReport) -> bool| report.entries.iter().filter(|entry| holds(entry)).count();
     let changes = [Worse, Better, New, Removed, Unavailable, Same]
         .map(|change| (count(&|entry| entry.change == Some(change)), word(change)));
-    let counts = changes.into_iter().chain([(count(&|entry| !entry.loosened.is_empty()), "loosened")]);
-    counts
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, word)| format!("{count} {word}"))
-        .reduce(|all, next| format!("{all}, {next}"))
+    let loosened = (count(&|entry| !entry.loosened.is_empty()), "loosened");
+    wording::tally(changes.into_iter().chain([loosened]))
 }
 
 /// The two sides, and what else differs between them.
@@ -41,64 +39,55 @@ pub fn sides(report: &Report) -> Vec<String> {
     std::iter::once(sides).chain(base.differences.iter().cloned()).collect()
 }
 
-/// `6`, or `0 → 6 (+6)`
-pub fn before_and_after(before: Option<u64>, after: u64, format: fn(u64) -> String) -> String {
-    match before.filter(|&before| before != after) {
-        Some(before) => {
-            let sign = if after > before { '+' } else { '-' };
-            format!("{} → {} ({sign}{})", format(before), format(after), format(after.abs_diff(before)))
-        }
-        None => format(after),
-    }
-}
-
-/// The figures that made an entry worse or better.
+/// What made an entry worse or better, if it is either.
 pub fn movement(entry: &EntryReport) -> Option<String> {
-    type Figure = fn(Option<&Host>, Option<&Device>) -> Option<u64>;
-    let count: fn(u64) -> String = |count| count.to_string();
-    let figures: [(&str, Figure, _); 6] = [
-        ("allocations", |host, _| Some(host?.allocs.total), count),
-        ("worst call", |host, _| Some(host?.allocs.max), count),
-        ("bytes", |host, _| Some(host?.bytes.total), size),
-        ("device allocations", |_, device| Some(device?.allocs?.total), count),
-        ("worst call on the device", |_, device| Some(device?.allocs?.max), count),
-        ("device bytes", |_, device| Some(device?.bytes?.total), size),
-    ];
-    let base = entry.base.as_ref()?;
-    let moved = figures.into_iter().filter_map(|(name, figure, format)| {
-        let before = figure(base.host.as_ref(), base.device.as_ref())?;
-        let after = figure(entry.host.as_ref(), entry.device.as_ref()).filter(|&after| after != before)?;
-        Some(format!("{name} {}", before_and_after(Some(before), after, format)))
-    });
-    let moved = moved.reduce(|all, next| format!("{all}, {next}"))?;
-    Some(format!("{} than the base: {moved}", word(entry.change?)))
+    let (change, base) = (entry.change?, entry.base.as_ref()?);
+    let mut moved: Vec<_> = movement::since_base(entry).iter().map(ToString::to_string).collect();
+    let new_sites = entry.site_changes.iter().filter(|change| change.is_new()).count();
+    if new_sites > 0 && !base.has_same_calls(entry) {
+        moved.push(counted(new_sites as u64, "new site"));
+    }
+    if moved.is_empty() {
+        return None;
+    }
+    Some(format!("{} than the base: {}", word(change), moved.join(", ")))
 }
 
 /// What the reasons and the listed sites do not say.
-pub fn notes(entry: &EntryReport, lists_sites: bool) -> Vec<String> {
+pub fn notes(entry: &EntryReport, lists_new_sites: bool) -> Vec<String> {
     const MOST_SITES: usize = 10;
-    let mut notes = Vec::from_iter(movement(entry).filter(|_| entry.change == Some(Change::Better)));
-    notes.extend(entry.introduced_by.iter().map(|commit| {
-        format!("introduced by {}: `{}`", short_id(&commit.id), commit.subject.replace('`', "'"))
-    }));
-    let is_unlisted = |change: &&SiteChange| !(lists_sites && change.change == SiteFate::New);
-    notes.extend(entry.site_changes.iter().filter(is_unlisted).take(MOST_SITES).map(site_change));
+    let mut notes = Vec::new();
+    if entry.change == Some(Change::Better) {
+        notes.extend(movement(entry));
+    }
+    if let Some(commit) = &entry.introduced_by {
+        notes.push(format!("introduced by {}: `{}`", short_id(&commit.id), commit.subject.replace('`', "'")));
+    }
+    let unlisted = entry.site_changes.iter().filter(|change| !(lists_new_sites && change.is_new()));
+    notes.extend(unlisted.take(MOST_SITES).map(|change| site_change("site", change)));
+    let newly_allowed = entry.new_allowed_sites.iter().take(MOST_SITES);
+    notes.extend(newly_allowed.map(|change| site_change("allowed site", change)));
     notes.extend(entry.loosened.iter().map(|how| format!("loosened since the base: {how}")));
-    if let Some(base) = entry.base.as_ref().filter(|_| entry.host.is_some()) {
+    if let Some(base) = &entry.base
+        && let Some(message) = &base.message
+        && entry.host.is_some()
+    {
         let unmeasured = if base.host.is_none() { "the base could not be measured: " } else { "" };
-        notes.extend(base.message.iter().map(|message| format!("{unmeasured}{message}")));
+        notes.push(format!("{unmeasured}{message}"));
     }
     notes
 }
 
-fn site_change(SiteChange { change, function, cause, kind, before, after }: &SiteChange) -> String {
+fn site_change(
+    what: &str,
+    SiteChange { change, function, cause, kind, before, after }: &SiteChange,
+) -> String {
     let noun = if matches!(kind, Kind::Copy | Kind::Sync) { "call" } else { "allocation" };
-    let weight = |weight: &Weight| format!("{}, {}", counted(weight.allocs, noun), size(weight.bytes));
+    let describe = |totals: &SiteTotals| format!("{}, {}", counted(totals.allocs, noun), size(totals.bytes));
+    let (site, before, after) = (format!("`{cause}` in `{function}`"), describe(before), describe(after));
     match change {
-        SiteFate::New => format!("new site: `{cause}` in `{function}`, with {}", weight(after)),
-        SiteFate::Gone => format!("site gone: `{cause}` in `{function}`, which had {}", weight(before)),
-        SiteFate::Changed => {
-            format!("site changed: `{cause}` in `{function}`, from {} to {}", weight(before), weight(after))
-        }
+        SiteFate::New => format!("new {what}: {site}, with {after}"),
+        SiteFate::Gone => format!("{what} gone: {site}, which had {before}"),
+        SiteFate::Changed => format!("{what} changed: {site}, from {before} to {after}"),
     }
 }

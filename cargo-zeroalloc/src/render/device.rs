@@ -3,7 +3,7 @@
 use crate::report::device::{Amount, Device, Direction, Memory};
 use crate::support::text::{counted, size};
 
-/// A mismatch can be thousands of lines long.
+/// The longest listing of driver calls that is shown. A mismatch can be thousands of lines long.
 const MOST_LINES: usize = 60;
 
 pub fn facts(device: &Device, explain: bool) -> Vec<String> {
@@ -23,9 +23,9 @@ pub fn facts(device: &Device, explain: bool) -> Vec<String> {
     if !explain {
         return facts;
     }
-    let copied = device.copied_by_direction.iter();
-    facts
-        .extend(copied.map(|(way, bytes)| format!("copied {}: {}", direction_name(*way), size(bytes.total))));
+    for (direction, bytes) in &device.copied_by_direction {
+        facts.push(format!("copied {}: {}", direction_name(*direction), size(bytes.total)));
+    }
     facts.extend(device.frees.map(|frees| format!("device frees: {}", frees.total)));
     if let (Some(mallocs @ 1..), Some(bytes)) = (device.driver_mallocs, device.driver_malloc_bytes) {
         facts.push(format!(
@@ -38,8 +38,11 @@ pub fn facts(device: &Device, explain: bool) -> Vec<String> {
         let [reserved, used, high_water] = [pool.reserved, pool.used, pool.high_water].map(size);
         let threshold =
             if pool.release_threshold == u64::MAX { "none".to_owned() } else { size(pool.release_threshold) };
-        let gpu = pool.gpu;
-        facts.push(format!("pool of GPU {gpu}: reserved {reserved}, used {used}, high water {high_water}, release threshold {threshold}"));
+        facts.push(format!(
+            "pool of GPU {}: reserved {reserved}, used {used}, high water {high_water}, \
+             release threshold {threshold}",
+            pool.gpu
+        ));
     }
     if !device.trace.is_empty() {
         facts.push(listing("driver calls of one call:", &device.trace));
@@ -48,12 +51,12 @@ pub fn facts(device: &Device, explain: bool) -> Vec<String> {
 }
 
 fn listing(heading: &str, lines: &[String]) -> String {
-    let shown = lines.iter().take(MOST_LINES).map(|line| format!("\n  {line}"));
-    let rest = lines
-        .len()
-        .checked_sub(MOST_LINES + 1)
-        .map(|more| format!("\n  ... and {} more, in the JSON report", more + 1));
-    std::iter::once(heading.to_owned()).chain(shown).chain(rest).collect()
+    let mut text = heading.to_owned();
+    text.extend(lines.iter().take(MOST_LINES).map(|line| format!("\n  {line}")));
+    if lines.len() > MOST_LINES {
+        text += &format!("\n  ... and {} more, in the JSON report", lines.len() - MOST_LINES);
+    }
+    text
 }
 
 fn memory_name(memory: Memory) -> &'static str {

@@ -1,6 +1,6 @@
 //! The terminal format: a diagnostic for each entry that needs one, then a row for each.
 
-use super::account::{Account, Role, SiteAccount};
+use super::diagnostic::{Diagnostic, Role, SiteDiagnostic};
 use super::overview::Overview;
 use super::table::{self, Cell};
 use super::{Detail, wording};
@@ -19,15 +19,22 @@ pub fn report(report: &Report, detail: Detail) -> String {
     }
     let (mut blocks, mut long_notes) = (Vec::new(), HashSet::new());
     for entry in &report.entries {
-        let mut account = Account::new(entry, detail);
-        account.notes.retain(|note| !note.contains('\n') || long_notes.insert(note.clone()));
-        let is_long = |message: &&String| message.contains('\n');
-        if let Some(sharing) =
-            entry.message.as_ref().filter(is_long).map_or(Some(1), |message| untold.remove(message))
-        {
-            blocks.extend(diagnostics(&account, sharing - 1, detail));
+        let mut diagnostic = Diagnostic::new(entry, detail);
+        diagnostic.notes.retain(|note| !note.contains('\n') || long_notes.insert(note.clone()));
+        let sharing = match &entry.message {
+            Some(message) if message.contains('\n') => untold.remove(message),
+            _ => Some(1),
+        };
+        if let Some(sharing) = sharing {
+            blocks.extend(entry_blocks(&diagnostic, sharing - 1, detail));
+        } else {
+            blocks.extend(asides(entry, &[]));
         }
-        blocks.extend(entry.timing.as_ref().filter(|_| !detail.quiet).map(|timing| timings(entry, timing)));
+        if let Some(timing) = &entry.timing
+            && !detail.quiet
+        {
+            blocks.push(timings(entry, timing));
+        }
     }
     blocks.push(summary(report, detail));
     blocks.join("\n\n") + "\n"
@@ -41,17 +48,27 @@ fn status_style(status: Status) -> Style {
     }
 }
 
-fn diagnostics(account: &Account<'_>, others: usize, detail: Detail) -> Vec<String> {
-    let entry = account.entry;
+/// The warnings and these notes of an entry that has no other block, each with the entry's name.
+fn asides(entry: &EntryReport, notes: &[String]) -> Option<String> {
+    let name = printable(&entry.name);
+    let line =
+        |style: Style, label, text| format!("{style}{label}{style:#} {name}: {}", printable_lines(text));
+    let warnings = entry.warnings.iter().map(|warning| line(CAUTION, "warning", warning));
+    let lines: Vec<_> = warnings.chain(notes.iter().map(|note| line(STRONG, "note", note))).collect();
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+/// The paragraphs about one entry. `others` is how many more entries have its message.
+fn entry_blocks(diagnostic: &Diagnostic<'_>, others: usize, detail: Detail) -> Vec<String> {
+    let entry = diagnostic.entry;
     let (style, name) = (status_style(entry.status), printable(&entry.name));
-    let mut reasons = account.reasons.clone();
+    let mut reasons = diagnostic.reasons.clone();
     if reasons.is_empty() && detail.explain {
         reasons.push(format!("the budget is `{}`", entry.settings.budget));
     }
     if reasons.is_empty() {
-        let notes = account.notes.iter().filter(|_| !detail.quiet);
-        let notes = notes.map(|note| format!("{STRONG}note{STRONG:#} {name}: {}", printable_lines(note)));
-        return notes.reduce(|above, note| above + "\n" + &note).into_iter().collect();
+        let notes = if detail.quiet { &[] } else { &diagnostic.notes[..] };
+        return Vec::from_iter(asides(entry, notes));
     }
     let (style, label) = match entry.status {
         Status::Error if entry.verdict.is_none() => (style, "error"),
@@ -63,19 +80,21 @@ fn diagnostics(account: &Account<'_>, others: usize, detail: Detail) -> Vec<Stri
         format!("{style}{label}{style:#} {STRONG}{name}{STRONG:#}{others}: {}", printable_lines(text))
     };
     let note = |text: &String| format!("  {STRONG}note{STRONG:#}: {}", printable_lines(text));
-    let head: Vec<_> = (reasons.iter().map(reason))
-        .chain(account.facts.iter().map(|fact| printable_lines(&format!("  {}", fact.replace('\n', "\n  ")))))
-        .chain(account.notes.iter().map(note))
-        .collect();
-    let sites = account.sites.iter().map(|site| site_diagnostic(site, detail, Renderer::styled()));
-    std::iter::once(head.join("\n")).chain(sites).chain(account.omission().iter().map(note)).collect()
+    let warning = |text: &String| format!("  {CAUTION}warning{CAUTION:#}: {}", printable_lines(text));
+    let fact = |text: &String| printable_lines(&format!("  {}", text.replace('\n', "\n  ")));
+    let mut head: Vec<_> = reasons.iter().map(reason).collect();
+    head.extend(entry.warnings.iter().map(warning));
+    head.extend(diagnostic.facts.iter().map(fact));
+    head.extend(diagnostic.notes.iter().map(note));
+    let sites = diagnostic.sites.iter().map(|site| site_diagnostic(site, detail, Renderer::styled()));
+    std::iter::once(head.join("\n")).chain(sites).chain(diagnostic.omission().iter().map(note)).collect()
 }
 
 /// A site as rustc would show it.
-pub(super) fn site_diagnostic(account: &SiteAccount<'_>, detail: Detail, renderer: Renderer) -> String {
-    let SiteAccount { site, cause, .. } = account;
+pub(super) fn site_diagnostic(diagnostic: &SiteDiagnostic<'_>, detail: Detail, renderer: Renderer) -> String {
+    let SiteDiagnostic { site, cause, .. } = diagnostic;
     let level = Level::WARNING.with_name(Some(printable(&site.cause)));
-    let group = Group::with_title(level.primary_title(printable(&account.title())));
+    let group = Group::with_title(level.primary_title(printable(&diagnostic.title())));
     let source = site.source.as_deref().map(|line| printable(&line.replace('\t', " ")));
     let group = match (&source, site.file.as_deref().map(printable), site.line) {
         (Some(source), Some(file), Some(line)) => {
@@ -88,15 +107,12 @@ pub(super) fn site_diagnostic(account: &SiteAccount<'_>, detail: Detail, rendere
         }
         _ => group.element(Level::NOTE.message(cause.sentence)),
     };
-    let mut notes: Vec<_> = account.notes.iter().map(|note| printable(note)).collect();
+    let mut notes: Vec<_> = diagnostic.notes.iter().map(|note| printable(note)).collect();
     let is_foreign = site.stack.get(site.frame).is_some_and(|frame| frame.code == Code::Dependency);
-    if !site.stack.is_empty()
-        && (detail.explain
-            || detail.verbose
-            || is_foreign
-            || matches!(account.role, Role::Reachable | Role::Obstacle))
-    {
-        let chain = account.call_chain(detail.verbose);
+    let is_of_proof = matches!(diagnostic.role, Role::Reachable | Role::Obstacle);
+    let wants_stack = detail.explain || detail.verbose || is_foreign || is_of_proof;
+    if wants_stack && !site.stack.is_empty() {
+        let chain = diagnostic.call_chain(detail.verbose);
         let lines: String = chain.iter().map(|line| format!("\n  {}", inert(printable(line)))).collect();
         notes.push(format!("stack, innermost first:{lines}"));
     }
@@ -104,7 +120,7 @@ pub(super) fn site_diagnostic(account: &SiteAccount<'_>, detail: Detail, rendere
     renderer.render(&[group.elements(notes).element(Level::HELP.message(cause.remedy))])
 }
 
-/// From the column to the end of that call, as far as one line shows.
+/// The bytes of a line to underline: from the column to the end of that call, as far as the line shows.
 pub(super) fn marked_range(line: &str, column: Option<u32>) -> std::ops::Range<usize> {
     let indent = line.len() - line.trim_start().len();
     let Some((start, _)) =
@@ -133,10 +149,13 @@ fn timings(entry: &EntryReport, timing: &Timing) -> String {
     let bars: String = histogram.counts.iter().map(bar).collect();
     let (from, to) = (duration(histogram.from_ns), duration(histogram.to_ns));
     let [figures, allocations, method] = wording::timing(entry, timing);
-    format!(
-        "{STRONG}time{STRONG:#} {STRONG}{}{STRONG:#}: {figures}\n  {allocations}\n  {from} |{GOOD}{bars}{GOOD:#}| {to}\n  {FAINT}{method}{FAINT:#}",
-        printable(&entry.name)
-    )
+    let lines = [
+        format!("{STRONG}time{STRONG:#} {STRONG}{}{STRONG:#}: {figures}", printable(&entry.name)),
+        allocations,
+        format!("{from} |{GOOD}{bars}{GOOD:#}| {to}"),
+        format!("{FAINT}{method}{FAINT:#}"),
+    ];
+    lines.join("\n  ")
 }
 
 fn summary(report: &Report, detail: Detail) -> String {

@@ -1,6 +1,6 @@
 //! JUnit XML: a test case for each entry.
 
-use super::account::Account;
+use super::diagnostic::Diagnostic;
 use super::overview::{Overview, Row};
 use super::{Detail, human, wording};
 use crate::report::{Report, Status};
@@ -20,23 +20,27 @@ pub fn report(report: &Report, detail: Detail) -> Result<String> {
 }
 
 fn case(row: &Row<'_>, headings: &[&str], detail: Detail) -> TestCase {
-    let (entry, account) = (row.entry, Account::new(row.entry, detail));
+    let (entry, diagnostic) = (row.entry, Diagnostic::new(row.entry, detail));
     let mut status = match entry.status {
         Status::Pass => TestCaseStatus::success(),
         Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
         Status::Skipped => TestCaseStatus::skipped(),
     };
-    let headline = account.reasons.first().and_then(|reason| reason.lines().next());
-    let said =
-        account.reasons.iter().chain(&account.facts).chain(&account.notes).map(|said| printable_lines(said));
-    let sites = account.sites.iter().map(|site| human::site_diagnostic(site, detail, Renderer::plain()));
+    let headline = diagnostic.reasons.first().and_then(|reason| reason.lines().next());
+    let mut said: Vec<_> = diagnostic.statements().iter().map(|said| printable_lines(said)).collect();
+    said.extend(diagnostic.sites.iter().map(|site| human::site_diagnostic(site, detail, Renderer::plain())));
+    said.extend(diagnostic.omission());
     status.set_message(printable(headline.unwrap_or_default()));
-    status.set_description(Vec::from_iter(said.chain(sites)).join("\n"));
+    status.set_description(said.join("\n"));
 
     let figures = headings.iter().zip(&row.figures).map(|(heading, figure)| format!("{heading}: {figure}\n"));
     let mut case = TestCase::new(printable(&entry.name), status);
     case.set_classname(printable(entry.settings.package.as_deref().unwrap_or("zeroalloc")));
     case.set_system_out(figures.chain([printable(&row.remark)]).collect::<String>());
+    // A case that succeeds has no description.
+    if entry.status == Status::Pass && !said.is_empty() {
+        case.set_system_err(said.join("\n"));
+    }
     case
 }

@@ -1,12 +1,12 @@
 //! Each output format, as a function of the report.
 //!
-//! What is said lives in [`overview`] and [`account`], once. A format only decides how it looks.
+//! What is said lives in [`overview`] and [`diagnostic`], once. A format only decides how it looks.
 
-mod account;
 pub mod annotations;
 pub mod bisection;
 mod comparison;
 mod device;
+mod diagnostic;
 mod findings;
 pub mod flame;
 mod html;
@@ -44,6 +44,7 @@ pub enum Format {
     Github,
 }
 
+/// How much a format shows.
 #[derive(Clone, Copy, Default)]
 pub struct Detail {
     /// Leave out the rows of passing entries.
@@ -59,6 +60,7 @@ pub fn json(value: &impl serde::Serialize) -> Result<String> {
 }
 
 pub fn render(report: &Report, format: Format, detail: Detail) -> Result<String> {
+    let report = &report.with_problem_rows();
     Ok(match format {
         Format::Human => human::report(report, detail),
         Format::Json => json(report)?,

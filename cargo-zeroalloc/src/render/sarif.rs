@@ -1,6 +1,8 @@
 //! SARIF 2.1.0, with the fields that GitHub's code scanning requires.
+//!
+//! <https://docs.oasis-open.org/sarif/sarif/v2.1.0/sarif-v2.1.0.html>
 
-use super::findings::{self, Finding, Severity, Subject};
+use super::findings::{self, Finding, Severity, Topic};
 use crate::report::{Place, Report, Status};
 use crate::support::files;
 use crate::support::text::{printable_lines, url_path};
@@ -18,13 +20,18 @@ macro_rules! records {
 
 records! {
     Log { #[serde(rename = "$schema")] schema: &'static str, version: &'static str, runs: [Run; 1] }
-    Run { tool: Tool, invocations: [Invocation; 1], results: Vec<Outcome>, column_kind: &'static str }
-    Invocation { execution_successful: bool }
+    Run { tool: Tool, invocations: [Invocation; 1], results: Vec<SarifResult>, column_kind: &'static str }
+    Invocation {
+        execution_successful: bool,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_execution_notifications: Vec<Notification>
+    }
+    Notification { level: &'static str, message: Text }
     Tool { driver: Driver }
     Driver { name: &'static str, version: String, rules: Vec<Rule> }
     Rule { id: &'static str, short_description: Text, full_description: Text, help: Text }
     Text { text: String }
-    Outcome {
+    SarifResult {
         rule_id: &'static str,
         level: &'static str,
         message: Text,
@@ -41,51 +48,60 @@ records! {
 pub fn log(report: &Report) -> Log {
     let findings = findings::of(report);
     let rules: BTreeMap<_, _> =
-        findings.iter().map(|finding| rule(finding.subject)).map(|rule| (rule.id, rule)).collect();
+        findings.iter().map(|finding| rule(finding.topic)).map(|rule| (rule.id, rule)).collect();
     let mut seen = BTreeMap::new();
-    let results = findings.iter().map(|finding| outcome(finding, &mut seen)).collect();
+    let results = findings.iter().map(|finding| result(finding, &mut seen)).collect();
     let driver = Driver {
         name: "cargo-zeroalloc",
         version: report.tool.clone(),
         rules: rules.into_values().collect(),
     };
-    let run = Run {
-        tool: Tool { driver },
-        invocations: [Invocation { execution_successful: report.count(Status::Error) == 0 }],
-        results,
-        column_kind: "unicodeCodePoints",
+    // A notice is no result, because code scanning would open an alert for it.
+    let notification = |notice: &String| Notification { level: "note", message: message(notice) };
+    let invocation = Invocation {
+        execution_successful: report.count(Status::Error) == 0,
+        tool_execution_notifications: findings::notices(report).iter().map(notification).collect(),
     };
+    let run =
+        Run { tool: Tool { driver }, invocations: [invocation], results, column_kind: "unicodeCodePoints" };
     Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] }
 }
 
-fn rule(subject: Subject) -> Rule {
-    let (id, sentence, remedy) = match subject {
-        Subject::Site(cause) => (cause.id, cause.sentence, cause.remedy),
-        Subject::Budget => (
+fn rule(topic: Topic) -> Rule {
+    let (id, sentence, remedy) = match topic {
+        Topic::Site(cause) => (cause.id, cause.sentence, cause.remedy),
+        Topic::Budget => (
             "budget",
             "An entry does not keep its budget.",
             "Run `cargo zeroalloc explain` on it, or accept its figures with `cargo zeroalloc bless`.",
         ),
-        Subject::NotMeasured => {
-            ("not-measured", "An entry was not measured.", "The message gives the cause.")
-        }
+        Topic::Coverage => (
+            "warning",
+            "An entry's verdict may not cover all of its work.",
+            "The message says what may be missing. `--deny-warnings` makes it an error.",
+        ),
+        Topic::NotMeasured => ("not-measured", "An entry was not measured.", "The message gives the cause."),
     };
     let text = |text: &str| Text { text: text.to_owned() };
     Rule { id, short_description: text(sentence), full_description: text(sentence), help: text(remedy) }
 }
 
-/// `seen` counts the findings with each identity. Lines are no part of one, so that moved code keeps its alert.
-fn outcome(finding: &Finding<'_>, seen: &mut BTreeMap<String, u32>) -> Outcome {
-    let rule_id = rule(finding.subject).id;
+/// Any text as a message, in which brackets would make links and braces placeholders.
+fn message(text: &str) -> Text {
+    let text = printable_lines(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    Text { text: text.replace('{', "{{").replace('}', "}}") }
+}
+
+/// A finding as a result. `seen` counts the findings with each identity. Lines are no part of an identity,
+/// so that moved code keeps its alert.
+fn result(finding: &Finding<'_>, seen: &mut BTreeMap<String, u32>) -> SarifResult {
+    let rule_id = rule(finding.topic).id;
     let identity = files::digest([finding.entry, finding.function, rule_id].join("\0"));
     let occurrence = seen.entry(identity.clone()).and_modify(|count| *count += 1).or_insert(1);
-    // A message may hold links and numbered placeholders.
-    let message = printable_lines(&finding.message).replace('\\', "\\\\");
-    let message = message.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
-    Outcome {
+    SarifResult {
         rule_id,
         level: if finding.severity == Severity::Error { "error" } else { "warning" },
-        message: Text { text: message },
+        message: message(&finding.message),
         locations: finding.place.iter().map(location).collect(),
         partial_fingerprints: Fingerprints { site: format!("{identity}:{occurrence}") },
     }

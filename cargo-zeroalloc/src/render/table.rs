@@ -4,7 +4,7 @@ use anstyle::Style;
 use std::fmt::Write;
 use unicode_width::UnicodeWidthStr;
 
-/// A longer cell pushes its own row out, and leaves the others alone.
+/// The widest column. A longer cell pushes its own row out, and leaves the others alone.
 const WIDEST: usize = 60;
 
 pub struct Cell(pub String, pub Style);
@@ -15,7 +15,7 @@ impl<T: Into<String>> From<T> for Cell {
     }
 }
 
-/// The columns in `figures` are aligned to the right.
+/// Lays the rows out as lines. The columns in `figures` are aligned to the right.
 pub fn align(rows: &[Vec<Cell>], figures: std::ops::Range<usize>) -> String {
     let width = |column: usize| {
         rows.iter()

@@ -1,7 +1,10 @@
 //! The sentences that every format shares.
 
 use super::{comparison, proof};
-use crate::report::{Change, EntryReport, Excess, Host, Kind, Report, Site, Status, Thread, Timing, judge};
+use crate::report::metric::Bound;
+use crate::report::{
+    Change, EntryReport, Excess, Fault, Host, Kind, Report, Site, Status, Thread, Timing, judge, stored,
+};
 use crate::support::text::{counted, duration, size};
 use zeroalloc_config::Limit;
 
@@ -17,24 +20,11 @@ pub fn verdict(entry: &EntryReport) -> &'static str {
 }
 
 fn violation(entry: &EntryReport, &Excess { budget, limit, measured }: &Excess) -> String {
-    let figure = match budget {
-        Limit::Allocs => format!("{} in the worst call", counted(measured, "allocation")),
-        Limit::TotalAllocs => format!("{} over all calls", counted(measured, "allocation")),
-        Limit::Bytes => format!("{} in the worst call", counted(measured, "byte")),
-        Limit::Frees => format!("{} in the worst call", counted(measured, "free")),
-        Limit::FirstCallAllocs => format!("{} in the first call", counted(measured, "allocation")),
-        Limit::LeakedBytes => format!("the heap grew by {}", counted(measured, "byte")),
-        Limit::Prove => return entry.proof.as_ref().map_or("not proved".to_owned(), proof::objection),
-        Limit::DeviceAllocs => format!("{} in the worst call", counted(measured, "device allocation")),
-        Limit::DeviceBytes => format!("{} in the worst call", counted(measured, "device byte")),
-        Limit::DeviceSyncs => format!("{} in the worst call", counted(measured, "synchronisation")),
-        Limit::DeviceCopiedBytes => format!("{} copied in the worst call", counted(measured, "byte")),
-        Limit::DeviceLeakedBytes => format!("device memory grew by {}", counted(measured, "byte")),
-        Limit::DeviceExpect => {
-            return format!("{} made other driver calls than `expect` lists", counted(measured, "call"));
-        }
-    };
-    format!("{figure}, but the budget is `{budget} = {limit}`")
+    if let (Limit::Prove, Some(proof)) = (budget, &entry.proof) {
+        return proof::objection(proof);
+    }
+    let figure = Bound::of(budget).describe(measured);
+    if budget.is_in_a_budget() { format!("{figure}, but the budget is `{budget} = {limit}`") } else { figure }
 }
 
 pub fn slack(&Excess { budget, limit, measured }: &Excess) -> String {
@@ -44,44 +34,71 @@ pub fn slack(&Excess { budget, limit, measured }: &Excess) -> String {
 /// Why an entry is a concern, one reason to a line.
 pub fn reasons(entry: &EntryReport) -> Vec<String> {
     let is_worse = entry.change == Some(Change::Worse);
-    let is_denied = entry.status == Status::Fail && entry.violations.is_empty() && !is_worse;
-    let mut reasons: Vec<_> = entry
-        .message
-        .iter()
-        .cloned()
-        .chain(entry.violations.iter().map(|excess| violation(entry, excess)))
-        .collect();
-    reasons.extend(entry.slack.iter().filter(|_| is_denied).map(slack));
-    reasons.extend(comparison::movement(entry).filter(|_| is_worse));
+    let mut reasons = Vec::from_iter(entry.message.clone());
+    reasons.extend(entry.violations.iter().map(|excess| violation(entry, excess)));
+    if is_worse {
+        reasons.extend(comparison::movement(entry));
+    } else if entry.status == Status::Fail && entry.violations.is_empty() {
+        // Only `--deny-slack` fails such an entry.
+        reasons.extend(entry.slack.iter().map(slack));
+    }
     reasons
+}
+
+/// Why an entry in error was not measured, in one line.
+pub fn brief_error(entry: &EntryReport) -> Option<String> {
+    let Some(fault) = entry.faults.first() else {
+        return Some(entry.message.as_ref()?.lines().next().unwrap_or_default().to_owned());
+    };
+    let file = &entry.settings.file;
+    let place = match (fault.line, fault.column) {
+        (Some(line), Some(column)) => format!(" ({file}:{line}:{column})"),
+        (Some(line), None) => format!(" ({file}:{line})"),
+        (None, _) => String::new(),
+    };
+    Some(format!("{}{place}{}", fault.summary, suggestion(fault)))
+}
+
+/// What follows a fault's summary where a name is misspelt.
+pub fn suggestion(fault: &Fault) -> String {
+    fault.suggestion.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// `6 of 1000, first at call 1`, and the pattern that they make.
 pub fn allocating_calls(host: &Host, iterations: u64) -> Option<String> {
     let calls = &host.earliest_allocating_calls;
     let gaps: Vec<_> = calls.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect();
-    let pattern = match gaps[..] {
-        _ if host.allocating_calls == iterations => "every call".to_owned(),
-        [] => "once".to_owned(),
-        [period, _, ..]
-            if gaps.iter().all(|&gap| gap == period)
-                && period > 1
-                && host.allocating_calls.saturating_add(1) >= iterations / period =>
-        {
-            format!("periodic, every {period} calls")
-        }
-        // Hash tables grow at seven eighths, and some buffers by half.
-        [_, _, ..]
-            if gaps.windows(2).rev().take(4).all(|pair| {
-                (pair[0].saturating_mul(14)..=pair[0].saturating_mul(25))
-                    .contains(&pair[1].saturating_mul(10))
-            }) =>
-        {
-            "doubling, as when a buffer grows".to_owned()
-        }
-        _ => "irregular".to_owned(),
+    let pattern = if host.allocating_calls == iterations {
+        "every call".to_owned()
+    } else if gaps.is_empty() {
+        "once".to_owned()
+    } else if let Some(period) = period(&gaps)
+        && host.allocating_calls.saturating_add(1) >= iterations / period
+    {
+        format!("periodic, every {period} calls")
+    } else if is_doubling(&gaps) {
+        "doubling, as when a buffer grows".to_owned()
+    } else {
+        "irregular".to_owned()
     };
     Some(format!("{} of {iterations}, first at call {} ({pattern})", host.allocating_calls, calls.first()?))
+}
+
+/// The length that several gaps between allocating calls all have, if it is more than 1.
+fn period(gaps: &[u64]) -> Option<u64> {
+    match *gaps {
+        [first, _, ..] if first > 1 && gaps.iter().all(|&gap| gap == first) => Some(first),
+        _ => None,
+    }
+}
+
+/// Whether each of the last gaps is 1.4 to 2.5 times the one before it. The range is wide because hash
+/// tables grow at seven eighths, and some buffers by half.
+fn is_doubling(gaps: &[u64]) -> bool {
+    let grows = |pair: &[u64]| {
+        (pair[0].saturating_mul(14)..=pair[0].saturating_mul(25)).contains(&pair[1].saturating_mul(10))
+    };
+    gaps.len() >= 2 && gaps.windows(2).rev().take(4).all(grows)
 }
 
 /// `6 allocations, 16128 B (256 B to 8192 B each)`, and what sets the site apart.
@@ -106,30 +123,38 @@ pub fn site_figures(site: &Site) -> String {
 /// What became of a site's memory, and what follows from that.
 pub fn lifetime(site: &Site) -> Option<String> {
     const FITS_ON_STACK: u64 = 4096;
-    match (site.live_allocs, site.leaked_bytes) {
-        _ if site.allocs == 0 => None,
-        _ if site.temporary == site.allocs && site.largest <= FITS_ON_STACK && site.kind != Kind::Device => {
-            Some(format!(
-                "freed within the same call, so it never escapes, and at most {} bytes in this run: a stack array or `SmallVec` would do",
-                site.largest
-            ))
+    if site.allocs == 0 {
+        return None;
+    }
+    if site.temporary == site.allocs {
+        let freed = "freed within the same call, so it never escapes";
+        if site.largest > FITS_ON_STACK || site.kind == Kind::Device {
+            return Some(format!("{freed}: a reused scratch buffer would do"));
         }
-        _ if site.temporary == site.allocs => Some(
-            "freed within the same call, so it never escapes: a reused scratch buffer would do".to_owned(),
-        ),
-        (Some(live), Some(bytes @ 1..)) if live == site.allocs && live > 1 => Some(format!(
-            "never freed: this site holds {} after the last call, a leak or unbounded growth",
-            size(bytes)
-        )),
-        (_, Some(bytes @ 1..)) => Some(format!(
-            "never freed in full: this site holds {} more after the last call than before the first, which may be unbounded growth",
-            size(bytes)
-        )),
-        _ => None,
+        return Some(format!(
+            "{freed}, and at most {} bytes in this run: a stack array or `SmallVec` would do",
+            site.largest
+        ));
+    }
+    let held = size(site.leaked_bytes.filter(|&bytes| bytes > 0)?);
+    if site.allocs > 1 && site.live_allocs == Some(site.allocs) {
+        Some(format!("never freed: this site holds {held} after the last call, a leak or unbounded growth"))
+    } else {
+        Some(format!(
+            "never freed in full: this site holds {held} more after the last call than before the first, \
+             which may be unbounded growth"
+        ))
     }
 }
 
-/// `2 passed, 1 failed`
+/// `2 passed, 1 failed`, without the counts that are 0. Nothing if all are.
+pub fn tally<'a>(counts: impl IntoIterator<Item = (usize, &'a str)>) -> Option<String> {
+    let present = counts.into_iter().filter(|&(count, _)| count > 0);
+    let parts: Vec<_> = present.map(|(count, word)| format!("{count} {word}")).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+/// The headline of a report: `2 passed, 1 failed; 1 worse, 2 same`
 pub fn totals(report: &Report) -> String {
     let words = [
         (Status::Pass, "passed"),
@@ -137,15 +162,15 @@ pub fn totals(report: &Report) -> String {
         (Status::Error, "could not be measured"),
         (Status::Skipped, "skipped"),
     ];
-    let parts: Vec<_> = words
-        .iter()
-        .filter(|(status, _)| report.count(*status) > 0)
-        .map(|(status, word)| format!("{} {word}", report.count(*status)))
-        .collect();
-    let totals = if parts.is_empty() { "no entries".to_owned() } else { parts.join(", ") };
-    let totals = proof::totals(report).unwrap_or(totals);
-    let more = comparison::totals(report).into_iter().chain(judge::unmet_demand(report).map(str::to_owned));
-    Vec::from_iter(std::iter::once(totals).chain(more)).join("; ")
+    let statuses = tally(words.map(|(status, word)| (report.count(status), word)));
+    let mut parts = vec![proof::totals(report).or(statuses).unwrap_or_else(|| "no entries".to_owned())];
+    parts.extend(comparison::totals(report));
+    let warnings: usize = report.entries.iter().map(|entry| entry.warnings.len()).sum();
+    if warnings > 0 {
+        parts.push(counted(warnings as u64, "warning"));
+    }
+    parts.extend(judge::unmet_demand(report).map(str::to_owned));
+    parts.join("; ")
 }
 
 /// `profile release, counter libc`
@@ -158,7 +183,8 @@ pub fn build_of(entry: &EntryReport) -> String {
 pub fn timing(entry: &EntryReport, timing: &Timing) -> [String; 3] {
     let [min, median, mean, deviation] =
         [timing.min_ns, timing.median_ns, timing.mean_ns, timing.deviation_ns].map(duration);
-    let per_call = |total: u64| (1000.0 * total as f64 / entry.iterations.max(1) as f64).round() / 1000.0;
+    let calls = entry.measured_calls().max(1) as f64;
+    let per_call = |total: u64| (1000.0 * total as f64 / calls).round() / 1000.0;
     let allocations = entry.host.as_ref().map(|host| {
         let (allocs, bytes) = (host.allocs, host.bytes);
         format!(
@@ -183,5 +209,12 @@ pub fn timing(entry: &EntryReport, timing: &Timing) -> [String; 3] {
 
 /// What holds for the whole report.
 pub fn preamble(report: &Report) -> Vec<String> {
-    comparison::sides(report).into_iter().chain(proof::scope(report)).collect()
+    let mut lines = comparison::sides(report);
+    lines.extend(report.notes.iter().cloned());
+    if stored::is_later_release(&report.tool) {
+        let tool = &report.tool;
+        lines.push(format!("this report is from release {tool}; upgrade cargo-zeroalloc to see all of it"));
+    }
+    lines.extend(proof::scope(report));
+    lines
 }

@@ -3,7 +3,7 @@
 use super::{Commit, Report};
 use serde::{Deserialize, Serialize};
 
-/// `first_bad` and `candidates` are those of the first entry.
+/// The searches for all entries. `first_bad` and `candidates` repeat those of the first.
 #[derive(Serialize, Deserialize)]
 pub struct Bisection {
     pub schema: u32,
@@ -11,11 +11,12 @@ pub struct Bisection {
     pub candidates: Vec<String>,
     /// Why there are no entries.
     pub message: Option<String>,
-    pub entries: Vec<Finding>,
+    pub entries: Vec<EntryBisection>,
 }
 
+/// The search for one entry.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Finding {
+pub struct EntryBisection {
     pub name: String,
     pub outcome: Outcome,
     pub first_bad: Option<String>,
@@ -30,12 +31,14 @@ pub struct Finding {
     pub diff: Option<String>,
 }
 
-/// From best to worst.
+/// How a search ended, from best to worst.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Found,
     Candidates,
+    /// The time ran out before a good end was found, so there is no range to list.
+    TimeLimit,
     #[default]
     NoChange,
     Error,

@@ -1,19 +1,21 @@
 //! The budgets that entries' measured figures would just keep.
 
-use crate::report::{EntryReport, Status};
+use crate::report::EntryReport;
 use std::collections::BTreeMap;
 use zeroalloc_config::{Budget, BudgetEdit, Entry, Limit};
 
+/// By the entry's name.
+type Results<'a> = BTreeMap<&'a String, &'a EntryReport>;
+
 /// The edits that change something. `all` is every entry of the file, and each result is of one of them.
 pub fn edits<'a>(all: &'a [Entry], results: &[EntryReport]) -> Vec<BudgetEdit<'a>> {
-    let usable = results.iter().filter(|result| matches!(result.status, Status::Pass | Status::Fail));
-    let results: BTreeMap<_, _> = usable.map(|result| (&result.name, result)).collect();
+    let judged = results.iter().filter(|result| result.is_judged());
+    let results: Results<'_> = judged.map(|result| (&result.name, result)).collect();
     let mut edits = Vec::new();
     for siblings in all.chunk_by(|a, b| a.table == b.table) {
-        let device = on_device(&Vec::from_iter(
-            siblings.iter().map(|entry| (entry, results.get(&entry.name).copied())),
-        ));
-        for (entry, result) in siblings.iter().filter_map(|entry| Some((entry, results.get(&entry.name)?))) {
+        let device = on_device(siblings, &results);
+        for entry in siblings {
+            let Some(result) = results.get(&entry.name) else { continue };
             let budget = on_host(&entry.budget, result);
             if budget != entry.budget || device.is_some() {
                 edits.push(BudgetEdit { entry, budget, device: device.clone() });
@@ -23,32 +25,39 @@ pub fn edits<'a>(all: &'a [Entry], results: &[EntryReport]) -> Vec<BudgetEdit<'a
     edits
 }
 
-/// Keeps the kinds of limit that the budget has. An entry that allocates on only some calls gets
-/// `total-allocs`, because `allocs` alone would let it allocate on all of them.
+/// The budget with each of its limits at the measured figure.
+///
+/// Where calls differ, a limit on the number of allocations becomes two. `allocs` alone would let every call
+/// be the worst, and `total-allocs` alone would let one call make them all.
 fn on_host(budget: &Budget, result: &EntryReport) -> Budget {
+    const COUNTS: [Limit; 2] = [Limit::Allocs, Limit::TotalAllocs];
     if budget.is_none() {
         return Budget::NONE;
     }
-    let mut kinds: Vec<_> = budget.limits().map(|(limit, _)| limit).collect();
-    let is_periodic =
-        result.host.as_ref().is_some_and(|host| (1..result.iterations).contains(&host.allocating_calls));
-    if is_periodic && kinds.contains(&Limit::Allocs) && !kinds.contains(&Limit::TotalAllocs) {
-        kinds.retain(|&limit| limit != Limit::Allocs);
-        kinds.push(Limit::TotalAllocs);
+    let mut limits: Vec<_> = budget.limits().map(|(limit, _)| limit).collect();
+    if calls_differ(result) && limits.iter().any(|limit| COUNTS.contains(limit)) {
+        limits.extend(COUNTS);
     }
-    Budget::new(
-        kinds.into_iter().filter_map(|limit| Some((limit, result.figure(limit).or(budget.get(limit))?))),
-    )
+    let at_figure = |limit| Some((limit, result.figure(limit).or(budget.get(limit))?));
+    Budget::new(limits.into_iter().filter_map(at_figure))
 }
 
-/// The limits that the combinations of one table share, if they change. One that was not measured keeps its room.
-fn on_device(siblings: &[(&Entry, Option<&EntryReport>)]) -> Option<Budget> {
-    let old = &siblings.first()?.0.device.as_ref()?.budget;
+/// Whether some call allocated less often than the worst.
+fn calls_differ(result: &EntryReport) -> bool {
+    let Some(host) = &result.host else { return false };
+    host.allocs.total < host.allocs.max.saturating_mul(result.measured_calls())
+}
+
+/// The device limits that the combinations of one table share, if they change.
+///
+/// A combination that was not measured keeps the room that it had.
+fn on_device(siblings: &[Entry], results: &Results<'_>) -> Option<Budget> {
+    let old = &siblings.first()?.device.as_ref()?.budget;
     let highest = |(limit, value)| {
-        let figures = siblings
-            .iter()
-            .map(|(_, result)| result.and_then(|result| result.figure(limit)).unwrap_or(value));
-        (limit, figures.max().unwrap_or(value))
+        let figure = |entry: &Entry| results.get(&entry.name).and_then(|result| result.figure(limit));
+        let needed = siblings.iter().map(|entry| figure(entry).unwrap_or(value));
+        (limit, needed.max().unwrap_or(value))
     };
-    Some(Budget::for_device(old.limits().map(highest))).filter(|new| new != old)
+    let new = Budget::for_device(old.limits().map(highest));
+    (new != *old).then_some(new)
 }

@@ -37,7 +37,7 @@ pub struct Device {
 #[serde(rename_all = "lowercase")]
 pub enum Probe {
     Cupti,
-    /// It can fail an entry, and never pass one.
+    /// Samples of free memory, for want of CUPTI. They can fail an entry, and never pass one.
     #[default]
     Coarse,
 }
@@ -69,11 +69,12 @@ pub enum Direction {
     HostToHost,
 }
 
+/// How one call's driver calls differ from `expect`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Difference {
     /// Counted from 1.
     pub call: u64,
-    /// Each starts with `-` if it was only expected, `+` if it was only made, or a space.
+    /// The driver calls, each after `-` if it was only expected, `+` if it was only made, or a space.
     pub lines: Vec<String>,
 }
 

@@ -19,15 +19,14 @@ impl std::fmt::Display for Place {
 }
 
 impl Report {
-    /// Nothing for a file outside the repository. `file` is relative to the workspace.
+    /// A line of `file`, which is relative to the workspace. Nothing if it lies outside the repository.
     pub fn place(&self, file: &str, line: u32, column: Option<u32>) -> Option<Place> {
         let path = files::normalise(&Path::new(&self.provenance.workspace).join(file));
         let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
-        (is_inside && !file.is_empty() && line > 0).then(|| Place {
-            file: files::relative(&path, Path::new("")),
-            line,
-            column,
-        })
+        if !is_inside || file.is_empty() || line == 0 {
+            return None;
+        }
+        Some(Place { file: files::relative(&path, Path::new("")), line, column })
     }
 
     /// The site's own line. For one in a dependency, the nearest line of the repository that leads there.
@@ -35,8 +34,8 @@ impl Report {
         if site.stack.is_empty() {
             return self.place(site.file.as_ref()?, site.line?, site.column);
         }
-        let written =
+        let mut written =
             site.stack.iter().skip(site.frame).filter(|frame| matches!(frame.code, Code::Own | Code::Entry));
-        written.filter_map(|frame| self.place(frame.file.as_ref()?, frame.line?, frame.column)).next()
+        written.find_map(|frame| self.place(frame.file.as_ref()?, frame.line?, frame.column))
     }
 }

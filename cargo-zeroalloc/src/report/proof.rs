@@ -9,7 +9,7 @@ pub struct Proof {
     pub verdict: ProofVerdict,
     /// Whether paths that can only end in a panic were followed.
     pub includes_panics: bool,
-    /// Each has its shortest call chain for a stack, and no figures.
+    /// Where the call can allocate. Each site has its shortest call chain for a stack, and no figures.
     pub sites: Vec<Site>,
     /// Where the analysis could not go on. Each one's `cause` says why.
     pub obstacles: Vec<Site>,

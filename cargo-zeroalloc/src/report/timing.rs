@@ -26,7 +26,7 @@ pub struct Histogram {
 }
 
 impl Timing {
-    /// Each sample is the mean time of `calls_per_sample` calls.
+    /// Summarises samples, each of which is the mean time of `calls_per_sample` calls.
     pub fn new(mut samples: Vec<f64>, calls_per_sample: u64, clock_per_call: bool) -> Option<Self> {
         samples.sort_by(f64::total_cmp);
         let (count, min_ns) = (samples.len(), *samples.first()?);

@@ -3,11 +3,13 @@
 use crate::report::compare::{Past, PastEntry, compare, compare_entry};
 use crate::report::device::Probe;
 use crate::report::judge::{Verdict, by_proof, enforce, judge, verdict};
+use crate::report::merge::MergeProblem::{DifferentCommits, DoubledEntry, DoubledPart, MissingPart};
 use crate::report::merge::merge;
 use crate::report::{
     Change, Demands, Device, EntryReport, Excess, Host, Proof, ProofVerdict, Report, Settings, Site, Spread,
     Status,
 };
+use crate::report::{Thread, stored};
 use zeroalloc_config::{Budget, Counter, Limit, Source, Threads};
 
 fn host() -> Host {
@@ -16,6 +18,7 @@ fn host() -> Host {
         bytes: Spread { total: 300, max: 30 },
         frees: Spread { total: 40, max: 4 },
         first_call_allocs: 5,
+        warmup_allocs: Some(7),
         leaked_bytes: Some(60),
         ..Host::default()
     }
@@ -43,6 +46,7 @@ fn each_limit_holds_at_its_figure_and_breaks_one_below() {
         (Limit::Bytes, 30),
         (Limit::Frees, 4),
         (Limit::FirstCallAllocs, 5),
+        (Limit::WarmupAllocs, 7),
         (Limit::LeakedBytes, 60),
     ];
     let exact = judged(Budget::new(figures), host(), true);
@@ -72,8 +76,8 @@ fn a_limit_on_an_unmeasured_figure_is_an_error() {
 fn a_proof_that_the_run_contradicts_is_a_fault_of_the_tool() {
     let proved = |other_thread_allocs| {
         let proof = Some(Proof { verdict: ProofVerdict::Proved, ..Proof::default() });
-        let mut entry =
-            EntryReport { proof, ..judged(Budget::NONE, Host { other_thread_allocs, ..host() }, true) };
+        let host = Host { other_thread_allocs, warmup_caller_allocs: Some(0), ..host() };
+        let mut entry = EntryReport { proof, ..judged(Budget::NONE, host, true) };
         judge(&mut entry, true);
         let checked = entry.status;
         by_proof(&mut entry);
@@ -161,6 +165,53 @@ fn any_allocation_on_the_calling_thread_contradicts_a_proof() {
     assert!(message(host(), |entry| entry.settings.trust.push("unused".to_owned())).starts_with(fault));
 }
 
+/// A proved entry whose first call made 2 allocations and whose later warm-up calls made 3, with stacks for
+/// these many of each, all of one thread.
+fn after_warmup(stacks: [u64; 2], thread: Thread, change: impl FnOnce(&mut EntryReport)) -> EntryReport {
+    let host = Host { first_call_allocs: 2, warmup_allocs: Some(5), ..Host::default() };
+    let sites = |allocs| vec![Site { allocs: 1, thread, ..Site::default() }; allocs as usize];
+    proved(Some(host), ProofVerdict::Proved, |entry| {
+        entry.settings.warmup = 16;
+        [entry.first_call_sites, entry.warmup_sites] = stacks.map(sites);
+        change(entry);
+    })
+}
+
+#[test]
+fn a_proof_stands_only_if_every_allocation_of_the_warmup_is_another_threads() {
+    #[track_caller]
+    fn assert_refused(entry: EntryReport, cause: &str) {
+        assert_eq!((entry.status, entry.verdict), (Status::Error, Some(ProofVerdict::Unknown)));
+        assert!(entry.message.as_ref().unwrap().contains(cause), "{:?}", entry.message);
+    }
+    let on_caller = "allocated on the calling thread";
+    assert_eq!(after_warmup([2, 3], Thread::Other, |_| {}).status, Status::Pass);
+    assert_refused(after_warmup([0, 3], Thread::Other, |_| {}), "2 allocations with no stack");
+    assert_refused(after_warmup([2, 2], Thread::Other, |_| {}), "1 allocation with no stack");
+    assert_refused(after_warmup([5, 0], Thread::Other, |_| {}), "3 allocations with no stack");
+    assert_refused(after_warmup([0, 1], Thread::Caller, |_| {}), on_caller);
+    let caller_only = |entry: &mut EntryReport| entry.settings.threads = Threads::Caller;
+    assert_refused(after_warmup([0, 0], Thread::Other, caller_only), on_caller);
+
+    let counting = |allocs| {
+        move |entry: &mut EntryReport| {
+            entry.host.as_mut().unwrap().warmup_caller_allocs = Some(allocs);
+        }
+    };
+    assert_eq!(after_warmup([0, 0], Thread::Other, counting(0)).status, Status::Pass);
+    assert_refused(after_warmup([2, 3], Thread::Other, counting(1)), on_caller);
+}
+
+#[test]
+fn a_verdict_by_proof_keeps_notes_and_warnings() {
+    let entry = proved(None, ProofVerdict::Reachable, |entry| {
+        entry.notes.push("a note".to_owned());
+        entry.warnings.push("a warning".to_owned());
+    });
+    assert_eq!(entry.notes, ["a note", "the run failed: it crashed"]);
+    assert_eq!(entry.warnings, ["a warning"]);
+}
+
 fn report_of(entries: &[(Status, Option<Change>)], demands: Demands) -> Report {
     let entry = |(&(status, change), number): (&(Status, _), u32)| EntryReport {
         name: number.to_string(),
@@ -228,27 +279,33 @@ fn part(index: u32, count: u32, statuses: &[Status]) -> Report {
 #[test]
 fn a_merge_hides_no_failure_and_no_gap() {
     use Status::{Error, Fail, Pass, Skipped};
-    let statuses = |parts| Vec::from_iter(merge(parts).entries.iter().map(|entry| entry.status));
+    let outcome = |parts| {
+        let merged = merge(parts);
+        assert_eq!(verdict(&merged) == Verdict::Holds, merged.merge_problems.is_empty());
+        (Vec::from_iter(merged.entries.iter().map(|entry| entry.status)), merged.merge_problems)
+    };
+    let missing = |index, count, among_other_splits| MissingPart { index, count, among_other_splits };
     assert_eq!(
-        statuses(vec![part(1, 2, &[Skipped, Fail, Pass]), part(2, 2, &[Fail, Skipped, Pass])]),
-        [Fail, Fail, Error]
+        outcome(vec![part(1, 2, &[Skipped, Fail, Pass]), part(2, 2, &[Fail, Skipped, Pass])]),
+        (vec![Fail, Fail, Error], vec![DoubledEntry { name: "2".to_owned() }])
     );
-    assert_eq!(statuses(vec![part(1, 2, &[Pass])]), [Pass, Error]);
-    assert_eq!(statuses(vec![part(1, 1, &[Pass]), part(1, 1, &[])]), [Pass, Error]);
+    assert_eq!(outcome(vec![part(1, 2, &[Pass])]), (vec![Pass], vec![missing(2, 2, false)]));
+    assert_eq!(
+        outcome(vec![part(1, 1, &[Pass]), part(1, 1, &[])]),
+        (vec![Pass], vec![DoubledPart { index: 1, count: 1 }])
+    );
+    assert_eq!(outcome(vec![part(1, 2, &[]), part(1, 1, &[])]).1, [missing(2, 2, true)]);
+    // One entry in error in two parts leaves as many errors as the parts had, had the gap been one.
+    assert!(outcome(vec![part(1, 3, &[Error]), part(2, 3, &[Error])]).1.contains(&missing(3, 3, false)));
     assert_eq!(verdict(&merge(vec![part(1, 2, &[]), part(2, 2, &[])])), Verdict::NotMeasured);
+
     let mut twice = part(1, 1, &[Pass]);
     twice.entries[0].settings.line = 4;
-    let Report { entries, partition, .. } = merge(vec![twice.clone(), twice]);
-    assert_eq!((&*entries[0].name, entries[0].settings.line, &*entries[1].name), ("0", 4, "partition 1/1"));
-    assert!(
-        partition.is_none()
-            && entries.iter().all(|entry| entry.message.as_ref().unwrap().contains("doubled"))
-    );
-    let blames_the_split =
-        |parts| merge(parts).entries[0].message.as_ref().unwrap().contains("another selection");
-    assert!(
-        !blames_the_split(vec![part(1, 2, &[])]) && blames_the_split(vec![part(1, 2, &[]), part(1, 3, &[])])
-    );
+    let merged = merge(vec![twice.clone(), twice]);
+    let rows = &merged.with_problem_rows().entries;
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &*row.name)), ["0", "partition 1/1"]);
+    assert!(merged.partition.is_none() && rows[0].settings.line == 4);
+    assert!(rows.iter().all(|row| row.message.as_ref().unwrap().contains("doubled")));
     let mut compared = part(2, 2, &[]);
     compare(&mut compared, &Past::of_saved(Report::default(), &[]), |_| true);
     assert!(merge(vec![part(1, 2, &[]), compared]).base.is_some());
@@ -256,15 +313,66 @@ fn a_merge_hides_no_failure_and_no_gap() {
         part.provenance.commit = Some(commit.repeat(40));
         part
     };
-    assert_eq!(statuses(vec![at("a", part(1, 2, &[Pass])), at("a", part(2, 2, &[]))]), [Pass]);
-    assert_eq!(statuses(vec![at("a", part(1, 2, &[Pass])), at("b", part(2, 2, &[]))]), [Pass, Error]);
+    assert_eq!(outcome(vec![at("a", part(1, 2, &[Pass])), at("a", part(2, 2, &[]))]).1, []);
+    let (_, problems) = outcome(vec![at("a", part(1, 2, &[Pass])), at("b", part(2, 2, &[]))]);
+    assert!(matches!(&problems[..], [DifferentCommits { commits }] if commits.len() == 2));
     let strict = Report {
-        demands: Demands { device: true, no_slack: true, no_increase: true },
+        demands: Demands { device: true, no_slack: true, no_increase: true, no_warnings: true },
         filtered: true,
         ..part(2, 2, &[])
     };
     let Report { demands, filtered, .. } = merge(vec![part(1, 2, &[Pass]), strict]);
-    assert!(demands.device && demands.no_slack && demands.no_increase && filtered);
+    assert!(demands.device && demands.no_slack && demands.no_increase && demands.no_warnings && filtered);
+}
+
+#[test]
+fn a_saved_merge_with_a_gap_is_no_pass_to_any_reader() {
+    let mut half = part(1, 2, &[Status::Pass]);
+    half.entries[0].host = Some(host());
+    let saved = serde_json::to_value(merge(vec![half])).unwrap();
+    let read = |json: &serde_json::Value| merge(vec![stored::parse(json.to_string().as_bytes()).unwrap()]);
+    let again = read(&saved);
+    assert_eq!(
+        (verdict(&again), again.entries.len(), again.merge_problems.len()),
+        (Verdict::NotMeasured, 1, 1)
+    );
+    assert_eq!(serde_json::to_value(&again).unwrap(), saved);
+
+    // The first release ignores the field, and goes by the entries.
+    let mut as_first_read = saved;
+    as_first_read.as_object_mut().unwrap().remove("merge_problems");
+    assert_eq!(as_first_read["entries"][1]["status"], "error");
+    assert_eq!(verdict(&read(&as_first_read)), Verdict::NotMeasured);
+}
+
+#[test]
+fn a_merge_names_parts_that_are_dirty_or_of_another_toolchain() {
+    let mut parts = [1, 2, 3].map(|index| part(index, 3, &[]));
+    for (part, toolchain) in parts.iter_mut().zip(["rustc 1.95", "rustc 1.95", "rustc 1.94"]) {
+        part.provenance.toolchain = toolchain.to_owned();
+    }
+    (parts[1].provenance.dirty, parts[1].file) = (true, Some("b.json".to_owned()));
+    assert_eq!(merge(vec![parts[1].clone()]).notes, [""; 0]);
+    let merged = merge(parts.to_vec());
+    let expected = [
+        "`b.json` (partition 2/3) is dirty: it was measured with uncommitted changes",
+        "report 3 (partition 3/3) has the toolchain `rustc 1.94`, but report 1 (partition 1/3) has `rustc 1.95`",
+    ];
+    assert_eq!(merged.notes, expected);
+    assert!(merged.provenance.dirty && merged.merge_problems.is_empty());
+    assert_eq!(merge(vec![merged]).notes, expected);
+}
+
+#[test]
+fn a_warning_is_news_and_fails_a_run_only_on_demand() {
+    let run = |warnings: &[&str], no_warnings| {
+        let mut report = report_of(&[(Status::Pass, None)], Demands { no_warnings, ..Demands::default() });
+        report.entries[0].warnings.extend(warnings.iter().map(ToString::to_string));
+        (verdict(&report), report.entries[0].needs_attention())
+    };
+    assert_eq!(run(&[], true), (Verdict::Holds, false));
+    assert_eq!(run(&["a thread was busy"], false), (Verdict::Holds, true));
+    assert_eq!(run(&["a thread was busy"], true), (Verdict::NotMeasured, true));
 }
 
 #[test]
@@ -308,11 +416,8 @@ fn a_removed_entry_is_shown_and_decides_nothing() {
 #[test]
 fn the_base_keeps_its_figures_or_says_why_it_has_none() {
     let device = Device { sites: vec![Site::default()], trace: vec![String::new()], ..Device::default() };
-    let before = EntryReport {
-        device: Some(device),
-        notes: vec![Past::OWN_ENTRY.to_owned()],
-        ..judged(Budget::default(), host(), true)
-    };
+    let before =
+        EntryReport { device: Some(device), uses_own_entry: true, ..judged(Budget::default(), host(), true) };
     let base_of = |past| {
         let mut entry = judged(Budget::NONE, host(), true);
         compare_entry(&mut entry, Some(&past));

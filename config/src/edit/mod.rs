@@ -47,6 +47,7 @@ pub fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }
 
+/// An entry, with the limits that it should have after the edit.
 struct Wanted<'a> {
     entry: &'a Entry,
     budget: &'a Budget,

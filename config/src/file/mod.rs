@@ -1,10 +1,11 @@
 //! The file as it is written: its keys, their types, and the JSON Schema made from them.
 
+mod limits;
 mod syntax_error;
 mod values;
 
 pub use values::Located;
-pub(crate) use values::{Count, Scalar, Size, Words, WrittenBudget, WrittenCall, WrittenDevice};
+pub(crate) use values::{Count, Scalar, Words, WrittenBudget, WrittenDevice};
 
 use crate::{Counter, Problem, Returns, Runtime, Source, Threads};
 use schemars::generate::SchemaSettings;
@@ -103,47 +104,6 @@ pub(crate) struct Table {
     pub prove: Option<bool>,
     /// Globs of functions and imports that `prove` may take not to allocate. Runs still count them.
     pub trust: Option<Words>,
-}
-
-/// `allocs = 0` holds unless it is given.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct DeviceLimits {
-    /// Device allocations in the worst single call.
-    pub allocs: Option<Count>,
-    /// Device bytes requested in the worst single call.
-    pub bytes: Option<Size>,
-    /// Synchronisations in the worst single call.
-    pub syncs: Option<Count>,
-    /// Bytes copied, in any direction, in the worst single call.
-    #[serde(alias = "copied_bytes")]
-    pub copied_bytes: Option<Size>,
-    /// Growth of live device memory over the measured calls.
-    #[serde(alias = "leaked_bytes")]
-    pub leaked_bytes: Option<Size>,
-    /// The exact allocation, free, copy and synchronisation calls of each call, such as "cuMemAllocAsync(41128)".
-    pub expect: Option<Vec<WrittenCall>>,
-}
-
-/// `allocs = 0` holds unless `allocs`, `total-allocs` or `bytes` is given.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct Limits {
-    /// Allocations in the worst single call.
-    pub allocs: Option<Count>,
-    /// Bytes requested in the worst single call.
-    pub bytes: Option<Size>,
-    /// Frees in the worst single call.
-    pub frees: Option<Count>,
-    /// Allocations over all measured calls.
-    #[serde(alias = "total_allocs")]
-    pub total_allocs: Option<Count>,
-    /// Allocations in the very first call, before any warm-up.
-    #[serde(alias = "first_call_allocs")]
-    pub first_call_allocs: Option<Count>,
-    /// Growth of the live heap over the measured calls, with their results dropped.
-    #[serde(alias = "leaked_bytes")]
-    pub leaked_bytes: Option<Size>,
 }
 
 pub(crate) fn parse(source: &Source) -> Result<File, Problem> {

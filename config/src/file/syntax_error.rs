@@ -1,9 +1,9 @@
 //! Adds causes and remedies to the TOML reader's errors.
 
-use super::{Limits, Table};
+use super::{Table, limits};
+use crate::budget::Scope;
 use crate::snippet::{CURLY_QUOTES, CURLY_QUOTES_HELP};
 use crate::{Problem, Source};
-use schemars::JsonSchema;
 
 pub(super) fn explain(error: &toml::de::Error, source: &Source) -> Problem {
     let message = error.message();
@@ -20,9 +20,9 @@ pub(super) fn explain(error: &toml::de::Error, source: &Source) -> Problem {
             let known: Vec<_> =
                 expected.split('`').skip(1).step_by(2).filter(|name| !name.contains('_')).collect();
             let problem = Problem::at(&span, format!("unknown {singular} `{wrong}`"));
-            return match misplaced_key_help(wrong, &known).filter(|_| singular == "key") {
-                Some(help) => problem.help(help),
-                None => problem.suggest(wrong, plural, &known),
+            return match misplaced_key_help(wrong, &known) {
+                Some(help) if singular == "key" => problem.help(help),
+                _ => problem.suggest(wrong, plural, &known),
             };
         }
     }
@@ -63,7 +63,7 @@ fn remedy(message: &str, line: &str) -> Option<&'static str> {
     })
 }
 
-/// Text pasted from a web page can hold spaces that only look like ordinary ones.
+/// Names an invisible character in the line. Text from a web page can hold spaces that only look ordinary.
 fn invisible_character_help(text: &str) -> Option<String> {
     let is_invisible = |character: &char| {
         !character.is_ascii() && character.is_whitespace()
@@ -73,24 +73,24 @@ fn invisible_character_help(text: &str) -> Option<String> {
     Some(format!("this line has the invisible character U+{code:04X}; retype its spaces"))
 }
 
-/// A right key in the wrong table is no spelling mistake.
+/// Where a key belongs, if it is a right key in the wrong table and no spelling mistake.
 fn misplaced_key_help(key: &str, known: &[&str]) -> Option<String> {
     let key = key.replace('_', "-");
     let in_entry = known.contains(&"call");
-    if in_entry && has_key::<Limits>(&key) {
+    if in_entry && limits::find(Scope::Host, &key).is_some() {
         Some(format!("limits go in a budget: `budget = {{ {key} = ... }}`"))
-    } else if !in_entry && has_key::<Table>(&key) {
+    } else if !in_entry && is_entry_key(&key) {
         Some(format!("`{key}` goes directly under `[[entry]]`, above any other header"))
     } else {
         None
     }
 }
 
-fn has_key<T: JsonSchema>(key: &str) -> bool {
-    schemars::schema_for!(T).get("properties").is_some_and(|keys| keys.get(key).is_some())
+fn is_entry_key(key: &str) -> bool {
+    schemars::schema_for!(Table).get("properties").is_some_and(|keys| keys.get(key).is_some())
 }
 
-/// Serde names Rust's types, and the user wrote TOML.
+/// The message with TOML's names for types, in place of the Rust ones that serde uses.
 fn in_toml_words(message: &str) -> String {
     let words = [
         ("expected a sequence", "expected a list"),

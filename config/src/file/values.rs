@@ -1,9 +1,9 @@
 //! Values that people write in more than one way.
 
-use super::{DeviceLimits, Limits};
-use crate::{Budget, Device, DriverCall, Limit, Span};
+use super::limits::{self, DeviceLimits, HostLimits};
+use crate::{Budget, Device, DriverCall, Span};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
 use std::borrow::Cow;
 use std::fmt;
@@ -51,7 +51,10 @@ impl<T: JsonSchema> JsonSchema for Located<T> {
 
 /// Implements `Deserialize` from the given visitor methods, and `JsonSchema` from the given schema.
 macro_rules! written_as {
-    ($name:ident, $expecting:literal, |$generator:pat_param| $schema:tt, impl<$de:lifetime> { $($methods:tt)* }) => {
+    (
+        $name:ident, $expecting:literal, |$generator:pat_param| $schema:tt,
+        impl<$de:lifetime> { $($methods:tt)* }
+    ) => {
         impl<$de> Deserialize<$de> for $name {
             fn deserialize<D: Deserializer<$de>>(input: D) -> Result<Self, D::Error> {
                 struct Forms;
@@ -99,7 +102,8 @@ written_as!(Size, "a number of bytes, or a size such as \"4 KiB\" (B, kB, MB, GB
     }
 });
 
-/// Exact decimal arithmetic: a limit must not move by a rounding error. Part of a byte is dropped.
+/// The bytes in a size such as `1.5 MiB`, with any part of a byte dropped. The arithmetic is exact, so that a
+/// limit never moves by a rounding error.
 fn parse_size(text: &str) -> Option<u64> {
     let text = text.replace('_', "").to_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
@@ -126,7 +130,8 @@ fn parse_size(text: &str) -> Option<u64> {
 #[derive(Clone)]
 pub(crate) struct Scalar(pub String);
 
-written_as!(Scalar, "a string, a number or a boolean", |_| { "type": ["string", "number", "boolean"] }, impl<'de> {
+written_as!(Scalar, "a string, a number or a boolean",
+    |_| { "type": ["string", "number", "boolean"] }, impl<'de> {
     fn visit_str<E: Error>(self, text: &str) -> Result<Scalar, E> {
         Ok(Scalar(text.to_owned()))
     }
@@ -157,7 +162,8 @@ pub(crate) enum OneOrMany {
     Many(Vec<Located<String>>),
 }
 
-written_as!(OneOrMany, "a list of strings", |_| { "type": ["array", "string"], "items": { "type": "string" } }, impl<'de> {
+written_as!(OneOrMany, "a list of strings",
+    |_| { "type": ["array", "string"], "items": { "type": "string" } }, impl<'de> {
     fn visit_str<E: Error>(self, text: &str) -> Result<OneOrMany, E> {
         Ok(OneOrMany::One(text.to_owned()))
     }
@@ -179,7 +185,7 @@ impl Words {
 pub(crate) struct WrittenBudget(pub Budget);
 
 written_as!(WrittenBudget, "a table of limits such as { allocs = 1 }, or \"none\"",
-    |generator| { "anyOf": [generator.subschema_for::<Limits>(), { "const": "none" }] }, impl<'de> {
+    |generator| { "anyOf": [generator.subschema_for::<HostLimits>(), { "const": "none" }] }, impl<'de> {
     fn visit_str<E: Error>(self, text: &str) -> Result<WrittenBudget, E> {
         match text {
             "none" => Ok(WrittenBudget(Budget::NONE)),
@@ -187,17 +193,7 @@ written_as!(WrittenBudget, "a table of limits such as { allocs = 1 }, or \"none\
         }
     }
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<WrittenBudget, A::Error> {
-        let Limits { allocs, bytes, frees, total_allocs, first_call_allocs, leaked_bytes } =
-            Limits::deserialize(MapAccessDeserializer::new(table))?;
-        let given = [
-            allocs.map(|count| (Limit::Allocs, count.0)),
-            bytes.map(|size| (Limit::Bytes, size.0)),
-            frees.map(|count| (Limit::Frees, count.0)),
-            total_allocs.map(|count| (Limit::TotalAllocs, count.0)),
-            first_call_allocs.map(|count| (Limit::FirstCallAllocs, count.0)),
-            leaked_bytes.map(|size| (Limit::LeakedBytes, size.0)),
-        ];
-        Ok(WrittenBudget(Budget::new(given.into_iter().flatten())))
+        limits::read_budget(table).map(WrittenBudget)
     }
 });
 
@@ -209,30 +205,22 @@ written_as!(WrittenDevice, "true, false, or a table of device limits such as { a
         Ok(WrittenDevice(is_on.then(|| Device { budget: Budget::for_device([]), expect: None })))
     }
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<WrittenDevice, A::Error> {
-        let DeviceLimits { allocs, bytes, syncs, copied_bytes, leaked_bytes, expect } =
-            DeviceLimits::deserialize(MapAccessDeserializer::new(table))?;
-        let given = [
-            allocs.map(|count| (Limit::DeviceAllocs, count.0)),
-            bytes.map(|size| (Limit::DeviceBytes, size.0)),
-            syncs.map(|count| (Limit::DeviceSyncs, count.0)),
-            copied_bytes.map(|size| (Limit::DeviceCopiedBytes, size.0)),
-            leaked_bytes.map(|size| (Limit::DeviceLeakedBytes, size.0)),
-        ];
-        let expect = expect.map(|calls| calls.into_iter().map(|call| call.0).collect());
-        Ok(WrittenDevice(Some(Device { budget: Budget::for_device(given.into_iter().flatten()), expect })))
+        Ok(WrittenDevice(Some(limits::read_device(table)?)))
     }
 });
 
 pub(crate) struct WrittenCall(pub DriverCall);
 
-written_as!(WrittenCall, "a driver function with no `_v2`, `_ptsz` or `_ptds`, and an optional size: \"cuMemAlloc(4096)\"",
+written_as!(WrittenCall,
+    "a driver function with no `_v2`, `_ptsz` or `_ptds`, and an optional size: \"cuMemAlloc(4096)\"",
     |_| { "type": "string" }, impl<'de> {
     fn visit_str<E: Error>(self, text: &str) -> Result<WrittenCall, E> {
-        parse_call(text.trim()).map(WrittenCall).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+        let call = parse_call(text.trim()).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))?;
+        Ok(WrittenCall(call))
     }
 });
 
-/// A runtime function, such as `cudaMalloc`, is refused: the probe sees the driver's.
+/// An item of `expect`. A runtime function, such as `cudaMalloc`, is refused: the probe sees the driver's.
 fn parse_call(text: &str) -> Option<DriverCall> {
     let (name, bytes) = match text.split_once('(') {
         Some((name, size)) => (name.trim_end(), Some(parse_size(size.strip_suffix(')')?)?)),

@@ -6,7 +6,7 @@ mod shared;
 
 pub use shared::Shared;
 
-use crate::history::bisect::{Find, Metric};
+use crate::history::bisect::{Find, Followed};
 use crate::project::EntryFile;
 use crate::render::flame::Weight;
 use crate::runner::cuda::survey;
@@ -14,7 +14,8 @@ use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
 
-const EXIT_STATUSES: &str = "Exit status: 0 every budget and demanded proof holds, 1 one is broken, 2 something could not be measured.";
+const EXIT_STATUSES: &str = "Exit status: 0 every budget and demanded proof holds, 1 one is broken, \
+    2 something could not be measured.";
 
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
@@ -24,7 +25,8 @@ pub enum Cargo {
 
 /// Keeps Rust hot paths free of allocations
 #[derive(Parser)]
-#[command(version, display_name = "cargo-zeroalloc", after_help = EXIT_STATUSES, arg_required_else_help = true)]
+#[command(version, display_name = "cargo-zeroalloc")]
+#[command(after_help = EXIT_STATUSES, arg_required_else_help = true)]
 pub struct Zeroalloc {
     #[command(subcommand)]
     pub command: Command,
@@ -86,7 +88,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Whole names win over the longer names that contain them.
+    /// The entries with these names, or parts of names. Whole names win over longer ones that contain them.
     pub fn by_names(names: &[String], file: &EntryFile) -> Self {
         let exact = names.iter().all(|name| file.entries.iter().any(|entry| entry.name == *name));
         Self { filters: names.to_vec(), exact }
@@ -115,6 +117,9 @@ pub struct Check {
     /// Fail where a budget is higher than its figure
     #[arg(long)]
     pub deny_slack: bool,
+    /// Exit 2 where an entry has a warning
+    #[arg(long)]
+    pub deny_warnings: bool,
     /// Measure the same entries on this commit too, and compare
     #[arg(long, value_name = "REV", conflicts_with_all = ["baseline", "archive"])]
     pub base: Option<String>,
@@ -172,6 +177,9 @@ pub struct Reports {
     /// JSON reports, as --report writes them
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    /// Exit 2 where an entry has a warning
+    #[arg(long)]
+    pub deny_warnings: bool,
     #[command(flatten)]
     pub comparison: Comparison,
 }
@@ -192,7 +200,7 @@ pub struct Bisect {
     pub find: Find,
     /// Follow this figure, and not the budget
     #[arg(long, value_enum)]
-    pub metric: Option<Metric>,
+    pub metric: Option<Followed>,
     /// Stay out of side branches, and name the merge instead
     #[arg(long)]
     pub first_parent: bool,
@@ -229,7 +237,8 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 #[derive(Args)]
 pub struct Input {
     /// Run the entries that `archive` built
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["call", "config_file", "manifest_path", "features", "profile", "target"])]
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["call", "config_file", "manifest_path", "features", "profile", "target"])]
     pub archive: Option<PathBuf>,
     #[command(flatten)]
     pub inline: Inline,

@@ -8,21 +8,16 @@ const SHARED_HEADING: &str = "Without a file";
 fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
     let row = |argument: &Arg| {
         let takes_values = argument.get_action().takes_values();
-        let choices: Vec<_> = argument
-            .get_possible_values()
-            .iter()
-            .filter(|_| takes_values)
-            .map(|value| format!("`{}`", value.get_name()))
-            .collect();
         let mut help = Vec::from_iter(argument.get_help().map(ToString::to_string));
-        help.extend((!choices.is_empty()).then(|| format!("({})", choices.join(", "))));
-        help.extend(
-            argument
-                .get_default_values()
-                .iter()
-                .filter(|_| takes_values)
-                .map(|value| format!("[default: {}]", value.display())),
-        );
+        if takes_values {
+            let choices = argument.get_possible_values();
+            let choices: Vec<_> = choices.iter().map(|value| format!("`{}`", value.get_name())).collect();
+            if !choices.is_empty() {
+                help.push(format!("({})", choices.join(", ")));
+            }
+            let defaults = argument.get_default_values();
+            help.extend(defaults.iter().map(|value| format!("[default: {}]", value.display())));
+        }
         let short = argument.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
         format!("| `{short}{argument}` | {} |\n", help.join(" "))
     };
@@ -55,7 +50,9 @@ fn the_manual_lists_every_command_and_flag() {
         .collect();
     let names: Vec<_> = inline.iter().map(|command| format!("`{}`", command.get_name())).collect();
     let page = format!(
-        "# Commands and flags\n\n[Configuration](configuration.md) has the keys of `zeroalloc.toml`.\n{}\n## For every command\n{}\n## {SHARED_HEADING}\n\nFor {}.\n{}",
+        "# Commands and flags\n\n[Configuration](configuration.md) has the keys of `zeroalloc.toml`.\n{}\n\
+         ## For every command\n{}\n\
+         ## {SHARED_HEADING}\n\nFor {}.\n{}",
         commands.iter().map(|command| section(command)).collect::<String>(),
         table(tool.get_arguments()),
         names.join(", "),

@@ -1,7 +1,11 @@
 //! What makes a commit bad.
 
-use crate::report::{Change, EntryReport, Spread, Status, compare};
+use crate::report::metric::{METRICS, Metric};
+use crate::report::movement::{self, Movement};
+use crate::report::{Base, Change, EntryReport, Status, compare};
 use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use std::sync::LazyLock;
 use zeroalloc_config::Limit;
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -13,44 +17,38 @@ pub enum Find {
     Better,
 }
 
-/// Where a figure has a total and a worst call, a move in either counts.
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Metric {
-    Allocs,
-    TotalAllocs,
-    Bytes,
-    Frees,
-    FirstCallAllocs,
-    LeakedBytes,
-    #[value(alias = "device.allocs")]
-    DeviceAllocs,
-    #[value(alias = "device.bytes")]
-    DeviceBytes,
-    #[value(alias = "device.syncs")]
-    DeviceSyncs,
-    #[value(alias = "device.copied-bytes")]
-    DeviceCopiedBytes,
-    #[value(alias = "device.leaked-bytes")]
-    DeviceLeakedBytes,
+/// The value of `--metric`: a limit, whose figure is followed. Where that has a total, a move in either counts.
+#[derive(Clone, Copy)]
+pub struct Followed {
+    limit: Limit,
+    /// `device-allocs`
+    name: &'static str,
+    /// `device.allocs`
+    name_in_reports: &'static str,
 }
 
-impl Metric {
-    fn of(self, entry: &EntryReport) -> Option<Spread> {
-        let (host, device) = (entry.host.as_ref(), entry.device.as_ref());
-        let single = |figure| Spread { total: figure, max: figure };
-        match self {
-            Self::Allocs => Some(host?.allocs),
-            Self::TotalAllocs => Some(single(host?.allocs.total)),
-            Self::Bytes => Some(host?.bytes),
-            Self::Frees => Some(host?.frees),
-            Self::FirstCallAllocs => Some(single(host?.first_call_allocs)),
-            Self::LeakedBytes => host?.leaked_bytes.map(single),
-            Self::DeviceAllocs => device?.allocs,
-            Self::DeviceBytes => device?.bytes,
-            Self::DeviceSyncs => device?.syncs,
-            Self::DeviceCopiedBytes => device?.copied_bytes,
-            Self::DeviceLeakedBytes => device?.leaked_bytes.map(single),
-        }
+impl ValueEnum for Followed {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Followed>> = LazyLock::new(|| {
+            let followed = |&limit: &Limit| {
+                let name = limit.to_string();
+                Followed { limit, name: name.replace('.', "-").leak(), name_in_reports: name.leak() }
+            };
+            Limit::ALL.iter().filter(|limit| limit.is_in_a_budget()).map(followed).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name).alias(self.name_in_reports))
+    }
+}
+
+impl Followed {
+    /// The followed figures that both sides have.
+    pub fn movements(self, before: &EntryReport, after: &EntryReport) -> Vec<Movement> {
+        let on_both_sides = |metric| Movement::new(metric, before.measured(), after.measured());
+        Metric::with_total(self.limit).filter_map(on_both_sides).collect()
     }
 }
 
@@ -58,7 +56,7 @@ impl Metric {
 #[derive(Clone, Copy)]
 pub struct Goal {
     pub find: Find,
-    pub metric: Option<Metric>,
+    pub metric: Option<Followed>,
 }
 
 pub enum Criterion {
@@ -67,65 +65,101 @@ pub enum Criterion {
     Differs { goal: Goal, from: Box<EntryReport> },
 }
 
-impl Goal {
-    /// Whether the budget is what tells good from bad, given a good end that keeps it.
-    pub fn follows_budget(self, bad: &EntryReport) -> bool {
-        self.find == Find::Worse && self.metric.is_none() && bad.status == Status::Fail
-    }
-
-    /// `earlier` says what the bad end was compared with.
-    pub fn nothing_found(self, earlier: &str) -> String {
-        let (sought, other) =
-            if self.find == Find::Worse { ("worse", "better") } else { ("better", "worse") };
-        format!(
-            "no change: at the bad end it is no {sought} than {earlier}\n\
-             help: try another --good, or `--find {other}`; uncommitted changes are not searched"
-        )
-    }
-
-    pub fn criterion(self, good: &EntryReport, bad: &EntryReport) -> Criterion {
-        match self.follows_budget(bad) && good.status == Status::Pass {
-            true if matches!(&bad.violations[..], [only] if only.budget == Limit::Prove) => {
-                Criterion::LosesProof
-            }
-            true => Criterion::BreaksBudget,
-            false => Criterion::Differs { goal: self, from: Box::new(good.clone()) },
+impl Find {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Worse => "worse",
+            Self::Better => "better",
         }
     }
 }
 
+impl Goal {
+    /// Whether the user asks for a move in a figure, which no failure at the bad end need show.
+    pub fn seeks_movement(self) -> bool {
+        self.find == Find::Better || self.metric.is_some()
+    }
+
+    /// Whether the budget is what tells good from bad, given a good end that keeps it.
+    pub fn follows_budget(self, bad: &EntryReport) -> bool {
+        !self.seeks_movement() && bad.status == Status::Fail
+    }
+
+    /// Whether there is something to search for between these two.
+    pub fn separates(self, good: &EntryReport, bad: &EntryReport) -> bool {
+        self.criterion(good, bad).is_bad(bad) == Some(true)
+    }
+
+    /// The message for ends that do not differ. `earlier` says what the bad end was compared with.
+    pub fn nothing_found(self, earlier: &str) -> String {
+        let other = if self.find == Find::Worse { Find::Better } else { Find::Worse };
+        format!(
+            "no change: at the bad end it is no {} than {earlier}\n\
+             help: try another --good, or `--find {}`; uncommitted changes are not searched",
+            self.find.word(),
+            other.word()
+        )
+    }
+
+    pub fn criterion(self, good: &EntryReport, bad: &EntryReport) -> Criterion {
+        if !self.follows_budget(bad) || good.status != Status::Pass {
+            return Criterion::Differs { goal: self, from: Box::new(good.clone()) };
+        }
+        match &bad.violations[..] {
+            [only] if only.budget == Limit::Prove => Criterion::LosesProof,
+            _ => Criterion::BreaksBudget,
+        }
+    }
+
+    /// The figures that the search follows, as they are at one commit: `allocations 6, worst call 1`.
+    pub fn figures(self, entry: &EntryReport, at_bad: &EntryReport) -> String {
+        let metrics: Vec<_> = match self.metric {
+            Some(followed) => Metric::with_total(followed.limit).collect(),
+            None => telling_metrics(entry, at_bad),
+        };
+        let describe = |metric: &Metric| match (metric.read(entry.measured()), &entry.proof) {
+            (_, Some(proof)) if metric.limit() == Some(Limit::Prove) => proof.verdict.name().to_owned(),
+            (Some(figure), _) => format!("{} {}", metric.name, metric.unit.format(figure)),
+            (None, _) => format!("{} not measured", metric.name),
+        };
+        Vec::from_iter(metrics.into_iter().map(describe)).join(", ")
+    }
+}
+
+/// The figures that can make an entry bad, without those that are 0 both here and at the bad end.
+fn telling_metrics(entry: &EntryReport, at_bad: &EntryReport) -> Vec<&'static Metric> {
+    let mut deciding = movement::deciding(&Base::of(entry), at_bad);
+    deciding.retain(|figure| figure.before > 0 || figure.after > 0);
+    if deciding.is_empty() {
+        return METRICS.iter().filter(|metric| metric.total_of == Some(Limit::Allocs)).collect();
+    }
+    deciding.iter().map(|figure| figure.metric).collect()
+}
+
 impl Criterion {
-    /// Nothing if the entry lacks the figure.
+    /// Whether a commit with these results is bad. Nothing if it lacks the figure.
     pub fn is_bad(&self, entry: &EntryReport) -> Option<bool> {
         let Self::Differs { goal, from } = self else { return Some(entry.status == Status::Fail) };
         let change = match goal.metric {
-            Some(metric) => {
-                let (before, after) = (metric.of(from)?, metric.of(entry)?);
-                compare::direction([
-                    (Some(before.total), Some(after.total)),
-                    (Some(before.max), Some(after.max)),
-                ])
-            }
+            Some(followed) => movement::overall(&followed.movements(from, entry)),
             None => compare::change(from, entry),
         };
-        Some(change == if goal.find == Find::Worse { Change::Worse } else { Change::Better })
+        match (change, goal.find) {
+            (Change::Unavailable, _) => None,
+            (change, Find::Worse) => Some(change == Change::Worse),
+            (change, Find::Better) => Some(change == Change::Better),
+        }
     }
 
-    /// Completes "the first commit that".
+    /// The words that complete "the first commit that".
     pub fn describe(&self) -> String {
-        let goal = match self {
-            Self::BreaksBudget => return "breaks the budget".to_owned(),
-            Self::LosesProof => return "loses the proof".to_owned(),
-            Self::Differs { goal, .. } => goal,
-        };
-        let metric = goal
-            .metric
-            .and_then(|metric| metric.to_possible_value())
-            .map(|name| format!(" in `{}`", name.get_name()));
-        format!(
-            "is {} than the good end{}",
-            if goal.find == Find::Worse { "worse" } else { "better" },
-            metric.unwrap_or_default()
-        )
+        match self {
+            Self::BreaksBudget => "breaks the budget".to_owned(),
+            Self::LosesProof => "loses the proof".to_owned(),
+            Self::Differs { goal, .. } => {
+                let metric = goal.metric.map(|followed| format!(" in `{}`", followed.name));
+                format!("is {} than the good end{}", goal.find.word(), metric.unwrap_or_default())
+            }
+        }
     }
 }

@@ -5,26 +5,27 @@ use crate::support::git::Repository;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// `before` and `after` each hold the one entry, and `after` has its comparison.
+/// The hunks at the sites that changed. Each report holds the one entry, and `after` has its comparison.
 pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Result<Option<String>> {
     let (Some(parent), Some(commit)) = (&before.provenance.commit, &after.provenance.commit) else {
         return Ok(None);
     };
     let changes: Vec<_> = after.entries.iter().flat_map(|entry| &entry.site_changes).collect();
-    let is_changed = |site: &&Site| changes.iter().any(|change| change.covers(site));
+    // A site can start to leak and allocate exactly as it did.
+    let is_changed = |site: &&Site| match changes[..] {
+        [] => site.leaked_bytes.is_some_and(|bytes| bytes > 0),
+        _ => changes.iter().any(|change| change.covers(site)),
+    };
     // For each file, the lines on the old side and on the new.
     let mut lines = BTreeMap::<String, [BTreeSet<u32>; 2]>::new();
     for (side, report) in [before, after].into_iter().enumerate() {
-        let unproved = report
-            .entries
-            .iter()
-            .flat_map(|entry| &entry.proof)
-            .flat_map(|proof| proof.sites.iter().chain(&proof.obstacles));
-        let sites =
-            report.entries.iter().flat_map(EntryReport::counted_sites).filter(is_changed).chain(unproved);
-        for frame in sites.flat_map(|site| &site.stack).filter(|frame| frame.code == Code::Own) {
-            if let Some(place) =
-                frame.file.as_ref().zip(frame.line).and_then(|(file, line)| report.place(file, line, None))
+        let proofs = report.entries.iter().flat_map(|entry| &entry.proof);
+        let unproved = proofs.flat_map(|proof| proof.sites.iter().chain(&proof.obstacles));
+        let changed = report.entries.iter().flat_map(EntryReport::counted_sites).filter(is_changed);
+        let frames = changed.chain(unproved).flat_map(|site| &site.stack);
+        for frame in frames.filter(|frame| frame.code == Code::Own) {
+            if let (Some(file), Some(line)) = (&frame.file, frame.line)
+                && let Some(place) = report.place(file, line, None)
             {
                 lines.entry(place.file).or_default()[side].insert(place.line);
             }
@@ -59,7 +60,7 @@ pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Res
     Ok([touching, same_files].into_iter().find(|text| !text.is_empty()))
 }
 
-/// A hunk starts like `-12,7 +12,9 @@`.
+/// Whether a hunk, which starts like `-12,7 +12,9 @@`, has one of these old or new lines.
 fn touches(hunk: &str, lines: &[BTreeSet<u32>; 2]) -> bool {
     let range = |side: &str| {
         let (start, length) = side.get(1..)?.split_once(',').unwrap_or((side.get(1..)?, "1"));

@@ -23,7 +23,9 @@ impl Range<'_> {
     fn suspects(&self) -> Result<Vec<String>> {
         let excluded: Vec<_> = self.good.iter().map(|good| format!("^{good}")).collect();
         let mut args = vec!["rev-list", "--bisect-all", &self.bad];
-        args.extend(self.first_parent.then_some("--first-parent"));
+        if self.first_parent {
+            args.push("--first-parent");
+        }
         args.extend(excluded.iter().map(String::as_str).chain(["--"]));
         Ok(self
             .repository
@@ -55,7 +57,9 @@ impl Range<'_> {
             match mark {
                 Mark::Good => self.good.push(next.clone()),
                 Mark::Bad => self.bad = next.clone(),
-                Mark::Skip => drop(skipped.insert(next.clone())),
+                Mark::Skip => {
+                    skipped.insert(next.clone());
+                }
             }
         };
         if self.repository.shallow_commits()?.iter().any(|boundary| suspects.contains(boundary)) {
@@ -93,7 +97,8 @@ mod tests {
         for (commit, parents) in parents.iter().enumerate() {
             let mark = commit + 1;
             script += &format!(
-                "commit refs/heads/c{mark}\nmark :{mark}\ncommitter t <t@example.invalid> {mark} +0000\ndata 0\n"
+                "commit refs/heads/c{mark}\nmark :{mark}\n\
+                 committer t <t@example.invalid> {mark} +0000\ndata 0\n"
             );
             for (index, parent) in parents.iter().enumerate() {
                 script += &format!("{} :{}\n", if index == 0 { "from" } else { "merge" }, parent + 1);
@@ -157,17 +162,26 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 48, rng_seed: prop::test_runner::RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 48,
+            rng_seed: prop::test_runner::RngSeed::Fixed(6),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn any_graph_gives_what_exhaustive_search_gives(
-            commits in prop::collection::vec((any::<Index>(), any::<Option<Index>>(), prop::bool::weighted(0.2)), 2..18),
+            commits in prop::collection::vec(
+                (any::<Index>(), any::<Option<Index>>(), prop::bool::weighted(0.2)),
+                2..18,
+            ),
             culprit in any::<Index>(),
         ) {
             let mut parents = vec![Vec::new()];
             for (commit, (first, second, _)) in commits.iter().enumerate() {
                 let near = commit - first.index((commit + 1).min(3));
-                parents.push([near].into_iter().chain(second.map(|second| second.index(commit + 1)).filter(|&far| far != near)).collect());
+                let far = second.map(|second| second.index(commit + 1)).filter(|&far| far != near);
+                parents.push([near].into_iter().chain(far).collect());
             }
             let head = commits.len();
             let history: Vec<_> = (1..=head).filter(|&commit| descends(&parents, head, commit)).collect();
@@ -179,12 +193,17 @@ mod tests {
 
             prop_assert_eq!(search(&repository, &ids, false, truth).0, [culprit]);
             let main_line = std::iter::successors(Some(head), |&commit| parents[commit].first().copied());
-            prop_assert_eq!(search(&repository, &ids, true, truth).0, Vec::from_iter(main_line.filter(|&commit| is_bad(commit)).last()));
+            let first_on_main_line = main_line.filter(|&commit| is_bad(commit)).last();
+            prop_assert_eq!(search(&repository, &ids, true, truth).0, Vec::from_iter(first_on_main_line));
 
             // With every commit that builds tested, these are the ones that could still be the culprit.
-            let fits = |suspect: usize| history.iter().all(|&commit| is_broken(commit) || descends(&parents, commit, suspect) == is_bad(commit));
-            let found = search(&repository, &ids, false, |commit| if is_broken(commit) { Mark::Skip } else { truth(commit) }).0;
-            prop_assert!(history.iter().filter(|&&suspect| fits(suspect)).all(|suspect| found.contains(suspect)));
+            let fits = |suspect: usize| {
+                let agrees = |commit| descends(&parents, commit, suspect) == is_bad(commit);
+                history.iter().all(|&commit| is_broken(commit) || agrees(commit))
+            };
+            let mark = |commit| if is_broken(commit) { Mark::Skip } else { truth(commit) };
+            let found = search(&repository, &ids, false, mark).0;
+            prop_assert!(history.iter().all(|suspect| !fits(*suspect) || found.contains(suspect)));
             prop_assert!(found.iter().filter(|&&suspect| !is_broken(suspect)).count() == 1);
             if !is_broken(culprit) && !parents[culprit].iter().any(|&parent| is_broken(parent)) {
                 prop_assert_eq!(found, [culprit]);

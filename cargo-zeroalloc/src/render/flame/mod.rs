@@ -12,9 +12,10 @@ pub const SCRIPT: &str = include_str!("flame.js");
 
 const ROW: usize = 20;
 const HEADER: usize = 28;
-/// Recursion can go deeper than is of any use to look at.
+/// The most frames of one stack that are drawn. Recursion can go deeper than is of any use to look at.
 const DEEPEST: usize = 300;
 
+/// What the width of a frame stands for.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Weight {
     /// The number of allocations
@@ -40,7 +41,7 @@ impl Weight {
     }
 }
 
-/// A site's frames from the entry in to the library call. The standard library's own are left out unless `verbose`.
+/// A site's frames, from the entry in to the library call. The standard library's are shown if `verbose`.
 fn path(site: &Site, verbose: bool) -> Vec<(&str, Code)> {
     let shown = |(index, frame): &(usize, &Frame)| verbose || *index <= site.frame || frame.code != Code::Std;
     let frames = site.stack.iter().enumerate().skip(site.frame.saturating_sub(1)).take(DEEPEST).filter(shown);
@@ -88,7 +89,7 @@ fn lay_out<'a>(name: &'a str, node: &Node<'a>, depth: usize, mut start: u64, bar
     }
 }
 
-/// Needs [`STYLE`] and [`SCRIPT`] in the same document. `extra` goes inside the element.
+/// A graph as an element, with `extra` inside it. It needs [`STYLE`] and [`SCRIPT`] in the same document.
 pub fn graph(name: &str, sites: &[&Site], weight: Weight, verbose: bool, extra: Markup) -> Markup {
     let mut root = Node { code: Code::Entry, ..Node::default() };
     for site in sites.iter().filter(|site| weight.of(site) > 0) {
@@ -109,10 +110,13 @@ pub fn graph(name: &str, sites: &[&Site], weight: Weight, verbose: bool, extra: 
             text.caption x="6" y="18" { (weight.describe(root.amount)) " · click a frame to zoom" }
             text.search x="99.5%" y="18" text-anchor="end" { "Search" }
             @for bar in &bars {
-                @let (left, width) = (format!("{:.4}", percent(bar.start)), format!("{:.4}", percent(bar.amount)));
-                svg.frame.(class_of(bar.code)) x={ (left) "%" } y=(HEADER + (rows - 1 - bar.depth) * ROW)
-                    width={ (width) "%" } height=(ROW - 1) data-left=(left) data-width=(width) data-depth=(bar.depth) {
-                    title { (printable(bar.name)) ": " (weight.describe(bar.amount)) (format!(" ({:.1}%)", percent(bar.amount))) }
+                @let left = format!("{:.4}", percent(bar.start));
+                @let width = format!("{:.4}", percent(bar.amount));
+                @let share = format!("{:.1}%", percent(bar.amount));
+                @let top = HEADER + (rows - 1 - bar.depth) * ROW;
+                svg.frame.(class_of(bar.code)) x={ (left) "%" } y=(top) width={ (width) "%" } height=(ROW - 1)
+                    data-left=(left) data-width=(width) data-depth=(bar.depth) {
+                    title { (printable(bar.name)) ": " (weight.describe(bar.amount)) " (" (share) ")" }
                     rect width="100%" height="100%" {}
                     text x="4" y="14" { (printable(bar.name)) }
                 }

@@ -23,7 +23,9 @@ fn chart(caption: &str, highest: &str, ticks: &[(f64, String)], marks: Markup, l
                 path.axis d={ "M" (LEFT) " " (TOP) "V" (BOTTOM) "H" (RIGHT) } {}
                 text x=(LEFT - 6.0) y=(TOP + 4.0) text-anchor="end" { (highest) }
                 text x=(LEFT - 6.0) y=(BOTTOM) text-anchor="end" { "0" }
-                @for (share, label) in ticks { text x=(across(*share)) y=(BOTTOM + 16.0) text-anchor="middle" { (label) } }
+                @for (share, label) in ticks {
+                    text x=(across(*share)) y=(BOTTOM + 16.0) text-anchor="middle" { (label) }
+                }
                 (marks)
             }
             (legend)
@@ -46,8 +48,9 @@ fn bars(caption: &str, counts: &[u64], ends: [String; 2], describe: impl Fn(usiz
         @for (index, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
             // The smallest count must still show.
             @let share = (count as f64 / highest as f64).max(0.01);
-            rect.bar x=(across(index as f64 * step)) y=(up(share))
-                width=(format!("{:.1}", 0.85 * step * (RIGHT - LEFT))) height=(format!("{:.1}", share * (BOTTOM - TOP))) {
+            @let width = format!("{:.1}", 0.85 * step * (RIGHT - LEFT));
+            @let height = format!("{:.1}", share * (BOTTOM - TOP));
+            rect.bar x=(across(index as f64 * step)) y=(up(share)) width=(width) height=(height) {
                 title { (describe(index, count)) }
             }
         }
@@ -77,8 +80,8 @@ pub struct Series<'a> {
     pub points: Vec<(f64, f64)>,
 }
 
-/// The horizontal axis is logarithmic when the values span two orders of magnitude.
-pub fn lines(caption: &str, series: &[Series<'_>], format: fn(f64) -> String) -> Markup {
+/// A line chart. The horizontal axis is logarithmic when the values span two orders of magnitude.
+pub fn lines(caption: &str, series: &[Series<'_>], format: impl Fn(f64) -> String) -> Markup {
     const LABEL_WIDTH: f64 = 0.13;
     let points = || series.iter().flat_map(|series| &series.points);
     let mut inputs: Vec<_> = points().map(|&(x, _)| x).collect();
@@ -98,14 +101,20 @@ pub fn lines(caption: &str, series: &[Series<'_>], format: fn(f64) -> String) ->
             g class={ "series-" (index % COLOURS) } {
                 polyline points=(corners.collect::<String>()) {}
                 @for &(x, y) in points {
-                    circle cx=(across(share(x))) cy=(up(y / highest)) r="3.5" { title { (printable(name)) " at " (x) ": " (format(y)) } }
+                    circle cx=(across(share(x))) cy=(up(y / highest)) r="3.5" {
+                        title { (printable(name)) " at " (x) ": " (format(y)) }
+                    }
                 }
             }
         }
     };
     let legend = html! {
         @if series.len() > 1 {
-            p { @for (index, series) in series.iter().enumerate() { span class={ "series-" (index % COLOURS) } { "● " } code { (printable(series.name)) } " " } }
+            p {
+                @for (index, series) in series.iter().enumerate() {
+                    span class={ "series-" (index % COLOURS) } { "● " } code { (printable(series.name)) } " "
+                }
+            }
         }
     };
     let caption = format!("{caption}{}", if is_logarithmic { " (logarithmic)" } else { "" });

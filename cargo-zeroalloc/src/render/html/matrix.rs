@@ -1,77 +1,70 @@
 //! Plots across the values of a numeric matrix key.
 
 use super::charts::{self, Series};
-use crate::report::{EntryReport, Report};
-use crate::support::text::{duration, printable, size};
+use crate::report::metric::METRICS;
+use crate::report::{Combination, EntryReport, Report};
+use crate::support::text::{duration, printable};
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 
-type Figure = fn(&EntryReport) -> Option<f64>;
-type Plot = (&'static str, Figure, fn(f64) -> String);
+/// The entries of one matrix with their positions on its axis, for each setting of its other keys.
+type Lines<'a> = BTreeMap<String, Vec<(f64, &'a EntryReport)>>;
 
-const PLOTS: [Plot; 3] = [
-    (
-        "Allocations in the worst call",
-        |entry| Some(entry.host.as_ref()?.allocs.max as f64),
-        |count| count.to_string(),
-    ),
-    (
-        "Bytes in the worst call",
-        |entry| Some(entry.host.as_ref()?.bytes.max as f64),
-        |bytes| size(bytes as u64),
-    ),
-    ("Median time per call", |entry| Some(entry.timing.as_ref()?.median_ns), duration),
-];
-
-/// An entry's name, `encode[n=64,T=f32]`, taken apart at its first key with a number.
+/// A combination's position. Its first key with a number is the axis.
 #[derive(Debug, PartialEq)]
 struct Point<'a> {
-    table: &'a str,
     key: &'a str,
     value: f64,
     /// The other keys and values, which make a line of their own.
     rest: String,
 }
 
-fn point(name: &str) -> Option<Point<'_>> {
-    let (table, pairs) = name.strip_suffix(']')?.split_once('[')?;
-    let mut pairs: Vec<_> = pairs.split(',').collect();
-    let (index, key, value) = pairs.iter().enumerate().find_map(|(index, &pair)| {
-        let (key, value) = pair.split_once('=')?;
-        Some((index, key, value.replace('_', "").parse().ok().filter(|value: &f64| value.is_finite())?))
-    })?;
-    pairs.remove(index);
-    Some(Point { table, key, value, rest: pairs.join(",") })
+fn point(combination: &Combination) -> Option<Point<'_>> {
+    let (axis, value) = combination.values.iter().find_map(|pair| Some((pair, pair.number()?)))?;
+    let others = combination.values.iter().filter(|pair| pair.key != axis.key);
+    let rest: Vec<_> = others.map(|pair| format!("{}={}", pair.key, pair.value)).collect();
+    Some(Point { key: &axis.key, value, rest: rest.join(",") })
 }
 
 pub fn plots(report: &Report) -> Markup {
-    type Lines<'a> = BTreeMap<String, Vec<(f64, &'a EntryReport)>>;
-    let mut tables = BTreeMap::<_, Lines<'_>>::new();
+    let mut matrices = BTreeMap::<_, Lines<'_>>::new();
     for entry in &report.entries {
-        if let Some(Point { table, key, value, rest }) = point(&entry.name) {
-            tables.entry((table, key)).or_default().entry(rest).or_default().push((value, entry));
-        }
+        let Some(combination) = &entry.settings.matrix else { continue };
+        let Some(Point { key, value, rest }) = point(combination) else { continue };
+        matrices.entry((&combination.name, key)).or_default().entry(rest).or_default().push((value, entry));
     }
-    tables.retain(|_, lines| lines.values().any(|line| line.len() > 1));
+    matrices.retain(|_, lines| lines.values().any(|line| line.len() > 1));
     html! {
-        @for ((table, key), lines) in &tables {
+        @for ((name, key), lines) in &matrices {
             section {
-                h2 { code { (printable(table)) } " across " code { (printable(key)) } }
-                div.charts {
-                    @for (what, figure, format) in PLOTS {
-                        @let series: Vec<_> = lines.iter().map(|(name, line)| series(name, line, figure)).collect();
-                        (charts::lines(&format!("{what}, by {key}"), &series, format))
-                    }
-                }
+                h2 { code { (printable(name)) } " across " code { (printable(key)) } }
+                div.charts { @for chart in charts_of(key, lines) { (chart) } }
             }
         }
     }
 }
 
-fn series<'a>(name: &'a str, line: &[(f64, &EntryReport)], figure: Figure) -> Series<'a> {
-    let mut points: Vec<_> = line.iter().filter_map(|&(x, entry)| Some((x, figure(entry)?))).collect();
-    points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Series { name, points }
+fn charts_of(key: &str, lines: &Lines<'_>) -> Vec<Markup> {
+    let mut plots = Vec::new();
+    for metric in METRICS {
+        let Some(caption) = metric.plot else { continue };
+        let series = series(lines, |entry| Some(metric.read(entry.measured())? as f64));
+        let format = |figure: f64| metric.unit.format(figure as u64);
+        plots.push(charts::lines(&format!("{caption}, by {key}"), &series, format));
+    }
+    let times = series(lines, |entry| Some(entry.timing.as_ref()?.median_ns));
+    plots.push(charts::lines(&format!("Median time per call, by {key}"), &times, duration));
+    plots
+}
+
+fn series<'a>(lines: &'a Lines<'_>, figure: impl Fn(&EntryReport) -> Option<f64>) -> Vec<Series<'a>> {
+    let mut series = Vec::new();
+    for (name, line) in lines {
+        let mut points: Vec<_> = line.iter().filter_map(|&(x, entry)| Some((x, figure(entry)?))).collect();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        series.push(Series { name, points });
+    }
+    series
 }
 
 #[cfg(test)]
@@ -80,8 +73,10 @@ mod tests {
 
     #[test]
     fn the_first_numeric_key_is_the_axis() {
-        let expected = Point { table: "dot", key: "n", value: 1024.0, rest: "T=(u8, u8),k=2".to_owned() };
-        assert_eq!(point("dot[T=(u8, u8),n=1_024,k=2]"), Some(expected));
-        assert_eq!((point("dot"), point("dot[T=f32]"), point("dot[x=inf]")), (None, None, None));
+        let combination = |name| Combination::in_name(name).unwrap();
+        let expected = Point { key: "n", value: 1024.0, rest: "T=(u8, u8),k=2".to_owned() };
+        assert_eq!(point(&combination("dot[T=(u8, u8),n=1_024,k=2]")), Some(expected));
+        assert_eq!(point(&combination("dot[T=f32]")), None);
+        assert_eq!(point(&combination("dot[x=inf]")), None);
     }
 }

@@ -3,7 +3,7 @@
 mod charts;
 mod matrix;
 
-use super::account::{Account, Role, SiteAccount};
+use super::diagnostic::{Diagnostic, Role, SiteDiagnostic};
 use super::flame::{self, Weight};
 use super::overview::Overview;
 use super::{Detail, human, wording};
@@ -16,13 +16,13 @@ const POLICY: &str =
 
 pub fn page(report: &Report, detail: Detail) -> String {
     let overview = Overview::new(report);
-    let accounts: Vec<_> = report.entries.iter().map(Account::whole).collect();
+    let diagnostics: Vec<_> = report.entries.iter().map(Diagnostic::whole).collect();
     let about = overview.build.iter().chain([&report.provenance.toolchain]).map(|part| printable(part));
     let sections = |needs_attention| {
         html! {
-            @for (index, account) in accounts.iter().enumerate() {
-                @if has_section(account) && account.entry.needs_attention() == needs_attention {
-                    section id={ "entry-" (index) } { (section(account, detail.verbose)) }
+            @for (index, diagnostic) in diagnostics.iter().enumerate() {
+                @if has_section(diagnostic) && diagnostic.entry.needs_attention() == needs_attention {
+                    section id={ "entry-" (index) } { (section(diagnostic, detail.verbose)) }
                 }
             }
         }
@@ -43,7 +43,7 @@ pub fn page(report: &Report, detail: Detail) -> String {
                 h1 { "zeroalloc: " (wording::totals(report)) }
                 p.faint { (Vec::from_iter(about).join(" · ")) }
                 @for line in wording::preamble(report) { p { (prose(&line)) } }
-                (table(&overview, &accounts))
+                (table(&overview, &diagnostics))
                 (sections(true))
                 (matrix::plots(report))
                 (sections(false))
@@ -53,30 +53,35 @@ pub fn page(report: &Report, detail: Detail) -> String {
     page.into_string() + "\n"
 }
 
-fn has_section(account: &Account<'_>) -> bool {
-    let said = account.reasons.len() + account.facts.len() + account.notes.len() + account.sites.len();
-    said > 0 || account.entry.timing.is_some()
+fn has_section(diagnostic: &Diagnostic<'_>) -> bool {
+    !diagnostic.statements().is_empty() || !diagnostic.sites.is_empty() || diagnostic.entry.timing.is_some()
 }
 
-fn badge(account: &Account<'_>) -> Markup {
-    let class = match account.entry.status {
+fn badge(diagnostic: &Diagnostic<'_>) -> Markup {
+    let class = match diagnostic.entry.status {
+        Status::Pass if !diagnostic.entry.warnings.is_empty() => "caution",
         Status::Pass => "good",
         Status::Fail | Status::Error => "bad",
         Status::Skipped => "caution",
     };
-    html! { span.badge.(class) { (wording::verdict(account.entry)) } }
+    html! { span.badge.(class) { (wording::verdict(diagnostic.entry)) } }
 }
 
-fn table(overview: &Overview<'_>, accounts: &[Account<'_>]) -> Markup {
+fn table(overview: &Overview<'_>, diagnostics: &[Diagnostic<'_>]) -> Markup {
     html! {
         div.scroll { table {
-            thead { tr { th {} th { "entry" } @for heading in &overview.headings { th.figure { (heading) } } th {} } }
+            thead {
+                tr { th {} th { "entry" } @for heading in &overview.headings { th.figure { (heading) } } th {} }
+            }
             tbody {
-                @for (index, (row, account)) in overview.rows.iter().zip(accounts).enumerate() {
+                @for (index, (row, diagnostic)) in overview.rows.iter().zip(diagnostics).enumerate() {
                     @let name = html! { code { (printable(&row.entry.name)) } };
                     tr {
-                        td { (badge(account)) }
-                        td { @if has_section(account) { a href={ "#entry-" (index) } { (name) } } @else { (name) } }
+                        td { (badge(diagnostic)) }
+                        td {
+                            @if has_section(diagnostic) { a href={ "#entry-" (index) } { (name) } }
+                            @else { (name) }
+                        }
                         @for figure in &row.figures { td.figure { (figure) } }
                         td.faint { (printable(&row.remark)) }
                     }
@@ -95,17 +100,19 @@ fn prose(text: &str) -> Markup {
     }
 }
 
-fn section(account: &Account<'_>, verbose: bool) -> Markup {
-    let entry = account.entry;
-    let with_role = |role| account.sites.iter().filter(move |site| site.role == role).map(|site| site.site);
+fn section(diagnostic: &Diagnostic<'_>, verbose: bool) -> Markup {
+    let entry = diagnostic.entry;
+    let with_role =
+        |role| diagnostic.sites.iter().filter(move |site| site.role == role).map(|site| site.site);
     let counted: Vec<_> = with_role(Role::Counted)
         .chain(with_role(Role::New))
         .filter(|site| !matches!(site.kind, Kind::Copy | Kind::Sync))
         .collect();
-    let graphed = if counted.is_empty() { with_role(Role::FirstCall).collect() } else { counted };
+    let in_warmup = with_role(Role::FirstCall).chain(with_role(Role::Warmup));
+    let graphed = if counted.is_empty() { in_warmup.collect() } else { counted };
     html! {
-        h2 { (badge(account)) " " code { (printable(&entry.name)) } }
-        @for said in account.reasons.iter().chain(&account.facts).chain(&account.notes) {
+        h2 { (badge(diagnostic)) " " code { (printable(&entry.name)) } }
+        @for said in &diagnostic.statements() {
             @if said.contains('\n') { pre { (printable_lines(said)) } } @else { p { (prose(said)) } }
         }
         @if let Some(timing) = &entry.timing {
@@ -114,7 +121,7 @@ fn section(account: &Account<'_>, verbose: bool) -> Markup {
         div.charts {
             @if let Some(timing) = &entry.timing { (charts::time_histogram(&timing.histogram)) }
             @if let Some(host) = entry.host.as_ref().filter(|host| !host.allocs_over_calls.is_empty()) {
-                (charts::over_calls(&host.allocs_over_calls, entry.iterations))
+                (charts::over_calls(&host.allocs_over_calls, entry.measured_calls()))
             }
         }
         @if !graphed.is_empty() {
@@ -125,22 +132,22 @@ fn section(account: &Account<'_>, verbose: bool) -> Markup {
                 }
             }
         }
-        @for site in &account.sites { (site_card(site, verbose)) }
+        @for site in &diagnostic.sites { (site_card(site, verbose)) }
     }
 }
 
-fn site_card(account: &SiteAccount<'_>, verbose: bool) -> Markup {
-    let site = account.site;
+fn site_card(diagnostic: &SiteDiagnostic<'_>, verbose: bool) -> Markup {
+    let site = diagnostic.site;
     html! {
         article {
-            h3 { span.badge.caution { (printable(&site.cause)) } " " (prose(&account.title())) }
+            h3 { span.badge.caution { (printable(&site.cause)) } " " (prose(&diagnostic.title())) }
             @if let Some(place) = site.place() { p.faint { code { (printable(&place)) } } }
             (snippet(site))
-            p { (prose(account.cause.sentence)) " " strong { "Remedy: " } (prose(account.cause.remedy)) }
-            @if !account.notes.is_empty() { ul { @for note in &account.notes { li { (prose(note)) } } } }
+            p { (prose(diagnostic.cause.sentence)) " " strong { "Remedy: " } (prose(diagnostic.cause.remedy)) }
+            @if !diagnostic.notes.is_empty() { ul { @for note in &diagnostic.notes { li { (prose(note)) } } } }
             details {
                 summary { "Stack, innermost first" }
-                pre { @for line in account.call_chain(verbose) { (printable(&line)) "\n" } }
+                pre { @for line in diagnostic.call_chain(verbose) { (printable(&line)) "\n" } }
             }
         }
     }
@@ -151,12 +158,17 @@ fn snippet(site: &Site) -> Markup {
     let shown = |text: &str| printable(&text.replace('\t', "    "));
     let marked = human::marked_range(source, site.column);
     let first = i64::from(line) - site.lines_before.len() as i64;
+    let context = |first: i64, lines: &[String]| {
+        html! { @for (number, text) in (first..).zip(lines) { span.number { (number) } (shown(text)) "\n" } }
+    };
     html! {
         pre.source {
-            @for (number, text) in (first..).zip(&site.lines_before) { span.number { (number) } (shown(text)) "\n" }
+            (context(first, &site.lines_before))
             span.number { (line) }
-            (shown(&source[..marked.start])) mark { (shown(&source[marked.clone()])) } (shown(&source[marked.end..])) "\n"
-            @for (number, text) in (i64::from(line) + 1..).zip(&site.lines_after) { span.number { (number) } (shown(text)) "\n" }
+            (shown(&source[..marked.start]))
+            mark { (shown(&source[marked.clone()])) }
+            (shown(&source[marked.end..])) "\n"
+            (context(i64::from(line) + 1, &site.lines_after))
         }
     }
 }

@@ -55,7 +55,9 @@ fn is_plain(word: &str) -> bool {
     word.chars().all(is_inert) && !lower.contains("www.") && !lower.contains("gh-")
 }
 
-/// A bar splits a table's cell even inside a code span.
+/// Markdown as the content of a table's cell, which a bar would split even inside a code span.
+///
+/// <https://github.github.com/gfm/#tables-extension->
 pub fn cell(markdown: &str) -> String {
     markdown.replace('|', "\\|")
 }

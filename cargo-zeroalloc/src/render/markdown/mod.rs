@@ -2,7 +2,7 @@
 
 pub mod escape;
 
-use super::account::{Account, SiteAccount};
+use super::diagnostic::{Diagnostic, SiteDiagnostic};
 use super::overview::{Overview, Row};
 use super::{Detail, wording};
 use crate::report::judge::{self, Verdict};
@@ -10,7 +10,7 @@ use crate::report::{Change, EntryReport, Report, Status};
 use crate::support::text::url_path;
 use escape::{block, cell, code, prose};
 
-/// Kept free for the lines that count what was left out.
+/// Bytes kept free for the lines that count what was left out.
 const RESERVE: usize = 400;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct Options {
     pub file_links: Option<String>,
 }
 
-/// Takes whole pieces or none, so that no markup is ever left open.
+/// The text so far. It takes whole pieces or none, so that no markup is ever left open.
 struct Page {
     text: String,
 }
@@ -68,6 +68,7 @@ impl Page {
 }
 
 pub fn report(report: &Report, options: &Options) -> String {
+    let report = &*report.with_problem_rows();
     let limit = options.limit.unwrap_or(usize::MAX).saturating_sub(RESERVE);
     let overview = Overview::new(report);
     let (mut notable, rest): (Vec<_>, Vec<_>) =
@@ -85,19 +86,21 @@ pub fn report(report: &Report, options: &Options) -> String {
     if !notable.is_empty() {
         page.table(&overview, &notable, limit / 2);
     }
-    let told = notable.iter().chain(rest.iter().filter(|_| report.base.is_none()));
-    let accounts = told.map(|row| Account::new(row.entry, options.detail));
-    let sections: Vec<_> = accounts.filter_map(|account| section(&account, report, options)).collect();
+    // In a comparison, an unchanged entry has only its row.
+    let mut told = notable.clone();
+    if report.base.is_none() {
+        told.extend(&rest);
+    }
+    let diagnostics = told.iter().map(|row| Diagnostic::new(row.entry, options.detail));
+    let sections: Vec<_> =
+        diagnostics.filter_map(|diagnostic| section(&diagnostic, report, options)).collect();
     let omitted = page.fill(sections.into_iter(), limit - limit / 8);
     page.mention_omitted(omitted, "details");
     if notable.is_empty() && !rest.is_empty() && report.base.is_none() {
         page.table(&overview, &rest, limit - limit / 16);
     } else if !rest.is_empty() {
-        page.text += &format!(
-            "<details><summary>{} {}</summary>\n\n",
-            rest.len(),
-            if report.base.is_some() { "unchanged" } else { "passing" }
-        );
+        let state = if report.base.is_some() { "unchanged" } else { "passing" };
+        page.text += &format!("<details><summary>{} {state}</summary>\n\n", rest.len());
         page.table(&overview, &rest, limit - limit / 16);
         page.text += "</details>\n\n";
     }
@@ -107,6 +110,7 @@ pub fn report(report: &Report, options: &Options) -> String {
     page.text
 }
 
+/// An entry's rank on the page. The lowest comes first.
 fn urgency(entry: &EntryReport) -> u8 {
     match entry.status {
         Status::Fail => 0,
@@ -128,26 +132,22 @@ fn symbol(entry: &EntryReport) -> &'static str {
     }
 }
 
-fn section(account: &Account<'_>, report: &Report, options: &Options) -> Option<String> {
+fn section(diagnostic: &Diagnostic<'_>, report: &Report, options: &Options) -> Option<String> {
     let mut text = String::new();
-    let (long, short): (Vec<_>, Vec<_>) = account
-        .reasons
-        .iter()
-        .chain(&account.facts)
-        .chain(&account.notes)
-        .partition(|said| said.contains('\n'));
+    let statements = diagnostic.statements();
+    let (long, short): (Vec<_>, Vec<_>) = statements.iter().partition(|said| said.contains('\n'));
     for said in long {
         text += &format!("{}\n\n", block(said));
     }
     text.extend(short.iter().map(|said| format!("- {}\n", prose(said))));
-    text.extend(account.sites.iter().map(|site| site_item(site, report, options)));
-    text.extend(account.omission().map(|said| format!("- {}\n", prose(&said))));
-    let heading = format!("#### {} {}", symbol(account.entry), code(&account.entry.name));
+    text.extend(diagnostic.sites.iter().map(|site| site_item(site, report, options)));
+    text.extend(diagnostic.omission().map(|said| format!("- {}\n", prose(&said))));
+    let heading = format!("#### {} {}", symbol(diagnostic.entry), code(&diagnostic.entry.name));
     (!text.is_empty()).then(|| format!("{heading}\n\n{}\n\n", text.trim_end()))
 }
 
-fn site_item(account: &SiteAccount<'_>, report: &Report, options: &Options) -> String {
-    let site = account.site;
+fn site_item(diagnostic: &SiteDiagnostic<'_>, report: &Report, options: &Options) -> String {
+    let site = diagnostic.site;
     let place = match (report.locate(site), &options.file_links) {
         (Some(place), Some(links)) => {
             format!("[{}]({links}/{}#L{}): ", code(&place.to_string()), url_path(&place.file), place.line)
@@ -155,12 +155,12 @@ fn site_item(account: &SiteAccount<'_>, report: &Report, options: &Options) -> S
         (Some(place), None) => format!("{}: ", code(&place.to_string())),
         (None, _) => String::new(),
     };
-    let mut text = format!("- {place}{} in {}\n", prose(&account.figures), code(&site.function));
+    let mut text = format!("- {place}{} in {}\n", prose(&diagnostic.figures), code(&site.function));
     text.extend(site.source.iter().map(|line| format!("  - {}\n", code(line.trim()))));
-    text += &format!("  - {}: {}\n", code(&site.cause), prose(account.cause.sentence));
-    text += &format!("  - **Remedy:** {}\n", prose(account.cause.remedy));
+    text += &format!("  - {}: {}\n", code(&site.cause), prose(diagnostic.cause.sentence));
+    text += &format!("  - **Remedy:** {}\n", prose(diagnostic.cause.remedy));
     if options.detail.explain {
-        text.extend(account.notes.iter().map(|note| format!("  - {}\n", prose(note))));
+        text.extend(diagnostic.notes.iter().map(|note| format!("  - {}\n", prose(note))));
     }
     text
 }

@@ -1,6 +1,7 @@
 //! Snapshots of every format. After a deliberate change, `INSTA_UPDATE=always` rewrites them.
 
 mod reports;
+mod saved;
 
 use super::flame::{self, Weight};
 use super::{Detail, Format, bisection, json, render};
@@ -55,6 +56,59 @@ fn a_check_in_colour_and_quiet() {
 fn a_comparison() {
     use Format::{Github, Html, Human, Junit, Markdown, Sarif};
     assert_formats("comparison", &reports::compared(), &[Human, Markdown, Html, Junit, Sarif, Github]);
+}
+
+#[test]
+fn caveats() {
+    use Format::{Github, Human, Junit, Markdown, Sarif};
+    assert_formats("caveats", &reports::with_caveats(), &[Human, Markdown, Junit, Sarif, Github]);
+}
+
+#[test]
+fn every_format_tells_what_a_pass_leaves_out() {
+    let report = reports::with_caveats();
+    for &format in Format::value_variants().iter().filter(|&&format| format != Format::Json) {
+        let text = shown(&report, format, Detail::default());
+        let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        assert!(has_any(&["a thread was still busy"]), "{text}");
+        assert!(has_any(&["4 allowed sites", "400 allocations at 4 sites"]), "{text}");
+        assert!(has_any(&["new allowed site"]) && has_any(&["log::write_4"]), "{text}");
+        assert!(has_any(&["warm-up calls after the first made 2 allocations"]), "{text}");
+    }
+    let quiet = Detail { quiet: true, ..Detail::default() };
+    assert!(shown(&report, Format::Human, quiet).contains("warning warned: a thread was still busy"));
+}
+
+#[test]
+fn allowed_sites_past_the_named_ones_are_counted() {
+    let mut report = reports::checked();
+    report.entries.retain(|entry| entry.name == "allows");
+    let sites = &mut report.entries[0].allowed_sites;
+    sites.resize(23, sites[0].clone());
+    let text = shown(&report, Format::Human, Detail::default());
+    assert_eq!(text.matches("allowed: 100 allocations").count(), 20);
+    assert!(text.contains("allowed: 300 allocations at 3 more sites"), "{text}");
+}
+
+#[test]
+fn a_merge_with_a_gap_is_an_error_in_every_format() {
+    let mut half = reports::timed();
+    half.partition = Some(crate::report::Part { index: 1, count: 2, selection: String::new() });
+    let merged = crate::report::merge::merge(vec![half]);
+    for &format in Format::value_variants() {
+        let text = shown(&merged, format, Detail::default());
+        assert!(text.contains("partition 2/2") && text.contains("this part is missing"), "{text}");
+    }
+}
+
+#[test]
+fn an_error_in_one_line_has_its_place_and_the_name_that_was_meant() {
+    let report = reports::checked();
+    let misspelt = report.entries.iter().find(|entry| entry.name == "misspelt").unwrap();
+    assert_eq!(
+        super::wording::brief_error(misspelt).unwrap(),
+        "cannot find function `stepp` [E0425] (zeroalloc.toml:9:14); did you mean `step`?"
+    );
 }
 
 #[test]

@@ -138,6 +138,41 @@ pub fn compared() -> Report {
     head
 }
 
+/// Entries that are compared with their past, and have more to them than the table's figures show.
+pub fn with_caveats() -> Report {
+    let allowing = |sites: u32| {
+        let allowed: Vec<_> =
+            (1..=sites).map(|line| site(&format!("log::write_{line}"), line, 100)).collect();
+        judged("allows", json!({ "allow": ["log::*"] }), json!({ "allowed_sites": allowed }))
+    };
+    let warming = |name, budget: Value| {
+        let warmup =
+            json!({ "first_call_allocs": 1, "warmup_allocs": 3, "earliest_allocating_warmup_calls": [1, 3] });
+        let fields = json!({
+            "host": with(host(0), warmup),
+            "first_call_sites": [site("sim::start", 5, 1)],
+            "warmup_sites": [site("sim::grow", 20, 2)],
+        });
+        judged(name, json!({ "budget": budget }), fields)
+    };
+    let leaking = |bytes: u64| {
+        let leak = json!({ "temporary": 0, "live_allocs": bytes / 8, "leaked_bytes": bytes });
+        let host = with(host(1), json!({ "leaked_bytes": bytes }));
+        let sites = [with(site("sim::remember", 30, 100), leak)];
+        judged("leaks", json!({ "budget": {} }), json!({ "host": host, "sites": sites }))
+    };
+    let mut before = vec![
+        judged("warned", json!({}), json!({ "warnings": ["a thread was still busy when the wait ended"] })),
+        warming("warms-up", json!({ "allocs": 0 })),
+        warming("limits-warm-up", json!({ "allocs": 0, "warmup-allocs": 1 })),
+    ];
+    let mut head = report(HEAD, before.clone());
+    before.extend([allowing(3), leaking(0)]);
+    head.entries.extend([allowing(4), leaking(800)]);
+    compare::compare(&mut head, &Past::of_saved(report(BASE, before), &[]), |_| true);
+    head
+}
+
 /// An entry that breaks each limit of the device.
 pub fn on_device() -> Report {
     let budget = json!({
@@ -164,7 +199,9 @@ pub fn on_device() -> Report {
 pub fn timed() -> Report {
     let sized = |size: u64| {
         let samples = [1.0, 1.5, 1.5, 2.0].map(|share| share * 100.0 * size as f64);
-        let entry = boxing(&format!("encode[n={size}]"), json!({}), size);
+        let mut entry = boxing(&format!("encode[n={size}]"), json!({}), size);
+        entry.settings.matrix =
+            typed(json!({ "name": "encode", "values": [{ "key": "n", "value": size.to_string() }] }));
         EntryReport { timing: Timing::new(samples.to_vec(), 10, false), ..entry }
     };
     report(HEAD, vec![sized(1), sized(8)])

@@ -22,13 +22,14 @@ pub enum Sign {
     Within(&'static [&'static str]),
     /// A frame between the site and the allocator.
     Calls(&'static [&'static str]),
-    /// Such a frame, and one of these words in the site's line or its function's signature. Symbols do not say what a `Box` holds.
+    /// Such a frame, and one of these words in the site's line or its function's signature. This is for what
+    /// symbols do not say, such as what a `Box` holds.
     CallsNear(&'static [&'static str], &'static [&'static str]),
     Kind(Kind),
     Device(Memory),
 }
 
-/// A stored report may name a cause from a later release.
+/// The cause with this id, or `other`: a stored report may name a cause from a later release.
 pub fn by_id(id: &str) -> &'static Cause {
     CAUSES.iter().chain(obstacles::ALL).find(|cause| cause.id == id).unwrap_or(&OTHER)
 }

@@ -44,7 +44,7 @@ fn blessed() -> String {
     BEFORE
         .replace("# three\n", "# three\nbudget = { allocs = 3 }\n")
         .replace("bytes = \"1 KiB\", allocs = 10", "bytes = 16, allocs = 2")
-        .replace("allocs = 0 # hoped", "total-allocs = 10 # hoped")
+        .replace("allocs = 0 # hoped for\n", "allocs = 1 # hoped for\ntotal-allocs = 10\n")
         .replace("($n)\"\n", by_size)
 }
 
@@ -57,7 +57,7 @@ fn measured_values_go_in_and_the_rest_stays() {
     let project = Project::library(LIBRARY);
     project.entries(BEFORE).run(&["bless"]).exits(0).says(&[
         "loose: allocs = 10, bytes = 1024 -> allocs = 2, bytes = 16",
-        "periodic: allocs = 0 -> total-allocs = 10",
+        "periodic: allocs = 0 -> allocs = 1, total-allocs = 10",
         "+ budget = { allocs = 3 }",
         "5 budgets changed in zeroalloc.toml",
     ]);

@@ -1,15 +1,15 @@
 //! What is said about one site.
 
-use super::is_behind_concern;
+use super::{broken_evidence, is_behind_concern};
 use crate::render::wording;
 use crate::report::causes::{self, Cause, obstacles};
+use crate::report::metric::Evidence;
 use crate::report::{Code, EntryReport, Frame, Kind, Site};
 use crate::support::text::counted;
-use zeroalloc_config::Limit;
 
-const UNRUN: &str = "if no input of yours gets here, name the function around it in `trust`";
+const NEVER_RUN: &str = "if no input of yours gets here, name the function around it in `trust`";
 
-pub struct SiteAccount<'a> {
+pub struct SiteDiagnostic<'a> {
     pub site: &'a Site,
     pub role: Role,
     pub cause: &'static Cause,
@@ -25,6 +25,8 @@ pub enum Role {
     /// Counted, and absent from the base.
     New,
     FirstCall,
+    /// In a warm-up call after the first.
+    Warmup,
     Allowed,
     /// In a proof, where the call can allocate.
     Reachable,
@@ -32,50 +34,55 @@ pub enum Role {
     Obstacle,
 }
 
-impl<'a> SiteAccount<'a> {
+impl Role {
+    /// Whether the entry breaks a limit on the first call or the warm-up that counts sites of this role.
+    pub(super) fn breaks_warmup_limit(self, entry: &EntryReport) -> bool {
+        broken_evidence(entry).any(|evidence| match evidence {
+            Evidence::FirstCallSites => self == Self::FirstCall,
+            Evidence::WarmupSites => matches!(self, Self::FirstCall | Self::Warmup),
+            _ => false,
+        })
+    }
+}
+
+impl<'a> SiteDiagnostic<'a> {
     pub fn new(site: &'a Site, role: Role) -> Self {
         let with_figures = |prefix| format!("{prefix}{}", wording::site_figures(site));
         let figures = match (role, site.seen) {
             (Role::Counted, _) => with_figures(""),
             (Role::New, _) => with_figures("new site: "),
             (Role::FirstCall, _) => with_figures("first call: "),
+            (Role::Warmup, _) => with_figures("warm-up: "),
             (Role::Allowed, _) => with_figures("allowed: "),
             (Role::Reachable, Some(true)) => "reachable, and seen in the run,".to_owned(),
             (Role::Reachable, Some(false)) => "reachable, but never run,".to_owned(),
             (Role::Reachable, None) => "reachable".to_owned(),
-            (Role::Obstacle, _) => {
-                match site.stack.first().filter(|_| site.cause == obstacles::FOREIGN_FUNCTION.id) {
-                    Some(import) => format!("the analysis stops at `{}`", import.function),
-                    None => "the analysis stops".to_owned(),
+            (Role::Obstacle, _) => match site.stack.first() {
+                Some(import) if site.cause == obstacles::FOREIGN_FUNCTION.id => {
+                    format!("the analysis stops at `{}`", import.function)
                 }
-            }
+                _ => "the analysis stops".to_owned(),
+            },
         };
         let allocates = role != Role::Obstacle
             && site.cause != obstacles::PANIC.id
             && !matches!(site.kind, Kind::Copy | Kind::Sync);
         let verb = if allocates { "allocated by" } else { "through" };
-        let call = site.library_call().map(|call| format!("{verb} `{}`", call.function));
-        Self {
-            site,
-            role,
-            cause: causes::by_id(&site.cause),
-            figures,
-            notes: call
-                .into_iter()
-                .chain(site.caveat.clone())
-                .chain((site.seen == Some(false)).then(|| UNRUN.to_owned()))
-                .chain(wording::lifetime(site))
-                .collect(),
+        let mut notes = Vec::new();
+        notes.extend(site.library_call().map(|call| format!("{verb} `{}`", call.function)));
+        notes.extend(site.caveat.clone());
+        if site.seen == Some(false) {
+            notes.push(NEVER_RUN.to_owned());
         }
+        notes.extend(wording::lifetime(site));
+        Self { site, role, cause: causes::by_id(&site.cause), figures, notes }
     }
 
     /// Whether the site is part of why its entry needs attention.
     pub fn is_at_fault(&self, entry: &EntryReport) -> bool {
         match self.role {
             Role::Counted | Role::New => is_behind_concern(entry, self.site),
-            Role::FirstCall => {
-                entry.violations.iter().any(|violation| violation.budget == Limit::FirstCallAllocs)
-            }
+            Role::FirstCall | Role::Warmup => self.role.breaks_warmup_limit(entry),
             Role::Reachable | Role::Obstacle => true,
             Role::Allowed => false,
         }
@@ -90,7 +97,8 @@ impl<'a> SiteAccount<'a> {
         format!("{}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
     }
 
-    /// From the library call out to the entry. Repeats and, unless `verbose`, the standard library are folded.
+    /// The stack's lines, from the library call out to the entry. Repeats are folded, and so is the
+    /// standard library unless `verbose`.
     pub fn call_chain(&self, verbose: bool) -> Vec<String> {
         let site = self.site;
         let first = if verbose { 0 } else { site.frame.saturating_sub(1) };

@@ -1,0 +1,184 @@
+//! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
+
+mod site;
+mod uncounted;
+
+pub use site::{Role, SiteDiagnostic};
+pub use uncounted::{allowed_summary, warmup_note};
+
+use super::{Detail, comparison, device, proof, wording};
+use crate::report::metric::{Bound, Evidence};
+use crate::report::{Change, EntryReport, Kind, Site, Status, movement};
+use crate::support::text::{counted, size};
+use zeroalloc_config::Limit;
+
+/// Without `explain`, an entry shows this many sites of each kind.
+const MOST_SITES: usize = 3;
+const MOST_NEW_SITES: usize = 10;
+
+pub struct Diagnostic<'a> {
+    pub entry: &'a EntryReport,
+    /// Why it did not pass. A reason may have several lines.
+    pub reasons: Vec<String>,
+    /// Figures that the table has no column for.
+    pub facts: Vec<String>,
+    /// Remarks that are worth reading even beside a pass.
+    pub notes: Vec<String>,
+    pub sites: Vec<SiteDiagnostic<'a>>,
+    pub omitted_sites: usize,
+}
+
+impl<'a> Diagnostic<'a> {
+    pub fn new(entry: &'a EntryReport, detail: Detail) -> Self {
+        let has_fault =
+            !entry.violations.is_empty() || entry.message.is_some() || entry.change == Some(Change::Worse);
+        let is_in_full = detail.explain || has_fault;
+        // A report of `prove` is about the proof, and not about the run.
+        let shows_run = is_in_full && entry.verdict.is_none();
+        let most = if detail.explain { usize::MAX } else { MOST_SITES };
+        let mut diagnostic = Self {
+            entry,
+            reasons: wording::reasons(entry),
+            facts: Vec::new(),
+            notes: Vec::new(),
+            sites: Vec::new(),
+            omitted_sites: 0,
+        };
+        if shows_run {
+            diagnostic.facts = facts(entry, detail);
+            diagnostic.list_sites_of_run(detail, most);
+        }
+        if let Some(proof) = &entry.proof {
+            // A proof's sites are what `prove` was asked for.
+            let most = if entry.verdict.is_some() { usize::MAX } else { most };
+            diagnostic.list(&proof.sites, Role::Reachable, most);
+            diagnostic.list(&proof.obstacles, Role::Obstacle, most);
+        }
+        diagnostic.add_notes(is_in_full);
+        diagnostic
+    }
+
+    /// The diagnostic with every site, whatever the verdict.
+    pub fn whole(entry: &'a EntryReport) -> Self {
+        Self::new(entry, Detail { explain: true, ..Detail::default() })
+    }
+
+    fn list_sites_of_run(&mut self, detail: Detail, most: usize) {
+        let entry = self.entry;
+        let is_new =
+            |site: &Site| entry.site_changes.iter().any(|change| change.is_new() && change.covers(site));
+        self.list(entry.counted_sites().filter(|site| is_new(site)), Role::New, most.max(MOST_NEW_SITES));
+
+        let is_relevant = |site: &&Site| !is_new(site) && (detail.explain || is_behind_concern(entry, site));
+        self.list(entry.sites.iter().filter(is_relevant), Role::Counted, most);
+        if let Some(device) = &entry.device {
+            for kind in [Kind::Device, Kind::Sync, Kind::Copy] {
+                let of_kind = device.sites.iter().filter(|site| site.kind == kind);
+                self.list(of_kind.filter(is_relevant), Role::Counted, most);
+            }
+        }
+        for (sites, role) in [(&entry.first_call_sites, Role::FirstCall), (&entry.warmup_sites, Role::Warmup)]
+        {
+            if detail.explain || role.breaks_warmup_limit(entry) {
+                self.list(sites, role, most);
+            }
+        }
+        // The notes name the rest of these.
+        self.list(entry.allowed_sites.iter().take(most), Role::Allowed, most);
+    }
+
+    fn list(&mut self, sites: impl IntoIterator<Item = &'a Site>, role: Role, most: usize) {
+        let mut sites = sites.into_iter();
+        self.sites.extend(sites.by_ref().take(most).map(|site| SiteDiagnostic::new(site, role)));
+        self.omitted_sites += sites.count();
+    }
+
+    fn add_notes(&mut self, is_in_full: bool) {
+        let entry = self.entry;
+        let listed_allowed = self.sites.iter().filter(|site| site.role == Role::Allowed).count();
+        self.notes = comparison::notes(entry, is_in_full);
+        if entry.status == Status::Pass {
+            self.notes.extend(entry.slack.iter().map(wording::slack));
+        }
+        self.notes.extend(uncounted::allowed_notes(&entry.allowed_sites[listed_allowed..]));
+        self.notes.extend(warmup_note(entry));
+        if is_in_full && entry.allocates_unoptimised() {
+            self.notes.push(format!(
+                "profile `{}` does not optimise, and the optimiser removes some allocations; \
+                 `explain` compares with `release`",
+                entry.settings.profile
+            ));
+        }
+        self.notes.extend(proof::caveats(entry));
+        self.notes.extend(entry.notes.iter().cloned());
+    }
+
+    /// The reasons, warnings, facts and notes, for a format that gives them all one look.
+    pub fn statements(&self) -> Vec<String> {
+        let warnings = self.entry.warnings.iter().map(|warning| format!("warning: {warning}"));
+        let rest = self.facts.iter().chain(&self.notes).cloned();
+        self.reasons.iter().cloned().chain(warnings).chain(rest).collect()
+    }
+
+    /// A sentence that counts the sites that were left out, if any were.
+    pub fn omission(&self) -> Option<String> {
+        let sites = counted(self.omitted_sites as u64, "smaller site");
+        (self.omitted_sites > 0).then(|| format!("{sites} not shown; `cargo zeroalloc explain` shows all"))
+    }
+}
+
+/// The sites that account for each limit that the entry breaks.
+fn broken_evidence(entry: &EntryReport) -> impl Iterator<Item = Evidence> {
+    entry.violations.iter().map(|violation| Bound::of(violation.budget).evidence)
+}
+
+/// Whether a broken limit counts what this site of the measured calls does, or it made the entry worse.
+fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
+    let counts_site = |evidence| match evidence {
+        Evidence::HostSites => site.kind.is_on_host(),
+        Evidence::DeviceSites(kind) => site.kind == kind,
+        Evidence::FirstCallSites | Evidence::WarmupSites | Evidence::NoSites => false,
+    };
+    broken_evidence(entry).any(counts_site) || made_worse(entry, site)
+}
+
+fn made_worse(entry: &EntryReport, site: &Site) -> bool {
+    if entry.change != Some(Change::Worse) {
+        return false;
+    }
+    if entry.site_changes.iter().any(|change| change.covers(site) && change.has_grown()) {
+        return true;
+    }
+    // A site can start to leak and allocate exactly as it did.
+    let leak = if site.kind.is_on_host() { Limit::LeakedBytes } else { Limit::DeviceLeakedBytes };
+    site.leaked_bytes.is_some_and(|bytes| bytes > 0)
+        && movement::since_base(entry)
+            .iter()
+            .any(|moved| moved.metric.limit() == Some(leak) && moved.direction().is_gt())
+}
+
+fn facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
+    let mut facts = host_facts(entry, detail);
+    facts.extend(entry.device.iter().flat_map(|figures| device::facts(figures, detail.explain)));
+    facts
+}
+
+fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
+    let mut facts = Vec::new();
+    let Some(host) = &entry.host else { return facts };
+    if let Some(calls) = wording::allocating_calls(host, entry.measured_calls()) {
+        facts.push(format!("calls that allocated: {calls}"));
+    }
+    if !detail.explain {
+        return facts;
+    }
+    if let Some(peak @ 1..) = host.peak_live_bytes {
+        facts.push(format!("peak live bytes in one call: {}", size(peak)));
+    }
+    if host.first_call_allocs > 0 && entry.first_call_sites.is_empty() {
+        let allocations = counted(host.first_call_allocs, "allocation");
+        let bytes = size(host.first_call_bytes);
+        facts.push(format!("first call: {allocations}, {bytes}; `explain --first-call` shows where"));
+    }
+    facts
+}

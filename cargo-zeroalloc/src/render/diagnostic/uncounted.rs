@@ -1,0 +1,52 @@
+//! What is said about allocations that the figures leave out: allowed ones, and those of the warm-up.
+
+use crate::render::wording;
+use crate::report::{EntryReport, Site};
+use crate::support::text::counted;
+use zeroalloc_config::Limit;
+
+/// Past this many, allowed sites are counted and not named.
+const MOST_ALLOWED: usize = 20;
+
+/// A line for each of these allowed sites.
+pub(super) fn allowed_notes(sites: &[Site]) -> Vec<String> {
+    let (named, rest) = sites.split_at(sites.len().min(MOST_ALLOWED));
+    let line = |site: &Site| format!("allowed: {} in `{}`", wording::site_figures(site), site.function);
+    let mut notes: Vec<_> = named.iter().map(line).collect();
+    if !rest.is_empty() {
+        notes.push(format!("allowed: {}; `cargo zeroalloc explain` shows all", tally(rest, "more site")));
+    }
+    notes
+}
+
+/// One sentence that counts all of an entry's allowed sites, if it has any.
+pub fn allowed_summary(entry: &EntryReport) -> Option<String> {
+    let sites = &entry.allowed_sites;
+    (!sites.is_empty()).then(|| format!("`allow` leaves out {}", tally(sites, "site")))
+}
+
+/// `400 allocations at 4 sites`
+fn tally(sites: &[Site], noun: &str) -> String {
+    format!("{} at {}", counted(allocations(sites), "allocation"), counted(sites.len() as u64, noun))
+}
+
+fn allocations(sites: &[Site]) -> u64 {
+    sites.iter().map(|site| site.allocs).fold(0, u64::saturating_add)
+}
+
+/// What the warm-up calls after the first allocated, if anything. No column of the table has that.
+pub fn warmup_note(entry: &EntryReport) -> Option<String> {
+    let host = entry.host.as_ref()?;
+    let allocs = host.later_warmup_allocs().unwrap_or_else(|| allocations(&entry.warmup_sites));
+    if allocs == 0 {
+        return None;
+    }
+    let mut note = format!("warm-up calls after the first made {}", counted(allocs, "allocation"));
+    if let Some(call) = host.earliest_allocating_warmup_calls.iter().find(|&&call| call > 1) {
+        note += &format!(", first at warm-up call {call}");
+    }
+    if !entry.settings.has_limit(Limit::WarmupAllocs) {
+        note += "; `warmup-allocs` limits them, and `explain` shows where";
+    }
+    Some(note)
+}

@@ -1,0 +1,147 @@
+//! All that a report says about one entry.
+
+use super::metric::{Measured, Metric};
+use super::{
+    Base, Change, Commit, Device, Fault, Host, Proof, ProofVerdict, Settings, Site, SiteChange, Timing,
+};
+use serde::{Deserialize, Serialize};
+use zeroalloc_config::{Counter, Limit};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    #[default]
+    Error,
+    Skipped,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct EntryReport {
+    pub name: String,
+    pub status: Status,
+    /// Why the entry was not measured.
+    pub message: Option<String>,
+    /// The faults that `message` describes, where they lie in the entry as it is written.
+    #[serde(default)]
+    pub faults: Vec<Fault>,
+    #[serde(default)]
+    pub iterations: u64,
+    #[serde(default)]
+    pub counters: Vec<Counter>,
+    #[serde(default)]
+    pub violations: Vec<Excess>,
+    /// Limits that could be lower.
+    #[serde(default)]
+    pub slack: Vec<Excess>,
+    pub host: Option<Host>,
+    pub device: Option<Device>,
+    #[serde(default)]
+    pub sites: Vec<Site>,
+    /// Sites that `allow` leaves out of the figures.
+    #[serde(default)]
+    pub allowed_sites: Vec<Site>,
+    /// Sites of the very first call, where they were asked for or break its budget.
+    #[serde(default)]
+    pub first_call_sites: Vec<Site>,
+    /// Sites of the warm-up calls after the first.
+    #[serde(default)]
+    pub warmup_sites: Vec<Site>,
+    /// Sentences that say what the verdict may not cover.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// What a reader should know about how the figures or sites were obtained.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default)]
+    pub settings: Settings,
+    pub timing: Option<Timing>,
+    pub proof: Option<Proof>,
+    /// Only from the `prove` command, where this decides the status, and `sites` are the proof's.
+    pub verdict: Option<ProofVerdict>,
+    pub change: Option<Change>,
+    pub base: Option<Base>,
+    #[serde(default)]
+    pub site_changes: Vec<SiteChange>,
+    /// Sites that `allow` leaves out, and that the base did not have.
+    #[serde(default)]
+    pub new_allowed_sites: Vec<SiteChange>,
+    /// How the entry asks less than it did on the base.
+    #[serde(default)]
+    pub loosened: Vec<String>,
+    /// The commit that made the change, where a bisection found it.
+    pub introduced_by: Option<Commit>,
+    /// Whether another commit was measured with its own entry, because today's does not compile there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uses_own_entry: bool,
+    /// Whether this is only the row that shows a problem of a merge. See `Report::with_problem_rows`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_problem_row: bool,
+}
+
+/// A limit beside its figure.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excess {
+    pub budget: Limit,
+    pub limit: u64,
+    pub measured: u64,
+}
+
+impl EntryReport {
+    pub fn measured(&self) -> Measured<'_> {
+        Measured {
+            host: self.host.as_ref(),
+            device: self.device.as_ref(),
+            objections: self.proof.as_ref().map(Proof::objections),
+        }
+    }
+
+    /// The figure that a limit bounds, if it was measured.
+    pub fn figure(&self, limit: Limit) -> Option<u64> {
+        Metric::of(limit).read(self.measured())
+    }
+
+    /// The number of measured calls that the totals cover.
+    pub fn measured_calls(&self) -> u64 {
+        self.iterations
+    }
+
+    /// Whether the entry was measured, and held against its budget.
+    pub fn is_judged(&self) -> bool {
+        matches!(self.status, Status::Pass | Status::Fail)
+    }
+
+    pub fn allocates_unoptimised(&self) -> bool {
+        self.settings.optimised == Some(false) && self.host.as_ref().is_some_and(|host| host.allocs.total > 0)
+    }
+
+    /// Whether there is news of it, good or bad.
+    pub fn needs_attention(&self) -> bool {
+        self.is_concern()
+            || self.change.is_some_and(|change| change != Change::Same)
+            || !self.new_allowed_sites.is_empty()
+    }
+
+    /// Whether there is bad news of it.
+    pub fn is_concern(&self) -> bool {
+        self.has_setback() || !self.warnings.is_empty()
+    }
+
+    /// Whether it did not pass, or stands less well than on the base.
+    pub fn has_setback(&self) -> bool {
+        self.status != Status::Pass
+            || !self.loosened.is_empty()
+            || matches!(self.change, Some(Change::Worse | Change::Unavailable))
+    }
+
+    /// Whether only the base has it. Such an entry is only a row that says so.
+    pub fn is_removed(&self) -> bool {
+        self.change == Some(Change::Removed)
+    }
+
+    /// The sites that are in the figures, on the host and the device.
+    pub fn counted_sites(&self) -> impl Iterator<Item = &Site> {
+        self.sites.iter().chain(self.device.iter().flat_map(|device| &device.sites))
+    }
+}

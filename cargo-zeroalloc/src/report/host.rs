@@ -1,0 +1,76 @@
+//! An entry's figures on the host.
+
+use serde::{Deserialize, Serialize};
+use zeroalloc_harness::protocol::{Figures, Tally};
+
+/// A figure over all measured calls, and in the worst one.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    pub total: u64,
+    pub max: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Host {
+    pub allocs: Spread,
+    pub reallocs: Spread,
+    pub bytes: Spread,
+    pub frees: Spread,
+    pub allocating_calls: u64,
+    pub first_call_allocs: u64,
+    pub other_thread_allocs: u64,
+    pub leaked_bytes: Option<u64>,
+    #[serde(default)]
+    pub first_call_bytes: u64,
+    /// The most bytes that one call held at once, of those that it allocated.
+    pub peak_live_bytes: Option<u64>,
+    /// The first few calls that allocated, counted from 1.
+    #[serde(default)]
+    pub earliest_allocating_calls: Vec<u64>,
+    /// Allocations in each equal stretch of the measured calls.
+    #[serde(default)]
+    pub allocs_over_calls: Vec<u64>,
+    /// Allocations over all warm-up calls, the first included.
+    pub warmup_allocs: Option<u64>,
+    /// Those of `warmup_allocs` that the calling thread made.
+    pub warmup_caller_allocs: Option<u64>,
+    /// The first few warm-up calls that allocated, counted from 1.
+    #[serde(default)]
+    pub earliest_allocating_warmup_calls: Vec<u64>,
+}
+
+impl Host {
+    /// The figures of a counting run. Leaks and the peak need a trace, unless nothing allocated.
+    pub fn new(figures: &Figures) -> Self {
+        let spread =
+            |figure: fn(Tally) -> u64| Spread { total: figure(figures.total), max: figure(figures.max) };
+        let nothing_held = (figures.total.allocs == 0).then_some(0);
+        Self {
+            allocs: spread(|tally| tally.allocs),
+            reallocs: spread(|tally| tally.reallocs),
+            bytes: spread(|tally| tally.bytes),
+            frees: spread(|tally| tally.frees),
+            allocating_calls: figures.allocating_calls,
+            first_call_allocs: figures.first_call.allocs,
+            other_thread_allocs: figures.other_thread_allocs,
+            leaked_bytes: nothing_held,
+            first_call_bytes: figures.first_call.bytes,
+            peak_live_bytes: nothing_held,
+            earliest_allocating_calls: figures.earliest.clone(),
+            allocs_over_calls: if figures.total.allocs == 0 { Vec::new() } else { figures.stretches.clone() },
+            ..Self::default()
+        }
+    }
+
+    /// Allocations in the warm-up calls after the first, if the warm-up was counted.
+    pub fn later_warmup_allocs(&self) -> Option<u64> {
+        // With no warm-up, the first call is a measured one, and `warmup_allocs` is 0.
+        Some(self.warmup_allocs?.saturating_sub(self.first_call_allocs))
+    }
+}
+
+impl Spread {
+    pub fn add_call(&mut self, figure: u64) {
+        *self = Self { total: self.total.saturating_add(figure), max: self.max.max(figure) };
+    }
+}

@@ -1,0 +1,65 @@
+//! What an entry asked for, as far as it bears on the figures and the verdict.
+
+use super::Combination;
+use serde::{Deserialize, Serialize};
+use zeroalloc_config::{Budget, Counter, Limit, Threads};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// Where the entry is written.
+    pub file: String,
+    pub line: u32,
+    pub package: Option<String>,
+    pub profile: String,
+    /// Whether the profile optimises the package. Known once it is built.
+    pub optimised: Option<bool>,
+    pub target: Option<String>,
+    pub warmup: u64,
+    pub threads: Threads,
+    /// Set only if the entry names one.
+    pub counter: Option<Counter>,
+    pub allow: Vec<String>,
+    pub budget: Budget,
+    pub device: Option<zeroalloc_config::Device>,
+    pub prove: bool,
+    pub trust: Vec<String>,
+    pub matrix: Option<Combination>,
+}
+
+impl Settings {
+    /// The settings that the entry alone decides. The rest come from its build.
+    pub fn of(entry: &zeroalloc_config::Entry) -> Self {
+        Self {
+            warmup: entry.warmup,
+            threads: entry.threads,
+            counter: entry.build.counter,
+            allow: entry.allow.clone(),
+            budget: entry.budget.clone(),
+            device: entry.device.clone(),
+            prove: entry.prove,
+            trust: entry.trust.clone(),
+            matrix: Combination::of(entry),
+            ..Self::default()
+        }
+    }
+
+    /// Every limit in force, with its value. `prove` and `expect` each imply one of 0.
+    pub fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
+        let mut limits: Vec<_> = self.budget.limits().collect();
+        if self.prove {
+            limits.push((Limit::Prove, 0));
+        }
+        if let Some(device) = &self.device {
+            limits.extend(device.budget.limits());
+            if device.expect.is_some() {
+                limits.push((Limit::DeviceExpect, 0));
+            }
+        }
+        limits.into_iter()
+    }
+
+    pub fn has_limit(&self, limit: Limit) -> bool {
+        self.limits().any(|(set, _)| set == limit)
+    }
+}
