@@ -4,6 +4,7 @@
 
 mod arch;
 mod control_flow;
+mod deleted_call;
 mod executable;
 mod format;
 mod image;

@@ -1,13 +1,14 @@
 //! The functions that a file's symbol table names.
 
-use object::{Object, ObjectSymbol, SymbolKind};
+use object::{ObjectSymbol, SymbolKind};
 use std::ops::Range;
-use std::path::Path;
 
-/// A file's functions, sorted by address. After identical code folding, several share one extent.
 #[derive(Default)]
 pub struct SymbolTable {
+    /// The file's own functions, sorted by address. After identical code folding, several share one extent.
     functions: Vec<FunctionSymbol>,
+    /// The names that it takes from other files.
+    imports: Vec<String>,
 }
 
 struct FunctionSymbol {
@@ -17,21 +18,27 @@ struct FunctionSymbol {
 }
 
 impl SymbolTable {
-    pub(super) fn read(path: &Path) -> Option<Self> {
-        let data = object::ReadCache::new(std::fs::File::open(path).ok()?);
-        let file = object::File::parse(&data).ok()?;
-        let mut functions = Vec::new();
-        for symbol in file.symbols().chain(file.dynamic_symbols()) {
-            if symbol.kind() == SymbolKind::Text
-                && symbol.size() > 0
-                && let Ok(name) = symbol.name()
-            {
-                let extent = symbol.address()..symbol.address().saturating_add(symbol.size());
-                functions.push(FunctionSymbol { extent, mangled: name.to_owned() });
-            }
+    /// Adds a symbol, if it is a function or an import.
+    pub(super) fn add<'a>(&mut self, symbol: &impl ObjectSymbol<'a>, name: impl FnOnce() -> Option<&'a str>) {
+        if symbol.is_undefined() {
+            self.imports.extend(name().map(str::to_owned));
+        } else if symbol.kind() == SymbolKind::Text
+            && symbol.size() > 0
+            && let Some(name) = name()
+        {
+            let extent = symbol.address()..symbol.address().saturating_add(symbol.size());
+            self.functions.push(FunctionSymbol { extent, mangled: name.to_owned() });
         }
-        functions.sort_by_key(|function| function.extent.start);
-        Some(Self { functions })
+    }
+
+    pub(super) fn sorted(mut self) -> Self {
+        self.functions.sort_by_key(|function| function.extent.start);
+        self
+    }
+
+    /// The name of every function and import, as the linker knew it.
+    pub fn mangled_names(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().map(|function| &function.mangled).chain(&self.imports).map(String::as_str)
     }
 
     /// Every name that the code at this address has, demangled and sorted.

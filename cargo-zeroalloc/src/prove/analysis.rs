@@ -1,5 +1,6 @@
 //! What is known of a harness binary's functions, whichever entry calls them: their paths, and how those end.
 
+use super::linked_allocators;
 use super::summaries::{self, Summary};
 use crate::binary::{
     self, Argument, Arguments, Block, CallSite, ControlFlowGraph, DebugFrame, Executable, Image, Target,
@@ -124,7 +125,8 @@ impl Analysis {
         let allocates = |name: &String| {
             [summaries::allocator_shim(name), summaries::c_function(name)].contains(&Some(Summary::Allocates))
         };
-        if self.names_of(Target::Address(address)).iter().any(allocates) {
+        let names = self.names_of(Target::Address(address));
+        if names.iter().any(allocates) {
             return Some(Summary::Allocates);
         }
         let frames = self.frames(address);
@@ -135,6 +137,8 @@ impl Analysis {
             Some(Summary::Aborts)
         } else if *code == Code::Std && summaries::starts_panic(paths) {
             Some(Summary::Panics)
+        } else if *code == Code::Native {
+            names.iter().find_map(|name| linked_allocators::summary(name))
         } else {
             None
         }

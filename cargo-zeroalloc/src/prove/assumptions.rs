@@ -3,7 +3,6 @@
 use crate::sites::Globs;
 use crate::suite::generated;
 use std::fmt;
-use zeroalloc_config::Entry;
 
 /// An entry's patterns, compiled.
 pub struct Assumptions {
@@ -25,8 +24,8 @@ enum AssumingKey {
 }
 
 impl Assumptions {
-    pub fn of(entry: &Entry) -> Self {
-        Self { allow: Globs::new(&entry.allow), trust: Globs::new(&entry.trust) }
+    pub fn new(allow: &[String], trust: &[String]) -> Self {
+        Self { allow: Globs::new(allow), trust: Globs::new(trust) }
     }
 
     /// The assumption that covers a function, by its demangled name.

@@ -4,6 +4,7 @@ use super::PanicPaths;
 use super::analysis::{Analysis, ExploredFunction, InlineFrame};
 use super::assumptions::{Assumption, Assumptions};
 use super::formatting::FormattingCalls;
+use super::linked_allocators;
 use super::summaries::{self, Summary};
 use crate::binary::{Argument, Arguments, Block, CallSite, Callee, Executable, Target, Terminator};
 use crate::report::causes::{Cause, obstacles};
@@ -242,7 +243,10 @@ impl GraphBuilder<'_> {
             }
             (Some(Summary::Harmless | Summary::Aborts | Summary::Panics), _) => {}
             (Some(Summary::Allocates), _) => {
-                let c_function = names.into_iter().find(|name| summaries::allocator_shim(name).is_none());
+                // An allocator that replaces `malloc` has both names, and its own says more.
+                let linked = names.iter().find(|name| linked_allocators::allocates(name));
+                let plain = names.iter().find(|name| summaries::allocator_shim(name).is_none());
+                let c_function = linked.or(plain).cloned();
                 self.report(call, Finding::Allocation { c_function });
             }
             (None, Target::Import(_)) => self.report(call, Finding::ForeignFunction(names.concat())),

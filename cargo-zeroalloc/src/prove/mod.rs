@@ -5,7 +5,10 @@ mod assumptions;
 mod call_graph;
 mod chains;
 mod formatting;
+mod linked_allocators;
 mod summaries;
+#[cfg(all(test, target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod tests;
 
 use crate::binary::{Arguments, Images};
 use crate::report::causes::obstacles;
@@ -21,6 +24,7 @@ use chains::Chain;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use zeroalloc_config::Call;
 
 /// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
 const MOST_LISTED: usize = 200;
@@ -58,7 +62,8 @@ impl Prover {
         let can_return = root.is_some_and(|root| root.termination == Termination::MayReturn);
         // Where every path ends in a panic, leaving those out would leave nothing.
         let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
-        let graph = CallGraph::build(window.start, analysis, &Assumptions::of(measured.entry), panic_paths);
+        let assumptions = Assumptions::new(&measured.entry.allow, &measured.entry.trust);
+        let graph = CallGraph::build(window.start, analysis, &assumptions, panic_paths);
         let chains =
             chains::all(&graph, |address| analysis.frames(address).iter().map(|frame| frame.code).collect());
 
@@ -75,6 +80,23 @@ impl Prover {
         Ok(proof)
     }
 
+    /// The functions of linked allocators, such as `mi_malloc`, that the entry's `call` can reach other than
+    /// through the global allocator. No counter sees those. A binary that cannot be read has none.
+    #[allow(dead_code, reason = "measuring turns it into a warning")]
+    pub fn linked_allocator_calls(
+        &mut self,
+        measured: MeasuredEntry<'_>,
+        images: &mut Images,
+    ) -> Vec<String> {
+        if !linked_allocators::is_any_in(&images.image(&measured.binary_path())) {
+            return Vec::new();
+        }
+        let Ok(analysis) = self.analysis(measured, images) else { return Vec::new() };
+        // `trust` is for proofs alone, and leaves nothing out of a run.
+        let assumptions = Assumptions::new(&measured.entry.allow, &[]);
+        linked_allocators::reachable(&generated::window(measured.harness.number), analysis, &assumptions)
+    }
+
     fn analysis(&mut self, measured: MeasuredEntry<'_>, images: &mut Images) -> Result<&mut Analysis> {
         match self.analyses.entry(measured.binary_path()) {
             Entry::Occupied(analysis) => Ok(analysis.into_mut()),
@@ -84,6 +106,17 @@ impl Prover {
             }
         }
     }
+}
+
+/// Whether the optimiser deleted the entry's `call` whole, so that its run measured nothing.
+#[allow(dead_code, reason = "measuring turns it into a warning")]
+pub fn is_call_deleted(measured: MeasuredEntry<'_>, images: &mut Images) -> bool {
+    let arguments = match measured.entry.code.as_ref().map(|code| &code.call) {
+        Ok(Call::Function { args, .. }) => args.len(),
+        _ => 0,
+    };
+    let window = generated::window(measured.harness.number);
+    images.image(&measured.binary_path()).is_call_deleted(&window, arguments)
 }
 
 fn require_readable(target: &str) -> Result<()> {

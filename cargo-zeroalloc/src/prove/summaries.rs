@@ -1,6 +1,7 @@
 //! Function summaries: what the few functions that are known by name do. Every other function has to show
 //! that in its machine code.
 
+use super::linked_allocators;
 use crate::sites::Globs;
 use std::sync::LazyLock;
 
@@ -95,7 +96,9 @@ pub fn c_function(name: &str) -> Option<Summary> {
     let is_listed = |list: &str, name: &str| list.split(' ').any(|known| known == name);
     let is_mathematics = is_listed(MATHEMATICS, name)
         || name.strip_suffix('f').is_some_and(|name| is_listed(MATHEMATICS, name));
-    if C_ALLOCATORS.contains(&name) {
+    if let Some(summary) = linked_allocators::summary(name) {
+        Some(summary)
+    } else if C_ALLOCATORS.contains(&name) {
         Some(Summary::Allocates)
     } else if ABORTS.contains(&name) || name == RESUME {
         Some(Summary::Aborts)

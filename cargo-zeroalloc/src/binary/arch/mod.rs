@@ -1,5 +1,5 @@
-//! One module for each instruction set. [`explore`] is the whole interface to them.
+//! One module for each instruction set.
 
 mod x86;
 
-pub use x86::explore;
+pub use x86::{DirectCall, explore, plumbing};

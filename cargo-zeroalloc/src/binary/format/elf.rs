@@ -3,22 +3,22 @@
 //! Segments are in the System V ABI (<https://www.sco.com/developers/gabi/latest/ch5.pheader.html>), and
 //! relocations in its x86-64 supplement (<https://gitlab.com/x86-psABIs/x86-64-ABI>).
 
-use super::landing_pads;
+use super::{Data, landing_pads};
 use crate::binary::executable::Segment;
+use crate::binary::symbols::SymbolTable;
 use crate::binary::{Executable, Target};
 use anyhow::{Context, Result, ensure};
-use object::read::elf::{ElfFile64, ProgramHeader};
+use object::read::elf::{ElfFile64, ElfSymbol64, ProgramHeader, Sym};
 use object::{
-    Architecture, Endianness, Object, ObjectKind, ObjectSymbol, ObjectSymbolTable, ReadCache,
-    RelocationFlags, RelocationTarget, SymbolKind, elf,
+    Architecture, Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, ReadRef,
+    RelocationFlags, RelocationTarget, StringTable, SymbolKind, elf,
 };
+use std::ops::Range;
 
-type Data = ReadCache<std::fs::File>;
 type File<'a> = ElfFile64<'a, Endianness, &'a Data>;
 
 pub fn read(data: &Data) -> Result<Executable> {
-    let file = File::parse(data).context("it is no 64-bit ELF file")?;
-    ensure!(file.architecture() == Architecture::X86_64, "it is not for x86-64");
+    let file = parse(data)?;
     let has_fixed_addresses = file.kind() == ObjectKind::Executable;
     let mut executable = Executable { has_fixed_addresses, ..Executable::default() };
     add_functions(&file, &mut executable);
@@ -29,10 +29,58 @@ pub fn read(data: &Data) -> Result<Executable> {
     Ok(executable)
 }
 
+pub fn add_symbols(file: &File<'_>, table: &mut SymbolTable) {
+    for (symbols, section) in [(file.symbols(), ".strtab"), (file.dynamic_symbols(), ".dynstr")] {
+        let names = string_table(file, section);
+        for symbol in symbols {
+            table.add(&symbol, || name_of(&symbol, names));
+        }
+    }
+}
+
+/// The bytes that are loaded at these addresses.
+pub fn bytes_at<'a>(data: &'a Data, addresses: &Range<u64>) -> Option<&'a [u8]> {
+    let file = parse(data).ok()?;
+    let endian = file.endian();
+    let mut segments = file.elf_program_headers().iter().filter(|it| it.p_type(endian) == elf::PT_LOAD);
+    let offset = segments.find_map(|segment| {
+        let within = addresses.start.checked_sub(segment.p_vaddr(endian))?;
+        (within < segment.p_filesz(endian)).then(|| segment.p_offset(endian).saturating_add(within))
+    })?;
+    data.read_bytes_at(offset, addresses.end - addresses.start).ok()
+}
+
+/// The address that a relative relocation puts into a slot.
+pub fn relocated_address(data: &Data, slot: u64) -> Option<u64> {
+    let (_, relocation) = parse(data).ok()?.dynamic_relocations()?.find(|(address, _)| *address == slot)?;
+    let is_relative = relocation.flags() == RelocationFlags::Elf { r_type: elf::R_X86_64_RELATIVE };
+    is_relative.then_some(relocation.addend() as u64)
+}
+
+fn parse(data: &Data) -> Result<File<'_>> {
+    let file = File::parse(data).context("it is no 64-bit ELF file")?;
+    ensure!(file.architecture() == Architecture::X86_64, "it is not for x86-64");
+    Ok(file)
+}
+
+/// A section of names, read at once. A symbol's own `name` would read the file again for each.
+fn string_table<'a>(file: &File<'a>, section: &str) -> StringTable<'a> {
+    let bytes = file.section_by_name(section).and_then(|section| section.data().ok()).unwrap_or_default();
+    StringTable::new(bytes, 0, bytes.len() as u64)
+}
+
+fn name_of<'a>(
+    symbol: &ElfSymbol64<'a, '_, Endianness, &'a Data>,
+    names: StringTable<'a>,
+) -> Option<&'a str> {
+    str::from_utf8(symbol.elf_symbol().name(symbol.endian(), names).ok()?).ok()
+}
+
 fn add_functions(file: &File<'_>, executable: &mut Executable) {
+    let names = string_table(file, ".strtab");
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0) {
         let extent = symbol.address()..symbol.address().saturating_add(symbol.size());
-        if symbol.name().is_ok_and(|name| name.contains(".cold")) {
+        if name_of(&symbol, names).is_some_and(|name| name.contains(".cold")) {
             executable.cold_parts.push(extent.clone());
         }
         executable.functions.push(extent);

@@ -5,11 +5,14 @@
 //! instruction, and `transfer` what each instruction does to that.
 
 mod jump_table;
+mod plumbing;
 mod state;
 #[cfg(test)]
 mod tests;
 mod transfer;
 mod value;
+
+pub use plumbing::{DirectCall, plumbing};
 
 use crate::binary::{Arguments, Block, CallSite, Callee, ControlFlowGraph, Executable, Target, Terminator};
 use iced_x86::{
