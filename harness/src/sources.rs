@@ -47,6 +47,7 @@ pub const FILES: &[SourceFile] = embed![
     "src/protocol/mod.rs",
     "src/protocol/progress.rs",
     "src/protocol/trace.rs",
+    "src/protocol/undone.rs",
     "src/recorder/ledger/call_log.rs",
     "src/recorder/ledger/mod.rs",
     "src/recorder/ledger/word_map.rs",

@@ -20,6 +20,7 @@ impl Measuring<'_> {
         let leaves_sites_out = !entry.allow.is_empty() || sees_the_driver;
         let measurement = self.runner.count(leaves_sites_out.then_some(Tracing::PerCall))?;
         self.report.counters = counters(harness, &measurement);
+        self.report.warnings.extend(self.runner.undone_warnings(&measurement));
         let host = if leaves_sites_out {
             self.figures_from_trace(&measurement)?
         } else {

@@ -1,13 +1,13 @@
 //! Words for the ways in which a harness process fails to measure.
 
-use super::Runner;
 use super::protocol::TOO_OLD;
+use super::{Runner, undone};
 use crate::suite::generated;
 use crate::support::process::{Ending, Finished};
 use crate::support::sys;
 use std::process::ExitStatus;
 use std::time::Duration;
-use zeroalloc_harness::protocol::{Failure, Panic, Place, Progress, Propagated, SelfCheck, Step};
+use zeroalloc_harness::protocol::{Failure, Panic, Progress, Propagated, SelfCheck, Step};
 
 const ACCEPT_ANY: &str =
     "if that is the result to measure, set `returns = \"any\"` (`--returns any` beside `--call`)";
@@ -31,7 +31,7 @@ impl FailedRun<'_> {
         let message = match failure {
             Failure::Panic(panic) => self.panic(panic),
             Failure::Propagated(Propagated { value, place, .. }) => {
-                format!("`?` met an error {when} at {}: {value}", self.place(place))
+                format!("`?` met an error {when} at {}: {value}", self.runner.place(place))
             }
             Failure::ErrorResult(value) => format!(
                 "{call} returned Err({value}), so the work did not run\n\
@@ -75,6 +75,9 @@ impl FailedRun<'_> {
             ),
             Failure::NoDevice(message) | Failure::Harness(message) => message.clone(),
             Failure::UnknownRequest => TOO_OLD.to_owned(),
+            Failure::Undone(value) => {
+                undone::error(value, &call, value.place.as_ref().map(|place| self.runner.place(place)))
+            }
         };
         generated::without_generated_paths(&message)
     }
@@ -107,7 +110,8 @@ impl FailedRun<'_> {
 
     fn panic(&self, Panic { message, place, other_thread, .. }: &Panic) -> String {
         let thread = other_thread.as_ref().map(|name| format!("thread `{name}` ")).unwrap_or_default();
-        let place = place.as_ref().map(|place| format!(" at {}", self.place(place))).unwrap_or_default();
+        let place =
+            place.as_ref().map(|place| format!(" at {}", self.runner.place(place))).unwrap_or_default();
         format!("{thread}panicked {}{place}: {message}", self.when())
     }
 
@@ -173,16 +177,6 @@ impl FailedRun<'_> {
             Some(measured) => format!("call {} of {} (iteration {iteration})", measured + 1, self.iterations),
             None => format!("warm-up call {} of {} (iteration {iteration})", iteration + 1, self.warmup),
         }
-    }
-
-    /// A file and line. For generated code they are those of the snippet that it came from.
-    fn place(&self, Place { file, line, .. }: &Place) -> String {
-        if generated::entry_of_file(file).is_none() {
-            return format!("{file}:{line}");
-        }
-        let source = &self.runner.suite.file.source;
-        let origin = self.runner.harness.source.origin_of_position(*line as u32, 1);
-        format!("{}:{}", source.name(), source.position(origin).line)
     }
 }
 

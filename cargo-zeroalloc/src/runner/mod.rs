@@ -4,8 +4,9 @@ pub mod cuda;
 mod failure;
 mod launch;
 mod protocol;
+mod undone;
 
-use crate::suite::{Harness, Suite};
+use crate::suite::{Harness, Suite, generated};
 use crate::support::{files, process};
 use anyhow::{Context, Result, anyhow, bail};
 use failure::FailedRun;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::protocol::{
     CALLS_FILE, CallRecord, DeviceRequest, DriverCall, Failure, Measurement, OUTCOME_FILE, Outcome,
-    PROGRESS_FILE, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing, Wire,
+    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing,
 };
 
 /// The longest wait for other threads after the last call.
@@ -98,13 +99,14 @@ impl Runner<'_> {
         self.suite.locate(&self.harness.binary.path)
     }
 
-    /// The records of [`Runner::calls`], in the current encoding.
-    pub fn call_records(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        for record in self.calls()? {
-            record?.put(&mut bytes);
+    /// The warnings about work that the measured calls may not have done.
+    pub fn undone_warnings(&self, measurement: &Measurement) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for value in measurement.undone.iter().flatten() {
+            let place = value.place.as_ref().map(|place| self.place(place));
+            warnings.push(generated::without_generated_paths(&undone::warning(value, place)));
         }
-        Ok(bytes)
+        warnings
     }
 
     /// The decoded records of the latest run with [`Tracing::PerCall`]. Nothing follows an error.
@@ -185,6 +187,16 @@ impl Runner<'_> {
             Some(outcome) if finished.succeeded() => Ok(outcome),
             _ => Err(anyhow!(run.describe_death(&finished))),
         }
+    }
+
+    /// A file and line. For generated code they are those of the snippet that it came from.
+    fn place(&self, Place { file, line, .. }: &Place) -> String {
+        if generated::entry_of_file(file).is_none() {
+            return format!("{file}:{line}");
+        }
+        let source = &self.suite.file.source;
+        let origin = self.harness.source.origin_of_position(*line as u32, 1);
+        format!("{}:{}", source.name(), source.position(origin).line)
     }
 
     /// Where the latest process had got to when it ended.

@@ -33,6 +33,7 @@ fn a_damaged_outcome_is_refused() {
         settled: true,
         trace: Some(trace),
         device: None,
+        undone: None,
     };
     let whole = Outcome::Measured(measurement).encode();
     assert!((0..whole.len()).all(|length| Outcome::decode(&whole[..length]).is_none()));

@@ -2,7 +2,7 @@
 
 use super::device::{self, Probe};
 use super::settle::{self, Patience};
-use super::{exchange, fail};
+use super::{exchange, fail, inspect};
 use crate::own_allocator;
 use crate::protocol::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Wire};
 use crate::recorder::tracer::{Mark, TraceSetup};
@@ -84,6 +84,7 @@ impl Counting {
             settled: settled || !self.request.all_threads,
             trace,
             device: self.probe.and_then(device::finish),
+            undone: Some(inspect::suspicions()),
         })
     }
 

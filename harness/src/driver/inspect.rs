@@ -7,11 +7,12 @@
 //! [autoref specialisation]: https://github.com/dtolnay/case-studies/tree/master/autoref-specialization
 
 use super::fail;
-use crate::protocol::Failure;
+use crate::protocol::{Failure, Undone};
 use std::any::type_name;
 use std::fmt::{self, Debug, Write};
 use std::future::IntoFuture;
 use std::ops::{Range, RangeInclusive};
+use std::sync::{Mutex, PoisonError};
 use std::task::Poll;
 
 /// Ends the process if the value, or one up to two wrappers deep, is an `Err`, a future or an iterator.
@@ -37,6 +38,13 @@ macro_rules! work_done {
             }
         }
     };
+}
+
+static SUSPICIONS: Mutex<Vec<Undone>> = Mutex::new(Vec::new());
+
+/// The values that looked like undone work, and did not end the process.
+pub(super) fn suspicions() -> Vec<Undone> {
+    SUSPICIONS.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 pub fn verify(condition: bool) {

@@ -21,12 +21,14 @@ mod progress;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod undone;
 
 pub use codec::{is_intact, take_frame, FrameWriter, Wire};
 pub use device::*;
 pub use figures::{Figures, Tally};
 pub use progress::{Progress, Step};
 pub use trace::{CallRecord, Module, Origin, SiteShare, Trace, TracedSite, Tracing};
+pub use undone::*;
 
 /// The version of this protocol. Archives record it, because their binaries go on speaking it.
 pub const VERSION: u32 = 2;
@@ -107,6 +109,8 @@ wire! {
         pub settled: bool,
         pub trace: Option<Trace>,
         pub device: Option<DeviceFindings>,
+        /// What suggests that some of the work never ran.
+        pub undone: Option<Vec<Undone>>,
     }
 
     /// Why a process measured nothing.
@@ -134,6 +138,7 @@ wire! {
         Harness(message: String),
         /// The request holds a variant that is newer than the binary.
         UnknownRequest,
+        Undone(undone: Undone),
     }
 
     pub struct Place {

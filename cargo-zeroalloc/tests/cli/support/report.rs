@@ -32,6 +32,8 @@ pub struct Entry {
     pub sites: Vec<Site>,
     pub allowed_sites: Vec<Site>,
     pub first_call_sites: Vec<Site>,
+    pub warmup_sites: Vec<Site>,
+    pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub change: Option<String>,
     pub base: Option<Base>,
