@@ -5,6 +5,7 @@ mod bases;
 mod commenting;
 mod install;
 mod job;
+mod news;
 mod pull_request;
 mod server;
 #[path = "../../../cargo-zeroalloc/tests/cli/support/mod.rs"]

@@ -4,47 +4,35 @@ use super::args::{Archive, Inline, Shared};
 use super::{Exit, load};
 use crate::archive::{self, Manifest};
 use crate::compile::{self, Scratch};
-use crate::history::History;
-
-use crate::support::git::Repository;
+use crate::history::{Checkout, History};
+use crate::support::files;
 use crate::support::terminal::{self, GOOD, Progress};
 use crate::support::text::{printable, size};
 use anyhow::{Context, Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let project = load::project(shared, &Inline::default())?;
     let entries = shared.part_of(load::selected(&project, &args.selection)?);
-    let find = |path: &std::path::PathBuf| {
-        let absolute = crate::support::files::normalise(&std::env::current_dir()?.join(path));
-        absolute.metadata().map(|_| absolute).with_context(|| format!("could not include {}", path.display()))
-    };
-    let mut included = args.include.iter().map(find).collect::<Result<Vec<_>>>()?;
-
+    let mut included = args.include.iter().map(|path| existing(path)).collect::<Result<Vec<_>>>()?;
     let base = args.base.as_deref().map(|revision| load::commit(&project, revision)).transpose()?;
 
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
     let suite = compile::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
     let errors = suite.entries.values().filter_map(|built| built.harness.as_ref().err());
     let errors: BTreeSet<_> = errors.map(|unbuilt| unbuilt.message(&suite.file.source)).collect();
-    let build_base = |(repository, commit): &(Repository, String)| {
-        History::new(&project, repository, &scratch, shared.options(), progress).build(
-            commit,
-            &entries,
-            &BTreeMap::new(),
-        )
+    // The base's tree and build must last until they are packed.
+    let (revision, _base_files) = match &base {
+        Some((repository, commit)) => {
+            let history = History::new(&project, repository, &scratch, shared.options(), progress);
+            let Checkout { revision, tree, scratch } = history.build(commit, &entries, &BTreeMap::new())?;
+            let on_base: Vec<_> = included.iter().map(|path| tree.path_of(path)).collect();
+            included.extend(on_base.into_iter().filter(|path| path.exists()));
+            (Some(revision), Some((tree, scratch)))
+        }
+        None => (None, None),
     };
-    let (revision, base_files) = base
-        .as_ref()
-        .map(build_base)
-        .transpose()?
-        .map(|built| (built.revision, (built.tree, built.scratch)))
-        .unzip();
-    if let Some((tree, _)) = &base_files {
-        included.extend(Vec::from_iter(
-            included.iter().map(|path| tree.path_of(path)).filter(|path| path.exists()),
-        ));
-    }
     progress.step("Archiving", &args.output.to_string_lossy());
     archive::write(Manifest { suite, base: revision }, &included, &args.output)?;
     progress.clear();
@@ -58,4 +46,11 @@ pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit>
         "{GOOD}Wrote{GOOD:#} {name} ({bytes}); `cargo-zeroalloc check --archive {name}` runs it"
     ));
     Ok(Exit::Success)
+}
+
+/// The absolute form of a path to include, which must exist.
+fn existing(path: &Path) -> Result<PathBuf> {
+    let absolute = files::normalise(&std::env::current_dir()?.join(path));
+    absolute.metadata().with_context(|| format!("could not include {}", path.display()))?;
+    Ok(absolute)
 }

@@ -2,7 +2,7 @@
 
 use super::args::{Check, Selection, Shared};
 use super::load;
-use super::work::Work;
+use super::origin::Origin;
 use crate::compile::Scratch;
 use crate::history::{self, History};
 use crate::measure::Options;
@@ -17,43 +17,47 @@ use anyhow::{Result, bail};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub enum Base<'a> {
+pub enum BaseSource<'a> {
     Commit(&'a Project, Repository, String),
     Saved(Box<Report>),
-    /// With a folder for temporary files.
+    /// The commit that an archive carries, and a folder for temporary files.
     Archived(&'a Revision, PathBuf),
 }
 
-impl<'a> Base<'a> {
-    /// Before anything is built, so that a mistake costs no time.
-    pub fn choose(work: &'a Work, args: &Check) -> Result<Option<Self>> {
-        let base = match (&args.comparison.baseline, &args.base, work) {
+impl<'a> BaseSource<'a> {
+    /// The base that the flags name, if any. It is found before any build, so that a mistake costs no time.
+    pub fn choose(origin: &'a Origin, args: &Check) -> Result<Option<Self>> {
+        let base = match (&args.comparison.baseline, &args.base, origin) {
             (Some(file), ..) => Some(Self::Saved(Box::new(stored::read(file)?))),
-            (None, Some(revision), Work::Project(project)) => load::commit(project, revision)
-                .map(|(repository, commit)| Some(Self::Commit(project, repository, commit)))?,
-            (None, _, Work::Archive(archive)) => {
+            (None, Some(revision), Origin::Project(project)) => {
+                let (repository, commit) = load::commit(project, revision)?;
+                Some(Self::Commit(project, repository, commit))
+            }
+            (None, _, Origin::Archive(archive)) => {
                 archive.manifest.base.as_ref().map(|base| Self::Archived(base, archive.temporary()))
             }
-            (None, None, Work::Project(_)) => None,
+            (None, None, Origin::Project(_)) => None,
         };
         if base.is_none() && args.comparison.deny_increase {
             bail!(
-                "--deny-increase has no base to compare with; give `--base REV` or `--baseline FILE`, or make the archive with `--base`"
+                "--deny-increase has no base to compare with; \
+                 give `--base REV` or `--baseline FILE`, or make the archive with `--base`"
             );
         }
         Ok(base)
     }
 
+    /// Measures or reads the base's side of the report's entries, and sets the two against each other.
     pub fn compare(
         self,
         report: &mut Report,
-        work: &Work,
+        origin: &Origin,
         selection: &Selection,
         shared: &Shared,
         options: Options,
         progress: &Progress,
     ) -> Result<()> {
-        let all = &work.file().entries;
+        let all = &origin.file().entries;
         let measured: BTreeSet<_> = report
             .entries
             .iter()
@@ -72,7 +76,7 @@ impl<'a> Base<'a> {
                 history::measure_revision(base, &entries, options, &mut gpus, &temporary, progress)?
             }
         };
-        // One part lists them, so that the merged report has each once.
+        // Only one part lists removed entries, so that the merged report has each once.
         let lists_removed =
             shared.package.is_empty() && report.partition.as_ref().is_none_or(|part| part.index == 1);
         let names: BTreeSet<_> = all.iter().map(|entry| entry.name.as_str()).collect();

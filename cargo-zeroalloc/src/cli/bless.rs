@@ -1,7 +1,7 @@
 //! `bless`: measures, and writes the figures into the budgets.
 
 use super::args::{Inline, Selection, Shared};
-use super::work::Work;
+use super::origin::Origin;
 use super::{Exit, check, load};
 use crate::project::EntryFile;
 use crate::render::{self, Format};
@@ -15,12 +15,12 @@ use similar::ChangeTag;
 use zeroalloc_config::{BudgetEdit, Limit};
 
 pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let work = Work::Project(Box::new(load::project(shared, &Inline::default())?));
-    let report = work.measure_part(selection, shared, shared.options(), progress)?;
+    let origin = Origin::Project(Box::new(load::project(shared, &Inline::default())?));
+    let report = origin.measure_part(selection, shared, shared.options(), progress)?;
     progress.clear();
     check::save(&report, shared)?;
 
-    let file = work.file();
+    let file = origin.file();
     let edits = bless::edits(&file.entries, &report.entries);
     let mut changes = if edits.is_empty() { String::new() } else { write(file, &edits)? };
     let budgets = counted(edits.len() as u64, "budget");

@@ -2,8 +2,8 @@
 
 use super::Exit;
 use super::args::{Check, Shared};
-use super::base::Base;
-use super::work::Work;
+use super::base::BaseSource;
+use super::origin::Origin;
 use crate::measure::Options;
 use crate::render::{self, Detail, Format, wording};
 use crate::report::{Report, Status, judge};
@@ -14,12 +14,12 @@ use anyhow::Result;
 use std::io::IsTerminal;
 
 pub fn run(args: &Check, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let work = Work::load(shared, &args.input)?;
-    let base = Base::choose(&work, args)?;
+    let origin = Origin::load(shared, &args.input)?;
+    let base = BaseSource::choose(&origin, args)?;
     let options = Options { ignores_cache: args.no_cache, ..shared.options() };
-    let mut report = work.measure_part(&args.selection, shared, options, progress)?;
+    let mut report = origin.measure_part(&args.selection, shared, options, progress)?;
     if let Some(base) = base {
-        base.compare(&mut report, &work, &args.selection, shared, options, progress)?;
+        base.compare(&mut report, &origin, &args.selection, shared, options, progress)?;
     }
     report.demands.no_slack = args.deny_slack;
     report.demands.no_increase = args.comparison.deny_increase;

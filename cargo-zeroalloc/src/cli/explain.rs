@@ -1,7 +1,7 @@
 //! `explain`: all that is known about one entry.
 
 use super::args::{Explain, Selection, Shared};
-use super::work::Work;
+use super::origin::Origin;
 use super::{Exit, check};
 use crate::measure::Options;
 use crate::render::{Detail, flame};
@@ -14,16 +14,16 @@ use std::path::Path;
 use zeroalloc_config::{Entry, Problem};
 
 pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let mut work = Work::load(shared, &args.input)?;
-    let entry = only_entry(&work, args.name.as_deref(), shared)?.clone();
+    let mut origin = Origin::load(shared, &args.input)?;
+    let entry = only_entry(&origin, args.name.as_deref(), shared)?.clone();
     let options = Options { never_sample: true, first_call: args.first_call, ..shared.options() };
-    let mut report = work.measure(&[&entry], options, progress)?;
-    report.filtered = work.file().entries.len() > 1;
-    if let ([explained], Work::Project(project)) = (&mut report.entries[..], &mut work)
+    let mut report = origin.measure(&[&entry], options, progress)?;
+    report.filtered = origin.file().entries.len() > 1;
+    if let ([explained], Origin::Project(project)) = (&mut report.entries[..], &mut origin)
         && explained.allocates_unoptimised()
     {
         project.overrides.profile = Some("release".to_owned());
-        let release = work.measure(&[&entry], shared.options(), progress)?;
+        let release = origin.measure(&[&entry], shared.options(), progress)?;
         explained.notes.extend(release.entries.iter().map(under_release));
     }
     progress.clear();
@@ -37,15 +37,15 @@ pub fn run(args: &Explain, shared: &Shared, progress: &Progress) -> Result<Exit>
     Ok(Exit::of(&report))
 }
 
-fn only_entry<'a>(work: &'a Work, name: Option<&str>, shared: &Shared) -> Result<&'a Entry> {
-    let selection = Selection::by_names(&Vec::from_iter(name.map(str::to_owned)), work.file());
-    match &work.select(&selection, shared)?[..] {
+fn only_entry<'a>(origin: &'a Origin, name: Option<&str>, shared: &Shared) -> Result<&'a Entry> {
+    let selection = Selection::by_names(&Vec::from_iter(name.map(str::to_owned)), origin.file());
+    match &origin.select(&selection, shared)?[..] {
         [only] => Ok(only),
         several => {
             let names: Vec<_> = several.iter().map(|entry| entry.name.as_str()).collect();
             let problem =
                 Problem::new(format!("`{}` is part of several names; give one", name.unwrap_or_default()));
-            bail!(problem.suggest("", "entries", &names).render(&work.file().source))
+            bail!(problem.suggest("", "entries", &names).render(&origin.file().source))
         }
     }
 }

@@ -12,9 +12,9 @@ mod explain;
 mod init;
 mod list;
 mod load;
+mod origin;
 mod prove;
 mod report;
-mod work;
 
 use crate::report::Report;
 use crate::report::judge::{self, Verdict};

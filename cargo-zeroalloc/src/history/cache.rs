@@ -89,7 +89,7 @@ fn key(project: &Project) -> std::io::Result<String> {
     Ok(files::digest(format!("{inputs:?}")))
 }
 
-/// Whether a variable belongs in the key. Even one that identifies a session does if a snippet quotes its name.
+/// Whether a variable belongs in the key. One that identifies a session does if a snippet quotes its name.
 fn can_matter(name: &str, entries: &str) -> bool {
     let is_of_session = SESSION_VARIABLES.split_whitespace().any(|known| known == name);
     !is_of_session || entries.contains(&format!("\"{name}\"")) || entries.contains(&format!("\"{name}\\\""))

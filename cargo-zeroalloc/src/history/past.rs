@@ -36,9 +36,7 @@ pub fn measure_revision(
         let fitting: Vec<_> = unmeasured.extract_if(.., fits).filter_map(as_built).collect();
         let measured = measure::run(suite, &Vec::from_iter(&fitting), options, gpus, temporary, progress)?;
         for mut report in measured.entries {
-            if has_own_entries {
-                report.notes.push(Past::OWN_ENTRY.to_owned());
-            }
+            report.uses_own_entry = has_own_entries;
             past.entries.insert(report.name.clone(), PastEntry::from(report));
         }
     }

@@ -56,7 +56,8 @@ pub fn brief_error(entry: &EntryReport) -> Option<String> {
         (Some(line), None) => format!(" ({file}:{line})"),
         (None, _) => String::new(),
     };
-    Some(format!("{}{place}{}", fault.summary, suggestion(fault)))
+    let summary = fault.summary.lines().next().unwrap_or_default();
+    Some(format!("{summary}{place}{}", suggestion(fault)))
 }
 
 /// What follows a fault's summary where a name is misspelt.

@@ -9,7 +9,8 @@ const UNSETTLED: &str = "\
     other threads were still allocating when the wait for them ended, so the figures are incomplete\n\
     help: wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated";
 const COARSE: &str = "\
-    without a working CUPTI the device probe is coarse: it saw nothing over a limit, but cannot pass an entry\n\
+    without a working CUPTI the device probe is coarse: it saw nothing over a limit, \
+    but cannot pass an entry\n\
     help: install the CUDA toolkit or `pip install nvidia-cuda-cupti`, or set ZEROALLOC_CUPTI to the library";
 
 /// The verdict on a whole report.
@@ -20,7 +21,7 @@ pub enum Verdict {
     NotMeasured,
 }
 
-/// Sets the status of an entry that has its figures. `settled` is whether other threads had stopped allocating.
+/// Sets the status of an entry that has its figures. `settled` is whether other threads had come to rest.
 pub fn judge(entry: &mut EntryReport, settled: bool) {
     let coarse = entry.device.as_ref().filter(|device| device.probe == Probe::Coarse);
     let (mut violations, mut slack, mut unmeasured) = (Vec::new(), Vec::new(), None);

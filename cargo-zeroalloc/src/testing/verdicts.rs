@@ -356,7 +356,8 @@ fn a_merge_names_parts_that_are_dirty_or_of_another_toolchain() {
     let merged = merge(parts.to_vec());
     let expected = [
         "`b.json` (partition 2/3) is dirty: it was measured with uncommitted changes",
-        "report 3 (partition 3/3) has the toolchain `rustc 1.94`, but report 1 (partition 1/3) has `rustc 1.95`",
+        "report 3 (partition 3/3) has the toolchain `rustc 1.94`, \
+         but report 1 (partition 1/3) has `rustc 1.95`",
     ];
     assert_eq!(merged.notes, expected);
     assert!(merged.provenance.dirty && merged.merge_problems.is_empty());
@@ -424,10 +425,8 @@ fn the_base_keeps_its_figures_or_says_why_it_has_none() {
         (entry.change.unwrap(), entry.base.unwrap())
     };
     let (change, base) = base_of(before.into());
-    assert_eq!(
-        (change, base.status, base.message.as_deref()),
-        (Change::Same, Status::Fail, Some(Past::OWN_ENTRY))
-    );
+    assert_eq!((change, base.status), (Change::Same, Status::Fail));
+    assert!(base.message.unwrap().contains("measured with its own"));
     assert!(
         base.host.is_some()
             && base.device.is_some_and(|device| device.sites.is_empty() && device.trace.is_empty())

@@ -76,3 +76,12 @@ fn mixed_line_ends_stay_mixed() {
         b"[[entry]]\nname = 'f'\r\nbudget.allocs = 2\r\ncall = 'f()'\n"
     );
 }
+
+#[test]
+fn every_limit_of_the_host_is_written_and_read_back() {
+    for &limit in Limit::ALL.iter().filter(|limit| limit.is_in_a_budget() && !limit.is_device()) {
+        let underscored = limit.key().replace('-', "_");
+        let text = edited(&format!("{ENTRY}budget.{underscored} = 9\n"), &[(0, budget(&[(limit, 2)]))]);
+        assert_eq!(text, format!("{ENTRY}budget.{underscored} = 2\n"));
+    }
+}

@@ -1,6 +1,6 @@
 //! The published schema and the reference page follow the types.
 
-use crate::support::problem;
+use crate::support::{ENTRY, problem};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -38,5 +38,25 @@ fn the_examples_of_the_reference_are_valid() {
     assert!(!examples.is_empty());
     for example in examples {
         assert_eq!(problem(&crate::support::source(example)), None, "{example}");
+    }
+}
+
+#[test]
+fn a_table_of_limits_takes_the_keys_of_the_schema_once_each() {
+    let refusal = |line: &str| {
+        let source = crate::support::source(&format!("{ENTRY}{line}"));
+        problem(&source).expect(line).render(&source)
+    };
+    let cases = [
+        ("budget.warmup-alocs = 1", "did you mean `warmup-allocs`?"),
+        ("budget.syncs = 1", "unknown key `syncs`"),
+        ("budget.prove = 0", "`prove` goes directly under"),
+        ("device.frees = 1", "unknown key `frees`"),
+        ("warmup-allocs = 1", "limits go in a budget"),
+        ("budget.warmup-allocs = '1 KiB'", "expected a whole number"),
+        ("budget = { total-allocs = 1, total_allocs = 2 }", "duplicate key `total-allocs`"),
+    ];
+    for (line, cause) in cases {
+        assert!(refusal(line).contains(cause), "{line}: {}", refusal(line));
     }
 }

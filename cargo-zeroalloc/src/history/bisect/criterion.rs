@@ -17,7 +17,7 @@ pub enum Find {
     Better,
 }
 
-/// The value of `--metric`: a limit, whose figure is followed. Where that has a total, a move in either counts.
+/// The value of `--metric`: a limit whose figure is followed. If that has a total, a move in either counts.
 #[derive(Clone, Copy)]
 pub struct Followed {
     limit: Limit,

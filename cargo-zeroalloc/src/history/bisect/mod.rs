@@ -268,6 +268,9 @@ impl<'a> Bisector<'a> {
         let earlier = self.at(parent, name)?.ok();
 
         entry.introduced_by = Some(commit.clone());
+        if entry.uses_own_entry {
+            entry.notes.push("today's entry does not compile at this commit, so its own was used".to_owned());
+        }
         // A comparison tells only of the figures that decide `worse`, which this one need not be.
         if let (Some(followed), Some(earlier)) = (self.goal.metric, &earlier) {
             let figures: Vec<_> =

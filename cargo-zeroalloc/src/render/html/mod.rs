@@ -71,7 +71,11 @@ fn table(overview: &Overview<'_>, diagnostics: &[Diagnostic<'_>]) -> Markup {
     html! {
         div.scroll { table {
             thead {
-                tr { th {} th { "entry" } @for heading in &overview.headings { th.figure { (heading) } } th {} }
+                tr {
+                    th {} th { "entry" }
+                    @for heading in &overview.headings { th.figure { (heading) } }
+                    th {}
+                }
             }
             tbody {
                 @for (index, (row, diagnostic)) in overview.rows.iter().zip(diagnostics).enumerate() {
@@ -137,14 +141,14 @@ fn section(diagnostic: &Diagnostic<'_>, verbose: bool) -> Markup {
 }
 
 fn site_card(diagnostic: &SiteDiagnostic<'_>, verbose: bool) -> Markup {
-    let site = diagnostic.site;
+    let SiteDiagnostic { site, cause, notes, .. } = diagnostic;
     html! {
         article {
             h3 { span.badge.caution { (printable(&site.cause)) } " " (prose(&diagnostic.title())) }
             @if let Some(place) = site.place() { p.faint { code { (printable(&place)) } } }
             (snippet(site))
-            p { (prose(diagnostic.cause.sentence)) " " strong { "Remedy: " } (prose(diagnostic.cause.remedy)) }
-            @if !diagnostic.notes.is_empty() { ul { @for note in &diagnostic.notes { li { (prose(note)) } } } }
+            p { (prose(cause.sentence)) " " strong { "Remedy: " } (prose(cause.remedy)) }
+            @if !notes.is_empty() { ul { @for note in notes { li { (prose(note)) } } } }
             details {
                 summary { "Stack, innermost first" }
                 pre { @for line in diagnostic.call_chain(verbose) { (printable(&line)) "\n" } }

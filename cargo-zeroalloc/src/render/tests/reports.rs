@@ -40,9 +40,13 @@ fn site(function: &str, line: u32, allocs: u64) -> Value {
     json!({
         "file": "src/lib.rs", "line": line, "column": 13, "function": function, "cause": "box-new",
         "allocs": allocs, "bytes": 8 * allocs, "smallest": 8, "largest": 8, "temporary": allocs,
-        "source": "    let x = Box::new(1u64);", "lines_before": ["fn f() {"], "lines_after": ["}"], "frame": 1,
+        "source": "    let x = Box::new(1u64);", "lines_before": ["fn f() {"], "lines_after": ["}"],
+        "frame": 1,
         "stack": [
-            { "function": "alloc::boxed::Box<T>::new", "file": "alloc/src/boxed.rs", "line": 9, "code": "std" },
+            {
+                "function": "alloc::boxed::Box<T>::new", "file": "alloc/src/boxed.rs", "line": 9,
+                "code": "std",
+            },
             { "function": function, "file": "src/lib.rs", "line": line, "column": 13, "code": "own" },
             { "function": "core::ops::function::FnMut::call_mut", "code": "std" },
             { "function": "call", "file": "zeroalloc.toml", "line": 4, "code": "entry" },
@@ -91,8 +95,11 @@ pub fn checked() -> Report {
     });
     let allowed: Vec<_> = (1..=5).map(|line| site(&format!("log::write_{line}"), line, 100)).collect();
     let rejected = json!({
-        "message": "cannot find function `stepp` [E0425]\n --> zeroalloc.toml:9:14\n  = help: did you mean `step`?",
-        "faults": [{ "summary": "cannot find function `stepp` [E0425]", "line": 9, "column": 14, "suggestion": "step" }],
+        "message": "cannot find function `stepp` [E0425]\n --> zeroalloc.toml:9:14\n  \
+                    = help: did you mean `step`?",
+        "faults": [{
+            "summary": "cannot find function `stepp` [E0425]", "line": 9, "column": 14, "suggestion": "step",
+        }],
     });
     let entries = vec![
         boxing("clean", json!({ "allocs": 0 }), 0),
@@ -231,7 +238,8 @@ pub fn bisected() -> Bisection {
     let entries = [
         json!({
             "name": "regresses", "outcome": "found", "first_bad": HEAD, "commits": [commits[0]],
-            "comparison": comparison, "diff": "@@ -12 +12 @@\n-    let x = 1;\n+    let x = Box::new(1u64);\n",
+            "comparison": comparison,
+            "diff": "@@ -12 +12 @@\n-    let x = 1;\n+    let x = Box::new(1u64);\n",
         }),
         json!({
             "name": "hidden", "outcome": "candidates", "candidates": [HEAD, BASE], "commits": commits,

@@ -9,7 +9,8 @@ const fn obstacle(id: &'static str, sentence: &'static str, remedy: &'static str
 pub const PANIC: Cause = obstacle(
     "panic",
     "A panic can start here, and its message and unwinding allocate.",
-    "Make the failure impossible, as with `get` or an iterator in place of an index, or return it as a value.",
+    "Make the failure impossible, as with `get` or an iterator in place of an index, or return it as a \
+        value.",
 );
 pub const DYNAMIC_CALL: Cause = obstacle(
     "dynamic-call",

@@ -17,7 +17,8 @@ const BOX_NEW: &[&str] = &[
 pub const OTHER: Cause = Cause {
     id: "other",
     sentence: "This code asks the allocator for memory.",
-    remedy: "Read the stack with `explain -v`, then take the memory once, outside the hot path, and reuse it.",
+    remedy: "Read the stack with `explain -v`, then take the memory once, outside the hot path, and reuse \
+        it.",
     signs: &[],
 };
 
@@ -31,7 +32,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "device-stream-ordered",
         sentence: "Memory is taken from a stream's pool.",
-        remedy: "Keep the buffer between calls. If it must come and go, raise the pool's release threshold and budget it.",
+        remedy: "Keep the buffer between calls. If it must come and go, raise the pool's release threshold \
+            and budget it.",
         signs: &[Device(Memory::StreamOrdered)],
     },
     Cause {
@@ -79,7 +81,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "lazy-init",
         sentence: "A lazy value is initialised on first use.",
-        remedy: "Force it during start-up (`LazyLock::force`, or one call before the hot path), or make it a `const`.",
+        remedy: "Force it during start-up (`LazyLock::force`, or one call before the hot path), or make it \
+            a `const`.",
         signs: &[Within(&[
             "std::sync::once_lock::OnceLock::initialize*",
             "std::sync::once::Once::call_once*",
@@ -99,13 +102,15 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "backtrace",
         sentence: "A backtrace is captured, which stores every frame on the heap.",
-        remedy: "Return a plain error value from the hot path, and capture the backtrace where the error is handled.",
+        remedy: "Return a plain error value from the hot path, and capture the backtrace where the error \
+            is handled.",
         signs: &[Within(&["std::backtrace::*", "backtrace::*"])],
     },
     Cause {
         id: "boxed-error",
         sentence: "An error value is boxed.",
-        remedy: "Return a small `enum` of errors (or a bare `io::ErrorKind`), and box it outside the hot path.",
+        remedy: "Return a small `enum` of errors (or a bare `io::ErrorKind`), and box it outside the hot \
+            path.",
         signs: &[
             Within(&[
                 "anyhow::error::*",
@@ -165,7 +170,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "sort-scratch",
         sentence: "A stable sort allocates scratch space.",
-        remedy: "Use `sort_unstable` or `sort_unstable_by_key`; add the original index to the key if ties must keep their order.",
+        remedy: "Use `sort_unstable` or `sort_unstable_by_key`; add the original index to the key if ties \
+            must keep their order.",
         signs: &[Calls(&[
             "core::slice::sort::stable::*",
             "alloc::slice::stable_sort",
@@ -176,7 +182,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "format",
         sentence: "`format!` or `to_string` builds a new `String`.",
-        remedy: "`write!` into a `String` that you `clear()` and reuse, or into a stack buffer such as `ArrayString`.",
+        remedy: "`write!` into a `String` that you `clear()` and reuse, or into a stack buffer such as \
+            `ArrayString`.",
         signs: &[Calls(&[
             "alloc::fmt::format*",
             "alloc::string::ToString::to_string",
@@ -225,7 +232,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "hash-growth",
         sentence: "A hash table is created or outgrows its capacity.",
-        remedy: "Create it once `with_capacity` for the most keys that it will hold, and `clear()` it between uses.",
+        remedy: "Create it once `with_capacity` for the most keys that it will hold, and `clear()` it \
+            between uses.",
         signs: &[Within(&["hashbrown::raw::*"])],
     },
     Cause {
@@ -281,7 +289,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "vec-growth",
         sentence: "A `Vec` outgrows its capacity.",
-        remedy: "Reserve its largest size up front and `clear()` it between uses, or bound it as a ring buffer.",
+        remedy: "Reserve its largest size up front and `clear()` it between uses, or bound it as a ring \
+            buffer.",
         signs: &[Calls(&["alloc::raw_vec::*"])],
     },
     Cause {

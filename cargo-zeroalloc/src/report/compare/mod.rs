@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use std::collections::{BTreeMap, BTreeSet};
 
+const OWN_ENTRY: &str = "today's entry does not compile on the base, so the base was measured with its own";
+
 /// What another commit, or a saved report, says about entries.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Past {
@@ -98,10 +100,9 @@ impl Base {
     /// What a comparison keeps of the earlier side: its figures, without sites.
     pub fn of(entry: &EntryReport) -> Self {
         let without_sites = |device| Device { sites: Vec::new(), trace: Vec::new(), ..device };
-        let uses_own_entry = entry.uses_own_entry || entry.notes.iter().any(|note| note == Past::OWN_ENTRY);
         Self {
             status: entry.status,
-            message: uses_own_entry.then(|| Past::OWN_ENTRY.to_owned()),
+            message: entry.uses_own_entry.then(|| OWN_ENTRY.to_owned()),
             host: entry.host.clone(),
             device: entry.device.clone().map(without_sites),
             objections: entry.measured().objections,
@@ -164,9 +165,6 @@ impl From<EntryReport> for PastEntry {
 }
 
 impl Past {
-    pub const OWN_ENTRY: &str =
-        "today's entry does not compile on the base, so the base was measured with its own";
-
     /// A saved report as the past of these entries. One that it lacks is new, unless it was only a part.
     pub fn of_saved(saved: Report, names: &[&str]) -> Self {
         let lacking = if saved.partition.is_none() && !saved.filtered {

@@ -1,7 +1,7 @@
 //! `bless`, and the slack that it removes.
 
 use super::LIBRARY;
-use crate::support::{Project, Status, Violation};
+use crate::support::{Output, Project, Status, Violation};
 
 const BEFORE: &str = r#"# Größen, by hand.
 [defaults]
@@ -71,6 +71,23 @@ fn measured_values_go_in_and_the_rest_stays() {
 
     project.write("zeroalloc.toml", as_windows_saves(BEFORE)).run(&["bless"]).exits(0);
     assert_eq!(std::fs::read(project.path("zeroalloc.toml")).unwrap(), as_windows_saves(&blessed()));
+}
+
+#[test]
+fn calls_that_differ_get_limits_that_stop_either_regression() {
+    let entries = "[[entry]]\nname = 'send'\nsetup = 'let every: usize = std::env::var(\"EVERY\")?.parse()?;'\n\
+                   call = 'sim::boxes(if iteration % every == 0 { 50 } else { 1 })'\n";
+    let project = Project::library(LIBRARY);
+    let flushing = |every, command| Output::of(project.command(&[command]).env("EVERY", every));
+    project.entries(entries);
+    flushing("1000", "bless").exits(0);
+    // One of the 1000 measured calls makes 50, and each other makes 1.
+    assert_eq!(
+        project.read("zeroalloc.toml"),
+        format!("{entries}budget = {{ allocs = 50, total-allocs = 1049 }}\n")
+    );
+    flushing("1000", "check").exits(0);
+    flushing("1", "check").exits(1).says(&["50000 allocations over all calls"]);
 }
 
 #[test]

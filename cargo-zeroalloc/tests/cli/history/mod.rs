@@ -3,6 +3,7 @@
 
 mod base;
 mod bisect;
+mod gate;
 mod saved;
 mod untouched;
 
@@ -11,7 +12,8 @@ use crate::support::Project;
 /// A function that makes `count` allocations of 8 bytes, on the line that says `the site`.
 fn boxes(name: &str, count: &str) -> String {
     format!(
-        "pub fn {name}() {{\n    for _ in 0..{count} {{\n        std::hint::black_box(Box::new(1u64)); // the site of {name}\n    }}\n}}\n"
+        "pub fn {name}() {{\n    for _ in 0..{count} {{\n        \
+         std::hint::black_box(Box::new(1u64)); // the site of {name}\n    }}\n}}\n"
     )
 }
 

@@ -28,6 +28,12 @@ fn parts_merge_into_the_whole_and_baselines_compare() {
     merge(&["1of2", "2of2", "1of2"], 2).says(&["partition 1/2: this part is doubled"]);
     merge(&["1of2", "3of4"], 2).says(&["another number of parts"]);
     merge(&["whole", "whole"], 2).says(&["this entry is doubled"]);
+    merge(&["1of2", "--report=half"], 2);
+    merge(&["half"], 2).says(&["partition 2/2: this part is missing"]);
+    let uneven =
+        project.read("2of2").replace("\"dirty\": false", "\"dirty\": true").replace("rustc 1.", "rustc 0.");
+    project.write("uneven", uneven);
+    merge(&["1of2", "uneven"], 1).says(&["`uneven` (partition 2/2) is dirty", "has the toolchain `rustc 0."]);
 
     project.write("old", project.read("whole").replace("rustc 1.", "rustc 0."));
     project.write("src/lib.rs", [boxes("a", "2"), boxes("c", "1"), boxes("d", "0")].concat());
@@ -43,4 +49,17 @@ fn parts_merge_into_the_whole_and_baselines_compare() {
     merge(&["new", "--baseline=new", "--deny-increase"], 0).says(&["3 same"]);
     // A part says nothing of the entries that it lacks.
     merge(&["new", "--baseline=2of4", "--deny-increase"], 2);
+    project.run(&["explain", "a", "--report=explained"]).exits(0);
+    project.run(&["bless", "a", "--report=blessed"]).exits(0);
+    for partial in ["--baseline=explained", "--baseline=blessed"] {
+        merge(&["new", partial, "--deny-increase"], 2).says(&["made with a filter or a partition"]);
+    }
+
+    project
+        .write("warned", project.read("new").replacen("\"warnings\": []", "\"warnings\": [\"a doubt\"]", 1));
+    merge(&["warned"], 0).says(&["warning a: a doubt"]);
+    merge(&["warned", "--deny-warnings", "--report=denied"], 2).says(&["--deny-warnings allows no warning"]);
+    merge(&["denied"], 2);
+    project.check(&["--deny-warnings", "--report=strict"]).exits(0);
+    assert!(project.read("strict").contains("\"no_warnings\": true"));
 }

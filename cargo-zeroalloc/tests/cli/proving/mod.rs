@@ -1,6 +1,7 @@
 //! `prove`, and `prove = true`.
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
+mod cross_check;
 mod demands;
 mod soundness;
 mod verdicts;

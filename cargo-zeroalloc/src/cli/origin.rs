@@ -11,12 +11,12 @@ use crate::support::terminal::Progress;
 use anyhow::{Result, ensure};
 use zeroalloc_config::Entry;
 
-pub enum Work {
+pub enum Origin {
     Project(Box<Project>),
     Archive(Box<Unpacked>),
 }
 
-impl Work {
+impl Origin {
     pub fn load(shared: &Shared, input: &Input) -> Result<Self> {
         Ok(match &input.archive {
             Some(path) => Self::Archive(Box::new(Unpacked::open(path)?)),
@@ -31,7 +31,7 @@ impl Work {
         }
     }
 
-    /// Never empty: measuring nothing is not a pass.
+    /// The entries that the filters and `-p` select. There is at least one: measuring nothing is not a pass.
     pub fn select(&self, selection: &Selection, shared: &Shared) -> Result<Vec<&Entry>> {
         let suite = match self {
             Self::Project(project) => return load::selected(project, selection),
@@ -59,8 +59,14 @@ impl Work {
     ) -> Result<Report> {
         let selected = self.select(selection, shared)?;
         let filtered = selected.len() < self.file().entries.len();
-        let (entries, partition) = shared.partition.map(|partition| partition.of(&selected)).unzip();
-        Ok(Report { filtered, partition, ..self.measure(&entries.unwrap_or(selected), options, progress)? })
+        let (entries, partition) = match shared.partition {
+            Some(partition) => {
+                let (entries, part) = partition.of(&selected);
+                (entries, Some(part))
+            }
+            None => (selected, None),
+        };
+        Ok(Report { filtered, partition, ..self.measure(&entries, options, progress)? })
     }
 
     pub fn measure(&self, entries: &[&Entry], options: Options, progress: &Progress) -> Result<Report> {
