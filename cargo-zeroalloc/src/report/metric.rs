@@ -70,16 +70,16 @@ pub struct Bound {
     pub evidence: Evidence,
 }
 
-/// The sites that account for a figure.
+/// Where the sites are that account for a figure.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Evidence {
-    /// Those of the measured calls on the host.
-    HostSites,
-    DeviceSites(Kind),
-    FirstCallSites,
-    /// Those of the first call, and of the later warm-up calls.
-    WarmupSites,
-    NoSites,
+    /// In the measured calls, on the host.
+    OnHost,
+    OnDevice(Kind),
+    InFirstCall,
+    /// In the first call, and in the later warm-up calls.
+    InWarmup,
+    Nowhere,
 }
 
 const IN_WORST_CALL: &str = "{} in the worst call";
@@ -87,16 +87,16 @@ const IN_WORST_CALL: &str = "{} in the worst call";
 /// Columns and moved figures are shown in this order.
 pub static METRICS: &[Metric] = {
     use Compared::{Always, InPlaceOfTotal, WhetherZero};
-    use Evidence::{DeviceSites, FirstCallSites, HostSites, NoSites, WarmupSites};
+    use Evidence::{InFirstCall, InWarmup, Nowhere, OnDevice, OnHost};
     use Span::{MeasuredCalls, OneCall, WarmupCalls};
     &[
         count("allocations", MeasuredCalls, |of| Some(of.host?.allocs.total))
-            .limited(Limit::TotalAllocs, "allocation", "{} over all calls", HostSites)
+            .limited(Limit::TotalAllocs, "allocation", "{} over all calls", OnHost)
             .total_of(Limit::Allocs)
             .compared(Always)
             .column("allocs"),
         count("worst call", OneCall, |of| Some(of.host?.allocs.max))
-            .limited(Limit::Allocs, "allocation", IN_WORST_CALL, HostSites)
+            .limited(Limit::Allocs, "allocation", IN_WORST_CALL, OnHost)
             .compared(Always)
             .column("worst call")
             .plot("Allocations in the worst call"),
@@ -105,7 +105,7 @@ pub static METRICS: &[Metric] = {
             .compared(Always)
             .column("bytes"),
         bytes("bytes in the worst call", OneCall, |of| Some(of.host?.bytes.max))
-            .limited(Limit::Bytes, "byte", IN_WORST_CALL, HostSites)
+            .limited(Limit::Bytes, "byte", IN_WORST_CALL, OnHost)
             .compared(InPlaceOfTotal)
             .plot("Bytes in the worst call"),
         count("frees", MeasuredCalls, |of| Some(of.host?.frees.total)).total_of(Limit::Frees).column("frees"),
@@ -113,39 +113,39 @@ pub static METRICS: &[Metric] = {
             Limit::Frees,
             "free",
             IN_WORST_CALL,
-            HostSites,
+            OnHost,
         ),
         count("allocations in the first call", OneCall, |of| Some(of.host?.first_call_allocs))
-            .limited(Limit::FirstCallAllocs, "allocation", "{} in the first call", FirstCallSites)
+            .limited(Limit::FirstCallAllocs, "allocation", "{} in the first call", InFirstCall)
             .column("first call"),
         count("allocations in the warm-up", WarmupCalls, |of| of.host?.warmup_allocs).limited(
             Limit::WarmupAllocs,
             "allocation",
             "{} over the warm-up calls",
-            WarmupSites,
+            InWarmup,
         ),
         bytes("leaked bytes", MeasuredCalls, |of| of.host?.leaked_bytes)
-            .limited(Limit::LeakedBytes, "byte", "the heap grew by {}", HostSites)
+            .limited(Limit::LeakedBytes, "byte", "the heap grew by {}", OnHost)
             .compared(Always),
         count("objections to the proof", OneCall, |of| of.objections)
-            .limited(Limit::Prove, "objection", "not proved: {}", NoSites)
+            .limited(Limit::Prove, "objection", "not proved: {}", Nowhere)
             .compared(WhetherZero),
         count("device allocations", MeasuredCalls, |of| Some(of.device?.allocs?.total))
             .total_of(Limit::DeviceAllocs)
             .compared(Always)
             .column("gpu allocs"),
         count("worst call on the device", OneCall, |of| Some(of.device?.allocs?.max))
-            .limited(Limit::DeviceAllocs, "device allocation", IN_WORST_CALL, DeviceSites(Kind::Device))
+            .limited(Limit::DeviceAllocs, "device allocation", IN_WORST_CALL, OnDevice(Kind::Device))
             .compared(Always),
         bytes("device bytes", MeasuredCalls, |of| Some(of.device?.bytes?.total))
             .total_of(Limit::DeviceBytes)
             .compared(Always)
             .column("gpu bytes"),
         bytes("device bytes in the worst call", OneCall, |of| Some(of.device?.bytes?.max))
-            .limited(Limit::DeviceBytes, "device byte", IN_WORST_CALL, DeviceSites(Kind::Device))
+            .limited(Limit::DeviceBytes, "device byte", IN_WORST_CALL, OnDevice(Kind::Device))
             .compared(InPlaceOfTotal),
         bytes("leaked device bytes", MeasuredCalls, |of| of.device?.leaked_bytes)
-            .limited(Limit::DeviceLeakedBytes, "byte", "device memory grew by {}", DeviceSites(Kind::Device))
+            .limited(Limit::DeviceLeakedBytes, "byte", "device memory grew by {}", OnDevice(Kind::Device))
             .compared(Always)
             .column("gpu leak"),
         count("synchronisations", MeasuredCalls, |of| Some(of.device?.syncs?.total))
@@ -155,7 +155,7 @@ pub static METRICS: &[Metric] = {
             Limit::DeviceSyncs,
             "synchronisation",
             IN_WORST_CALL,
-            DeviceSites(Kind::Sync),
+            OnDevice(Kind::Sync),
         ),
         bytes("copied bytes", MeasuredCalls, |of| Some(of.device?.copied_bytes?.total))
             .total_of(Limit::DeviceCopiedBytes)
@@ -164,13 +164,13 @@ pub static METRICS: &[Metric] = {
             Limit::DeviceCopiedBytes,
             "byte",
             "{} copied in the worst call",
-            DeviceSites(Kind::Copy),
+            OnDevice(Kind::Copy),
         ),
         count("calls that differ from `expect`", MeasuredCalls, |of| of.device?.unexpected_calls).limited(
             Limit::DeviceExpect,
             "call",
             "{} made other driver calls than `expect` lists",
-            NoSites,
+            Nowhere,
         ),
     ]
 };

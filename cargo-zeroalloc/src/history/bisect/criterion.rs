@@ -85,6 +85,11 @@ impl Goal {
         !self.seeks_movement() && bad.status == Status::Fail
     }
 
+    /// Whether the entry has the figure that `--metric` names, if it names one.
+    pub fn can_follow(self, entry: &EntryReport) -> bool {
+        self.metric.is_none_or(|followed| entry.figure(followed.limit).is_some())
+    }
+
     /// Whether there is something to search for between these two.
     pub fn separates(self, good: &EntryReport, bad: &EntryReport) -> bool {
         self.criterion(good, bad).is_bad(bad) == Some(true)

@@ -23,6 +23,9 @@ use std::time::Instant;
 use walk_back::{Ends, Walk};
 use zeroalloc_config::Entry;
 
+const LACKS_FIGURE: &str =
+    "that figure was not measured at both ends; a device figure needs `device` and CUPTI";
+
 pub struct Bisector<'a> {
     pub history: History<'a>,
     pub entries: Vec<&'a Entry>,
@@ -99,11 +102,15 @@ impl<'a> Bisector<'a> {
         let goal = self.goal;
         let any_fails =
             at_bad.iter().flat_map(|(_, result)| result).any(|result| goal.follows_budget(result));
+        let any_has_figure =
+            at_bad.iter().flat_map(|(_, result)| result).any(|result| goal.can_follow(result));
         let mut kept = Vec::new();
         for (entry, result) in at_bad {
             let is_kept = match (result, good) {
                 (None, _) => true,
                 (Some(result), _) if any_fails => goal.follows_budget(&result),
+                // A figure that no entry has is an error, and not the lack of a change.
+                (Some(result), _) if !goal.can_follow(&result) => !any_has_figure,
                 (Some(result), Some(good)) => {
                     self.at(good, &entry.name)?.is_ok_and(|at_good| goal.separates(&at_good, &result))
                 }
@@ -140,6 +147,7 @@ impl<'a> Bisector<'a> {
     fn bisect(&mut self, name: &str, good: Option<&str>, bad: &str) -> Result<EntryBisection> {
         let goal = self.goal;
         let at_bad = self.at_end("the bad end", bad, name)?;
+        ensure!(goal.can_follow(&at_bad), LACKS_FIGURE);
         let walk = match good {
             Some(good) => {
                 let at_good = self.at_end("the good end", good, name)?;
@@ -175,9 +183,7 @@ impl<'a> Bisector<'a> {
     fn search(&mut self, name: &str, ends: Ends, at_bad: &EntryReport) -> Result<EntryBisection> {
         let Ends { good, at_good, bad } = ends;
         let criterion = self.goal.criterion(&at_good, at_bad);
-        let Some(is_bad) = criterion.is_bad(at_bad) else {
-            bail!("that figure was not measured at both ends; a device figure needs `device` and CUPTI")
-        };
+        let Some(is_bad) = criterion.is_bad(at_bad) else { bail!(LACKS_FIGURE) };
         if !is_bad {
             let both_fail = at_good.status == Status::Fail && at_bad.status == Status::Fail;
             let good_end = if both_fail { "at the good end, which fails too" } else { "at the good end" };

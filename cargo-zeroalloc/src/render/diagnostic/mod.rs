@@ -135,9 +135,9 @@ fn broken_evidence(entry: &EntryReport) -> impl Iterator<Item = Evidence> {
 /// Whether a broken limit counts what this site of the measured calls does, or it made the entry worse.
 fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
     let counts_site = |evidence| match evidence {
-        Evidence::HostSites => site.kind.is_on_host(),
-        Evidence::DeviceSites(kind) => site.kind == kind,
-        Evidence::FirstCallSites | Evidence::WarmupSites | Evidence::NoSites => false,
+        Evidence::OnHost => site.kind.is_on_host(),
+        Evidence::OnDevice(kind) => site.kind == kind,
+        Evidence::InFirstCall | Evidence::InWarmup | Evidence::Nowhere => false,
     };
     broken_evidence(entry).any(counts_site) || made_worse(entry, site)
 }

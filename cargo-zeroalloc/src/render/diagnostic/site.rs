@@ -38,8 +38,8 @@ impl Role {
     /// Whether the entry breaks a limit on the first call or the warm-up that counts sites of this role.
     pub(super) fn breaks_warmup_limit(self, entry: &EntryReport) -> bool {
         broken_evidence(entry).any(|evidence| match evidence {
-            Evidence::FirstCallSites => self == Self::FirstCall,
-            Evidence::WarmupSites => matches!(self, Self::FirstCall | Self::Warmup),
+            Evidence::InFirstCall => self == Self::FirstCall,
+            Evidence::InWarmup => matches!(self, Self::FirstCall | Self::Warmup),
             _ => false,
         })
     }

@@ -75,7 +75,8 @@ fn measured_values_go_in_and_the_rest_stays() {
 
 #[test]
 fn calls_that_differ_get_limits_that_stop_either_regression() {
-    let entries = "[[entry]]\nname = 'send'\nsetup = 'let every: usize = std::env::var(\"EVERY\")?.parse()?;'\n\
+    let entries = "[[entry]]\nname = 'send'\n\
+                   setup = 'let every: usize = std::env::var(\"EVERY\")?.parse()?;'\n\
                    call = 'sim::boxes(if iteration % every == 0 { 50 } else { 1 })'\n";
     let project = Project::library(LIBRARY);
     let flushing = |every, command| Output::of(project.command(&[command]).env("EVERY", every));

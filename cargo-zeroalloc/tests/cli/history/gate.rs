@@ -58,6 +58,7 @@ fn leaks_and_limited_figures_are_compared_and_bisected() {
         "the search followed leaked bytes 0 B → 8000 B",
     ]);
     assert!(!told.stdout.contains("release:"), "{}", told.stdout);
+    project.run(&["bisect", "--metric=device.syncs"]).exits(2).says(&["was not measured at both ends"]);
     let late = project.run(&["bisect", "keep", "--time-limit=0"]).exits(1).says(&["the time limit ended"]);
     assert!(!late.stdout.contains("no change"), "{}", late.stdout);
     let mended = project.write("src/lib.rs", library(false)).commit("mend");
