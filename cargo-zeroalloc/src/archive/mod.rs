@@ -5,6 +5,8 @@
 mod convert;
 mod format;
 mod pack;
+#[cfg(test)]
+mod tests;
 mod unpack;
 
 pub use pack::write;
