@@ -41,7 +41,8 @@ fn format_1_opens_whole_and_its_binaries_speak_protocol_1() {
 fn problems_come_back_in_parts() {
     let mut manifest = open(FORMAT_1).unwrap();
     let start = manifest.suite.file.source.text().find("mkae").unwrap();
-    let problem = Problem::at(&(start..start + 4), "no such function").suggest("mkae", "functions", &["make"]);
+    let problem =
+        Problem::at(&(start..start + 4), "no such function").suggest("mkae", "functions", &["make"]);
     manifest.suite.entries.get_mut("typo").unwrap().harness = Err(Unbuilt::Rejected(problem.into()));
 
     let suite = open(&stored(manifest)).unwrap().suite;

@@ -1,17 +1,19 @@
 //! Runs Cargo on the untouched workspace, with this program as its rustc wrapper.
 
-use super::{Scratch, units};
+use super::messages::Messages;
+use super::{Scratch, freshness, units};
 use crate::compile::wrapper::plan::{self, Plan, Receipt};
 use crate::project::{Subject, Workspace};
 use crate::suite::PackageFolders;
 use crate::support::terminal::Progress;
 use crate::support::{files, process};
 use anyhow::{Context, Result, bail};
-use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, Message, PackageId};
+use cargo_metadata::Artifact;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
+/// What one run of Cargo made.
 pub struct Built {
     pub receipt: Receipt,
     pub packages: PackageFolders,
@@ -23,39 +25,34 @@ pub fn build(
     subject: &Subject,
     plan: &Plan,
     scratch: &Scratch,
+    inputs: &mut freshness::Record,
     progress: &Progress,
 ) -> Result<Built> {
     let plan_file = scratch.temporary().join(format!("plan-{}.json", plan.stamp));
     files::write(&plan_file, serde_json::to_vec(plan)?)?;
-    // Cargo believes its own records, so damaged output needs a stamp that they cannot match.
+    // Cargo believes its own records, so output that is damaged or lacks an entry needs a stamp that they cannot match.
     for stamp in [plan.stamp.as_str(), "rebuild"] {
         let mut cargo = command(workspace, subject, plan, scratch)?;
         cargo.env(plan::PLAN_VARIABLE, &plan_file).env(plan::STAMP_VARIABLE, stamp);
-        let artifacts = run(cargo, subject, scratch, progress)?;
+        cargo.env(plan::COUNTER_VARIABLE, plan.counter.name());
+        let said = run(cargo, subject, progress)?;
+        units::record(&scratch.cargo_target(), &said.shared_outputs())?;
+        if !said.finished.succeeded() || said.artifacts.iter().any(|artifact| !artifact.fresh) {
+            inputs.add_build(&scratch.cargo_target(), workspace.root(), said.build_script_inputs())?;
+        }
+        if !said.finished.succeeded() {
+            bail!("could not build package `{}`\n{}", subject.package, said.failure());
+        }
+
         let is_subject = |artifact: &&Artifact| {
             artifact.manifest_path == subject.manifest && artifact.target.name == subject.target_name
         };
-        let candidates = artifacts
-            .iter()
-            .filter(is_subject)
-            .filter(|artifact| artifact.profile.test || artifact.target.crate_types == ["bin".into()]);
-        let receipt = candidates
-            .flat_map(|artifact| &artifact.filenames)
-            .find_map(|file| serde_json::from_slice::<Receipt>(&std::fs::read(file).ok()?).ok());
-        let is_intact =
-            |receipt: &Receipt| {
-                receipt.programs.iter().flatten().all(|binary| {
-                    files::checksum(&binary.path).is_ok_and(|checksum| checksum == binary.checksum)
-                })
-            };
-        if let Some(receipt) = receipt.filter(|receipt| receipt.stamp == plan.stamp && is_intact(receipt)) {
-            let folder_of = |artifact: &Artifact| {
-                Some((artifact.manifest_path.parent()?.into(), is_local(&artifact.package_id)))
-            };
-            let packages = artifacts.iter().filter_map(folder_of).chain([(scratch.cargo_target(), false)]);
-            let is_optimised =
-                artifacts.iter().filter(is_subject).any(|artifact| artifact.profile.opt_level != "0");
-            return Ok(Built { receipt, packages: PackageFolders(packages.collect()), is_optimised });
+        let of_subject: Vec<_> = said.artifacts.iter().filter(is_subject).collect();
+        if let Some(receipt) = read_receipt(&of_subject).filter(|receipt| fulfils(receipt, plan)) {
+            let mut packages = said.package_folders();
+            packages.0.insert(scratch.cargo_target(), false);
+            let is_optimised = of_subject.iter().any(|artifact| artifact.profile.opt_level != "0");
+            return Ok(Built { receipt, packages, is_optimised });
         }
     }
     bail!(
@@ -63,6 +60,25 @@ pub fn build(
         subject.package,
         scratch.cargo_target().display()
     )
+}
+
+/// The wrapper's receipt, which Cargo takes for a binary.
+fn read_receipt(artifacts: &[&Artifact]) -> Option<Receipt> {
+    let is_binary =
+        |artifact: &&&Artifact| artifact.profile.test || artifact.target.crate_types == ["bin".into()];
+    let mut outputs = artifacts.iter().filter(is_binary).flat_map(|artifact| &artifact.filenames);
+    outputs.find_map(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok())
+}
+
+/// Whether the receipt is for this plan, covers every wanted entry, and names binaries that are intact.
+fn fulfils(receipt: &Receipt, plan: &Plan) -> bool {
+    let outcomes: Option<Vec<_>> = plan.wanted.iter().map(|number| receipt.outcomes.get(number)).collect();
+    let Some(outcomes) = outcomes else { return false };
+    let binaries: BTreeSet<_> =
+        outcomes.into_iter().flatten().map(|binary| (&binary.path, binary.checksum)).collect();
+    let is_intact =
+        |(path, checksum): (&PathBuf, u32)| files::checksum(path).is_ok_and(|found| found == checksum);
+    receipt.stamp == plan.stamp && binaries.into_iter().all(is_intact)
 }
 
 fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scratch) -> Result<Command> {
@@ -90,7 +106,7 @@ fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scra
     Ok(cargo)
 }
 
-fn run(cargo: Command, subject: &Subject, scratch: &Scratch, progress: &Progress) -> Result<Vec<Artifact>> {
+fn run(cargo: Command, subject: &Subject, progress: &Progress) -> Result<Messages> {
     progress.detail("Running", &format!("{cargo:?}"));
     progress.detail("Building", &subject.package);
     let display = progress.clone();
@@ -102,38 +118,5 @@ fn run(cargo: Command, subject: &Subject, scratch: &Scratch, progress: &Progress
             _ if display.is_verbose() => display.detail("", line),
             _ => {}
         })?;
-    let (mut artifacts, mut errors) = (Vec::new(), String::new());
-    let mut shared = Vec::new();
-    for message in Message::parse_stream(&messages[..]).flatten() {
-        match message {
-            Message::CompilerArtifact(artifact) => {
-                shared.extend(
-                    artifact.filenames.iter().filter(|_| !is_local(&artifact.package_id)).map(PathBuf::from),
-                );
-                artifacts.push(artifact);
-            }
-            Message::BuildScriptExecuted(script) if !is_local(&script.package_id) => {
-                shared.push(script.out_dir.into())
-            }
-            Message::CompilerMessage(said)
-                if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
-            {
-                errors += said.message.rendered.as_ref().unwrap_or(&said.message.message);
-            }
-            _ => {}
-        }
-    }
-    units::record(&scratch.cargo_target(), &shared)?;
-    if !finished.succeeded() {
-        let tail = finished.tail.as_str();
-        let starts_line = |&start: &usize| start == 0 || tail[..start].ends_with('\n');
-        let first_error = tail.match_indices("error").map(|(start, _)| start).find(starts_line);
-        let said = &tail[first_error.unwrap_or(0)..];
-        bail!("could not build package `{}`\n{errors}{}", subject.package, said.trim_end());
-    }
-    Ok(artifacts)
-}
-
-fn is_local(package: &PackageId) -> bool {
-    package.repr.contains("path+file:")
+    Ok(Messages::parse(finished, &messages))
 }

@@ -3,7 +3,7 @@
 use crate::compile::wrapper::expansions;
 use crate::compile::wrapper::plan::Rejection;
 use crate::project::Subject;
-use crate::suite::{EntrySource, Rejected, generated};
+use crate::suite::{EntrySource, Rejected, Unbuilt, generated};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use zeroalloc_config::{Call, Entry, Problem, Span};
 
@@ -13,7 +13,8 @@ const NEEDS_TOKIO: &str = "the package must depend on `tokio` with its `rt` feat
     for a dev-dependency, set `dev-dependencies = true`";
 const TWO_COPIES: &str = "a dev-dependency that depends on this package has its own copy of it; \
     set `package` to that dev-dependency";
-const PRIVATE: &str = "set `module` to the item's module (`module = \"crate::solver\"`, or `--module` beside `--call`) to measure private code";
+const PRIVATE: &str = "set `module` to the item's module (`module = \"crate::solver\"`, or `--module` beside \
+                       `--call`) to measure private code";
 const CONSUMED: &str =
     "the call runs many times: make a value that it consumes in `each` or `args`, not in `setup`";
 const UNQUOTED: &str =
@@ -23,12 +24,15 @@ const UNKNOWN_CRATE: &str =
     "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
 
 /// The wrapper's reason for leaving an entry out, as problems in the file of entries.
-pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: &EntrySource) -> Rejected {
+pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: &EntrySource) -> Unbuilt {
     let (module, module_span) = match &entry.build.module {
         Some(module) => (module.value.as_str(), &module.span),
         None => ("crate", &entry.span),
     };
-    match rejection {
+    let rejected = match rejection {
+        Rejection::Crate(said) | Rejection::Accident(said) => {
+            return Unbuilt::Failed(explain_failure(&subject.package, said));
+        }
         Rejection::Diagnostics(errors) => {
             let shown = errors.iter().take(MOST_ERRORS);
             let mut problems: Vec<_> = shown.map(|error| translate(error, entry, subject, source)).collect();
@@ -62,11 +66,12 @@ pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: 
                 .help("name a module that has a file to itself, such as this one's parent")
                 .into()
         }
-    }
+    };
+    Unbuilt::Rejected(rejected)
 }
 
 /// Says why the crate did not link into a harness, with any entry or none.
-pub fn explain_failure(package: &str, said: &str) -> String {
+fn explain_failure(package: &str, said: &str) -> String {
     let remedy = if said.contains("duplicate lang item") && said.contains("`panic_impl`") {
         "\nhelp: the harness links `std`; put the `#[panic_handler]` behind a feature that the entry leaves off"
     } else {

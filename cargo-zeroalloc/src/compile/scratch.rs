@@ -46,6 +46,12 @@ impl Scratch {
         self.root.join("build")
     }
 
+    /// The record of what the files in [`Self::cargo_target`] were compiled from.
+    pub fn input_record(&self) -> PathBuf {
+        self.root.join("inputs.json")
+    }
+
+    /// For the copies that crates with patched sources are compiled from.
     pub fn mirrors(&self) -> PathBuf {
         self.root.join("mirrors")
     }
@@ -63,6 +69,7 @@ impl Scratch {
     pub fn for_revision(&self, progress: &Progress) -> Result<Self> {
         let scratch =
             Self { runtimes: self.runtimes.clone(), ..Self::open(self.root.join("revision"), progress)? };
+        files::remove_file(&scratch.input_record())?;
         super::units::keep_only_shared(&scratch.cargo_target(), &self.cargo_target()).with_context(|| {
             format!("could not prepare {}; remove it, and try again", scratch.root.display())
         })?;

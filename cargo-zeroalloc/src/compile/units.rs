@@ -42,6 +42,20 @@ pub fn record(build: &Path, outputs: &[PathBuf]) -> Result<()> {
     list(build, outputs.iter().filter_map(|output| unit_of(output, build)))
 }
 
+/// The dep-info file of each unit that is not shared.
+pub fn local_dep_info_files(build: &Path) -> Vec<PathBuf> {
+    let shared = listed(build);
+    let may_hold_one = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_other_output =
+            ["incremental", ".fingerprint", "out"].contains(&&*name) || name.ends_with(".zeroalloc");
+        !is_other_output && unit_of(entry.path(), build).is_none_or(|unit| !shared.contains(&unit))
+    };
+    let entries = walkdir::WalkDir::new(build).into_iter().filter_entry(may_hold_one).flatten();
+    let is_dep_info = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "d");
+    entries.map(walkdir::DirEntry::into_path).filter(is_dep_info).collect()
+}
+
 /// Leaves only shared units in `build`, and adds those that `other` has.
 pub fn keep_only_shared(build: &Path, other: &Path) -> Result<()> {
     let kept = listed(build);

@@ -105,6 +105,17 @@ impl Workspace {
         }
     }
 
+    /// How many jobs Cargo runs at once. A negative number counts back from the number of processors.
+    pub fn jobs(&self) -> usize {
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        let given = self.flags.jobs.as_ref().and_then(|jobs| jobs.parse().ok());
+        match given.or(self.config.build.jobs) {
+            Some(jobs @ 1..) => jobs as usize,
+            Some(fewer) => processors.saturating_sub(fewer.unsigned_abs() as usize).max(1),
+            None => processors,
+        }
+    }
+
     /// Whether the compiler is Rust 1.`minor` or later.
     pub fn has_rust(&self, minor: u32) -> bool {
         let own_minor = self.rustc_version.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());

@@ -65,6 +65,14 @@ fn ensure_removed(path: &Path, removal: std::io::Result<()>) -> Result<()> {
     }
 }
 
+/// Whether a walk through a package's folder should enter or list this: it is no other package, no
+/// build output, and not hidden.
+pub fn belongs_to_package(entry: &walkdir::DirEntry) -> bool {
+    let has = |name: &&str| entry.path().join(name).exists();
+    let is_foreign = entry.file_type().is_dir() && ["Cargo.toml", "CACHEDIR.TAG"].iter().any(has);
+    !is_foreign && !entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
 /// Resolves `.` and `..` without asking the file system.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();

@@ -1,6 +1,7 @@
 //! What unit tests share, and the tests that cross stages.
 
 mod fuzz;
+mod layers;
 mod verdicts;
 
 /// Holds a page of the manual against what `current` makes of it. `UPDATE_DOCS=1` rewrites the page.

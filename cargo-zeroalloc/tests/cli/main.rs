@@ -6,6 +6,7 @@ mod archives;
 mod counting;
 mod device;
 mod explaining;
+mod fidelity;
 mod history;
 mod portable;
 mod proving;

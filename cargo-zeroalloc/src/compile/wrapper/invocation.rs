@@ -1,4 +1,5 @@
-//! A rustc command line, taken apart so that it can be changed.
+//! A [rustc command line](https://doc.rust-lang.org/rustc/command-line-arguments.html), taken apart so
+//! that it can be changed.
 
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -46,7 +47,9 @@ pub struct Invocation {
 
 impl Invocation {
     /// Nothing, unless this is Cargo compiling a crate: it and build scripts also ask rustc questions.
-    pub fn of_crate(words: &[OsString]) -> Result<Option<Self>> {
+    ///
+    /// `crate_name` is what Cargo says in `CARGO_CRATE_NAME`.
+    pub fn of_crate(words: &[OsString], crate_name: Option<&str>) -> Result<Option<Self>> {
         let is_argument = |word: &OsString| {
             word.as_encoded_bytes().starts_with(b"-") || word.as_encoded_bytes().starts_with(b"@")
         };
@@ -63,9 +66,8 @@ impl Invocation {
         }
         let mut invocation =
             Self { program: program.to_vec(), source: PathBuf::new(), arguments: parse(rest) };
-        let name = std::env::var("CARGO_CRATE_NAME").ok();
-        if name.is_none()
-            || invocation.value("--crate-name") != name.as_deref()
+        if crate_name.is_none()
+            || invocation.value("--crate-name") != crate_name
             || invocation.value("--out-dir").is_none()
         {
             return Ok(None);
@@ -133,16 +135,31 @@ impl Invocation {
         self.remove("-C", |option| option.split('=').next() == Some(key));
     }
 
-    pub fn add_harness(&mut self, folder: &Path) {
-        self.add_library("zeroalloc_harness", &folder.join("libzeroalloc_harness.rlib"));
+    /// Whether the binary is optimised as a whole when it is linked.
+    pub fn has_lto(&self) -> bool {
+        self.codegen("lto").is_some_and(|lto| !matches!(lto, "off" | "no" | "n" | "false"))
+    }
+
+    pub fn has_procedural_macros(&self) -> bool {
+        self.values("--extern").any(|library| library.ends_with(std::env::consts::DLL_SUFFIX))
+    }
+
+    /// Changes a binary's flags to those that Cargo gives its dependencies.
+    pub fn make_library(&mut self) {
+        self.set("--crate-type", "rlib");
+        if self.has_lto() {
+            self.remove_codegen("lto");
+            self.add("-C", "linker-plugin-lto");
+        }
     }
 
     pub fn add_library(&mut self, name: &str, file: &Path) {
         self.add("--extern", format!("{name}={}", file.display()));
     }
 
+    /// The crate's root as an absolute path. A `..` in it stays, because it may follow a link.
     pub fn source_path(&self) -> Result<PathBuf> {
-        Ok(crate::support::files::normalise(&std::path::absolute(&self.source)?))
+        Ok(std::env::current_dir()?.join(&self.source))
     }
 
     /// Where Cargo expects this crate's output with the given suffix.
@@ -191,4 +208,75 @@ fn parse(words: Vec<String>) -> Vec<Argument> {
         arguments.push(flag.unwrap_or(Argument::Word(word)));
     }
     arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CARGO: &str = "rustc --crate-name sim --edition=2021 src/lib.rs --out-dir deps";
+
+    fn of(line: &str) -> Option<Invocation> {
+        Invocation::of_crate(&Vec::from_iter(line.split(' ').map(OsString::from)), Some("sim")).unwrap()
+    }
+
+    fn words(rustc: &Invocation) -> String {
+        let command = rustc.command();
+        let all = std::iter::once(command.get_program()).chain(command.get_args());
+        Vec::from_iter(all.map(|word| word.to_str().unwrap())).join(" ")
+    }
+
+    #[test]
+    fn every_spelling_of_a_codegen_option_is_read_and_the_last_wins() {
+        for spelling in ["-C opt-level=3", "-Copt-level=3", "--codegen opt-level=3", "--codegen=opt-level=3"]
+        {
+            let rustc = of(&format!("{CARGO} -C opt-level=1 {spelling}")).unwrap();
+            assert_eq!(rustc.codegen("opt-level"), Some("3"), "{spelling}");
+        }
+    }
+
+    #[test]
+    fn lto_is_on_unless_it_is_absent_or_switched_off() {
+        let has_lto = |flags| of(&format!("{CARGO} {flags}")).unwrap().has_lto();
+        assert_eq!(["-C lto", "-C lto=thin", "-Clto=fat"].map(has_lto), [true; 3]);
+        assert_eq!(["-g", "-C lto=off", "-C lto -C lto=no", "-C linker-plugin-lto"].map(has_lto), [false; 4]);
+    }
+
+    #[test]
+    fn wrappers_and_unknown_flags_pass_through_in_order() {
+        let rustc =
+            of(&format!("sccache {CARGO} --check-cfg cfg(a) -D warnings --target-cpu-like --cfg=a")).unwrap();
+        assert_eq!((rustc.source.to_str(), rustc.value("--target")), (Some("src/lib.rs"), None));
+        assert_eq!(
+            words(&rustc),
+            "sccache rustc src/lib.rs --crate-name sim --edition=2021 --out-dir deps \
+             --check-cfg cfg(a) -D warnings --target-cpu-like --cfg a"
+        );
+    }
+
+    #[test]
+    fn questions_and_other_crates_are_no_compilation() {
+        for line in ["rustc -vV", "rustc - --crate-name ___ --print=cfg", "rustc --crate-name sim a.rs"] {
+            assert!(of(line).is_none(), "{line}");
+        }
+        assert!(of(&CARGO.replace("sim", "probe")).is_none());
+    }
+
+    #[test]
+    fn a_file_of_arguments_has_one_on_each_line() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "--crate-name\nsim\nmy src/lib.rs\n--out-dir\nmy deps\n-Cextra-filename=-1f")
+            .unwrap();
+        let words = ["rustc".into(), format!("@{}", file.path().display()).into()];
+        let rustc = Invocation::of_crate(&words, Some("sim")).unwrap().unwrap();
+        assert_eq!(rustc.source, Path::new("my src/lib.rs"));
+        assert_eq!(rustc.output_path(".d").unwrap(), Path::new("my deps/sim-1f.d"));
+    }
+
+    #[test]
+    fn a_removed_option_takes_no_other_with_it() {
+        let mut rustc = of(&format!("{CARGO} -C strip=symbols -Cstrip-x -C debuginfo=0 -C strip")).unwrap();
+        rustc.remove_codegen("strip");
+        assert_eq!(Vec::from_iter(rustc.values("-C")), ["strip-x", "debuginfo=0"]);
+    }
 }

@@ -1,108 +1,131 @@
-//! A view of the file system in which a few source files differ, made of links to all the others.
+//! A temporary copy of the files that one crate is compiled from, in which a few are patched.
 //!
-//! It mirrors every folder from the root down, so that any relative path in the sources still
-//! leads to the same content. The user's own files are never written.
+//! It holds no links, so nothing that walks or deletes it can reach the user's files, and it needs no
+//! privilege on Windows. Each copy stands where its path leads when `..` is read as text, and has the
+//! content that the same path leads to on the real disk, through any links. rustc therefore reads the same
+//! content by the same relative paths.
 
 use super::debug_info;
 use super::invocation::{Invocation, REMAP};
+use super::rewrite::{Patches, files_near};
 use crate::support::files;
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
-use std::process::Command;
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
-/// Changes to source files. None adds a line break before existing code, so line numbers hold.
-#[derive(Clone, Default)]
-pub struct Patches {
-    edits: BTreeMap<PathBuf, Vec<(Range<usize>, String)>>,
-    /// Files whose folders must be real ones, because `..` from a linked folder would leave the mirror.
-    waypoints: BTreeSet<PathBuf>,
+/// A larger file is copied only if rustc says that it reads it.
+const LARGEST_NEIGHBOUR: u64 = 4 << 20;
+
+/// Removes its files when it is dropped.
+pub struct Mirror {
+    folder: tempfile::TempDir,
+    /// The real path of each copy, by the copy's.
+    originals: BTreeMap<PathBuf, PathBuf>,
 }
-
-impl Patches {
-    pub fn is_empty(&self) -> bool {
-        self.edits.is_empty()
-    }
-
-    /// The range is one of [`read_source`]'s text.
-    pub fn replace(&mut self, file: &Path, range: Range<usize>, text: String) {
-        self.edits.entry(file.to_owned()).or_default().push((range, text));
-    }
-
-    pub fn pass_through(&mut self, file: &Path) {
-        self.waypoints.insert(file.to_owned());
-    }
-}
-
-/// A source file without its byte-order mark.
-pub fn read_source(path: &Path) -> std::io::Result<String> {
-    let text = std::fs::read_to_string(path)?;
-    Ok(text.strip_prefix('\u{FEFF}').map(str::to_owned).unwrap_or(text))
-}
-
-/// Exists only during one compilation, so that no tool that follows links ever meets it.
-pub struct Mirror(tempfile::TempDir);
 
 impl Mirror {
-    /// `source` is the crate's root as rustc is given it, with any `..`.
-    pub fn new(parent: &Path, source: &Path, patches: &Patches) -> Result<Self> {
+    /// `inputs` are the files that this compilation reads, spelt as rustc opens them.
+    pub fn new(parent: &Path, rustc: &Invocation, inputs: &[PathBuf], patches: &Patches) -> Result<Self> {
         std::fs::create_dir_all(parent)?;
-        let mirror = Self(tempfile::tempdir_in(parent.canonicalize()?)?);
+        let mut mirror = Self { folder: tempfile::tempdir_in(parent)?, originals: BTreeMap::new() };
         let working_folder = std::env::current_dir()?;
-        let source = working_folder.join(source);
-        let routes = patches.edits.keys().chain(&patches.waypoints).chain([&source]);
-        let on_the_way = routes.flat_map(|file| file.ancestors().skip(1)).chain(working_folder.ancestors());
-        let folders: BTreeSet<_> = on_the_way.map(files::normalise).collect();
-        for folder in &folders {
-            std::fs::create_dir_all(mirror.path_of(folder))?;
-            for original in
-                std::fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path())
-            {
-                if !folders.contains(&original) && !patches.edits.contains_key(&original) {
-                    files::link(&original, &mirror.path_of(&original))?;
-                }
-            }
+        // An absolute path in a workspace member, such as one into `OUT_DIR`, leads to the original.
+        let is_mirrored = |input: &&PathBuf| input.is_relative() || rustc.source.is_absolute();
+        for input in inputs.iter().filter(is_mirrored) {
+            mirror.copy(&working_folder.join(input), patches)?;
         }
-        for (file, edits) in &patches.edits {
-            let mut text = read_source(file)?;
-            let mut edits: Vec<_> = edits.iter().collect();
-            edits.sort_by_key(|(range, _)| range.start);
-            for (range, replacement) in edits.into_iter().rev() {
-                anyhow::ensure!(
-                    text.get(range.clone()).is_some(),
-                    "{} changed during the build",
-                    file.display()
-                );
-                text.replace_range(range.clone(), replacement);
+        // A procedural macro may read files beside the source that calls it, and rustc does not list those.
+        if rustc.has_procedural_macros() {
+            let is_small = |file: &PathBuf| {
+                file.metadata().is_ok_and(|about| about.is_file() && about.len() <= LARGEST_NEIGHBOUR)
+            };
+            for file in files_near(&rustc.source_path()?).filter(is_small) {
+                // Most of these are never read, so one that cannot be copied is no error.
+                let _ = mirror.copy(&file, patches);
             }
-            files::write(&mirror.path_of(file), text)?;
         }
         Ok(mirror)
     }
 
-    pub fn root(&self) -> &Path {
-        self.0.path()
+    fn copy(&mut self, original: &Path, patches: &Patches) -> Result<()> {
+        let copy = files::normalise(&self.path_of(original));
+        let real =
+            original.canonicalize().with_context(|| format!("could not read {}", original.display()))?;
+        let earlier = self.originals.get(&copy);
+        let stays_inside =
+            original.ancestors().all(|way| files::normalise(&self.path_of(way)).starts_with(self.root()));
+        if !stays_inside || earlier.is_some_and(|earlier| *earlier != real) {
+            bail!(
+                "{} leads through a link and `..` to {}, and a copy of the crate cannot follow it\n\
+                 help: write that path without `..`, or start it with `env!(\"CARGO_MANIFEST_DIR\")`",
+                original.display(),
+                real.display()
+            );
+        }
+        // Every folder on the way must exist, even one that a later `..` leaves again.
+        for folder in original.ancestors().skip(1) {
+            std::fs::create_dir_all(files::normalise(&self.path_of(folder)))?;
+        }
+        if self.originals.insert(copy.clone(), real).is_some() {
+            return Ok(());
+        }
+        if patches.touches(original) {
+            files::write(&copy, patches.apply(original)?)
+        } else if original.is_dir() {
+            Ok(std::fs::create_dir_all(copy)?)
+        } else {
+            files::write(&copy, std::fs::read(original)?)
+        }
     }
 
-    /// The same compilation in the mirror. Paths in its output are the original ones.
-    pub fn command(&self, mut rustc: Invocation) -> Result<Command> {
-        if rustc.source.is_absolute() {
-            rustc.source = self.path_of(&rustc.source);
-        }
+    fn root(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The same compilation, reading the copies. It stays in the real working folder, and the paths
+    /// in `file!()`, debug information and diagnostics are the original ones.
+    pub fn redirect(&self, mut rustc: Invocation) -> Result<Invocation> {
         debug_info::stop_remapping_folders(&mut rustc);
-        rustc.add(REMAP, format!("{}=/", self.root().display()));
-        let mut command = rustc.command();
-        command.current_dir(self.path_of(&std::env::current_dir()?));
-        Ok(command)
+        let start = self.start(&rustc)?;
+        let own_rules: Vec<_> = rustc.values(REMAP).map(str::to_owned).collect();
+        // The last rule that matches wins.
+        rustc.add(REMAP, format!("{}={}", start.display(), original_start(&rustc).display()));
+        if rustc.source.is_relative() {
+            for rule in own_rules {
+                rustc.add(REMAP, format!("{}{MAIN_SEPARATOR}{rule}", start.display()));
+            }
+        }
+        rustc.source = self.path_of(&rustc.source_path()?);
+        Ok(rustc)
+    }
+
+    /// The paths by which the original compilation would have opened the files that the redirected one read.
+    pub fn originals_of(&self, inputs: &BTreeSet<PathBuf>, rustc: &Invocation) -> Result<BTreeSet<PathBuf>> {
+        let (start, original_start) = (self.start(rustc)?, original_start(rustc));
+        let original = |input: &PathBuf| match input.strip_prefix(&start) {
+            Ok(way) => original_start.join(way),
+            Err(_) => input.clone(),
+        };
+        Ok(inputs.iter().map(original).collect())
+    }
+
+    /// The folder that stands for where the source's path starts: the working folder, or the root.
+    fn start(&self, rustc: &Invocation) -> Result<PathBuf> {
+        if rustc.source.is_absolute() {
+            return Ok(self.root().to_owned());
+        }
+        Ok(self.path_of(&std::env::current_dir()?))
     }
 
     fn path_of(&self, original: &Path) -> PathBuf {
-        self.root().join(
-            original
-                .components()
-                .filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir))
-                .collect::<PathBuf>(),
-        )
+        let is_below_root = |part: &Component<'_>| !matches!(part, Component::Prefix(_) | Component::RootDir);
+        let mut path = self.root().to_owned();
+        path.extend(original.components().filter(is_below_root));
+        path
     }
+}
+
+/// The root for a source with an absolute path, and nothing for a relative one.
+fn original_start(rustc: &Invocation) -> &Path {
+    rustc.source.ancestors().last().unwrap_or(Path::new(""))
 }

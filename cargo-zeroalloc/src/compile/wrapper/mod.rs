@@ -1,27 +1,29 @@
 //! Cargo's `RUSTC_WRAPPER` during a harness build.
 //!
 //! Cargo builds the user's untouched workspace, so lockfile, profile, features and flags are theirs.
-//! Every crate passes through here and gains debug information. The measured crate alone is compiled
-//! as a library, with the harness binaries on top.
+//! Every crate passes through here and gains debug information. In place of the measured crate,
+//! the harness binaries are built.
 
-mod allocator;
-mod c_main;
+mod compiler;
 mod debug_info;
-mod dep_info;
+mod dependency;
+mod exports;
 mod invocation;
 mod mirror;
-mod modules;
 pub mod plan;
 mod programs;
+mod rewrite;
+mod rustc;
 mod subject;
 
-use anyhow::{Context, Result};
-pub use modules::Module;
 pub use programs::expansions;
+pub use rewrite::modules::Module;
+
+use anyhow::{Context, Result};
 
 use crate::support::sys;
 use invocation::Invocation;
-use mirror::{Mirror, Patches};
+
 use plan::Plan;
 use std::process::{Command, ExitCode};
 
@@ -45,7 +47,8 @@ fn wrap() -> Result<ExitCode> {
     let words: Vec<_> = plan.own_wrapper.iter().map(Into::into).chain(std::env::args_os().skip(1)).collect();
     // What a build script compiles, perhaps for another target, is no part of the measured program.
     let is_for_build_script = std::env::var_os(plan::BUILD_SCRIPT_VARIABLE).is_some();
-    let Some(mut rustc) = Invocation::of_crate(&words)?.filter(|_| !is_for_build_script) else {
+    let crate_name = if is_for_build_script { None } else { std::env::var("CARGO_CRATE_NAME").ok() };
+    let Some(mut rustc) = Invocation::of_crate(&words, crate_name.as_deref())? else {
         let mut question = Command::new(&words[0]);
         question.args(&words[1..]);
         return hand_over(question);
@@ -60,7 +63,8 @@ fn wrap() -> Result<ExitCode> {
 
     let is_primary = std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
     let is_test = rustc.has_switch("--test") || rustc.has("--cfg", "test");
-    if is_primary && if plan.as_test { is_test } else { rustc.has("--cfg", &plan.mark()) } {
+    let is_marked = if plan.as_test { is_test } else { rustc.has("--cfg", &plan.mark()) };
+    if is_primary && is_marked {
         debug_info::add(&mut rustc, plan.has_remap_scope);
         return subject::compile(&plan, &rustc).map(|()| ExitCode::SUCCESS);
     }
@@ -68,18 +72,7 @@ fn wrap() -> Result<ExitCode> {
         return hand_over(rustc.command());
     }
     debug_info::add(&mut rustc, plan.has_remap_scope);
-    let mut patches = Patches::default();
-    allocator::wrap_declarations(&rustc.source_path()?, &mut patches);
-    if patches.is_empty() {
-        return hand_over(rustc.command());
-    }
-    rustc.set("--cap-lints", "allow");
-    let mirror = Mirror::new(&plan.mirrors, &rustc.source, &patches)?;
-    let status = mirror.command(rustc.clone())?.status()?;
-    if status.success() {
-        dep_info::unmirror(&rustc.output_path(".d")?, mirror.root())?;
-    }
-    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    dependency::compile(&plan, rustc)
 }
 
 fn hand_over(mut command: Command) -> Result<ExitCode> {

@@ -3,6 +3,7 @@
 use crate::suite::Binary;
 use cargo_metadata::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use zeroalloc_config::Counter;
 
@@ -10,12 +11,14 @@ use zeroalloc_config::Counter;
 pub const PLAN_VARIABLE: &str = "ZEROALLOC_PLAN";
 /// Holds [`Plan::stamp`]. Cargo watches it, and so rebuilds exactly when the plan changes.
 pub const STAMP_VARIABLE: &str = "ZEROALLOC_STAMP";
+/// Holds the counter's name. Cargo watches it for the few crates whose compilation depends on it.
+pub const COUNTER_VARIABLE: &str = "ZEROALLOC_COUNTER";
 /// Cargo sets this for build scripts, and never for rustc.
 pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
-    /// Changes with any part of the plan.
+    /// Changes with any part of the plan that decides what is in a binary.
     pub stamp: String,
     /// Differs between builds of one run, even those that Cargo takes for the same.
     pub key: String,
@@ -23,10 +26,13 @@ pub struct Plan {
     pub own_wrapper: Option<PathBuf>,
     /// The folder with the compiled harness.
     pub harness: PathBuf,
-    /// The folder with the compiled `rust` counter, or why there is none.
-    pub rust_counter: Result<PathBuf, String>,
-    /// Where trees of links may be made.
+    pub counter: Counter,
+    /// For the `rust` counter, the folder with its compiled crate, or why there is none. Only a
+    /// program without an allocator of its own needs that, which the wrapper finds out.
+    pub rust_counter: Option<Result<PathBuf, String>>,
+    /// Where temporary copies of sources may be made.
     pub mirrors: PathBuf,
+    pub is_binary: bool,
     /// With `--target`, crates that are compiled without it run only at build time.
     pub has_triple: bool,
     /// Whether the measured crate is Cargo's test build of it, which cannot be marked.
@@ -34,7 +40,11 @@ pub struct Plan {
     /// Whether rustc has `--remap-path-scope`.
     pub has_remap_scope: bool,
     pub executable_suffix: String,
-    pub programs: Vec<Program>,
+    pub entries: Vec<PlannedEntry>,
+    /// The entries that this run measures. Another is built only if it shares a binary with one of them.
+    pub wanted: BTreeSet<usize>,
+    /// How many compilers may run at once.
+    pub jobs: usize,
 }
 
 impl Plan {
@@ -42,40 +52,40 @@ impl Plan {
     pub fn mark(&self) -> String {
         format!("zeroalloc_subject_{}", self.key)
     }
-}
 
-/// One harness binary.
-#[derive(Serialize, Deserialize)]
-pub struct Program {
-    pub counter: Counter,
-    /// Whether its entries are compiled inside the measured crate.
-    pub inside: bool,
-    pub entries: Vec<PlannedEntry>,
+    pub fn wants(&self, entry: &PlannedEntry) -> bool {
+        self.wanted.contains(&entry.number)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct PlannedEntry {
     pub number: usize,
-    /// The path from the crate root, when inside.
-    pub module: Vec<String>,
+    /// The path from the crate root, for an entry that is compiled inside the crate.
+    pub module: Option<Vec<String>>,
     pub text: String,
 }
+
+/// For each entry that was built, by its number, its binary or why it has none.
+pub type Outcomes = BTreeMap<usize, Result<Binary, Rejection>>;
 
 /// Stands where Cargo expects the binary. Cargo keeps one for each set of flags, features and
 /// toolchain, so a fresh receipt can only name binaries that were built with the current ones.
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
     pub stamp: String,
-    /// For each program of the plan, its binary or why the crate did not compile.
-    pub programs: Vec<Result<Binary, String>>,
-    pub rejected: Vec<(usize, Rejection)>,
+    pub outcomes: Outcomes,
     /// Where the binaries' shared libraries may be.
     pub library_folders: Vec<PathBuf>,
 }
 
-/// Why an entry was left out of its binary.
-#[derive(Serialize, Deserialize)]
+/// Why an entry has no binary.
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Rejection {
+    /// The crate does not build into a harness, with any entry or none.
+    Crate(String),
+    /// The build stopped for a reason outside the code, such as a killed compiler or a full disk.
+    Accident(String),
     Diagnostics(Vec<Diagnostic>),
     /// A failure with no place in the entry's code, such as the linker's.
     Unplaced(String),

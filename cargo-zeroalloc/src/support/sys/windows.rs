@@ -20,6 +20,11 @@ pub fn with_usual_permissions<'a, 'b>(builder: &'a mut Builder<'b, 'b>) -> &'a m
     builder
 }
 
+/// The time of creation. Stable Rust does not give a file's index.
+pub fn file_identity(about: &std::fs::Metadata) -> [u64; 3] {
+    [std::os::windows::fs::MetadataExt::creation_time(about), 0, 0]
+}
+
 pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     File::options().write(true).open(path)?.set_modified(time)
 }

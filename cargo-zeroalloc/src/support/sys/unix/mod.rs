@@ -5,10 +5,10 @@ pub mod process_group;
 pub use std::os::unix::fs::symlink;
 
 use nix::sys::signal::Signal;
-use std::fs::{File, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -22,6 +22,11 @@ pub const LIBRARY_PATH: &str =
 /// Gives a temporary file the permissions that any new file would have.
 pub fn with_usual_permissions<'a, 'b>(builder: &'a mut Builder<'b, 'b>) -> &'a mut Builder<'b, 'b> {
     builder.permissions(Permissions::from_mode(0o666))
+}
+
+/// The inode and the time of its last change, which no program can set.
+pub fn file_identity(about: &Metadata) -> [u64; 3] {
+    [about.ino(), about.ctime() as u64, about.ctime_nsec() as u64]
 }
 
 /// Sets a file's modification time, even if the file is read-only.

@@ -3,7 +3,7 @@
 //! This works on tokens, so that it also finds modules that are declared inside macros such as
 //! `cfg_if!`. It evaluates no `cfg`: it finds every candidate, and rustc compiles only the live one.
 
-use super::mirror::{Patches, read_source};
+use super::{Patches, read_source};
 use crate::support::files;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::path::{Path, PathBuf};
@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 /// Stops a `#[path]` that leads back to its own file.
 const DEEPEST: usize = 32;
 
+/// A module's source, by the rules of <https://doc.rust-lang.org/reference/items/modules.html#module-source-filenames>.
 #[derive(Clone)]
 pub struct Module {
+    /// As rustc opens it. A `..` in it stays, because it may follow a link.
     file: PathBuf,
-    /// The same file as rustc opens it, with any `..`.
-    route: PathBuf,
     /// Where code can be added: before an inline module's closing brace, or at the end of the file.
     end: usize,
     is_inline: bool,
@@ -30,17 +30,17 @@ impl Module {
         Self::in_file(file, true)
     }
 
-    fn in_file(route: &Path, owns_folder: bool) -> Option<Self> {
-        let file = files::normalise(route);
-        let text = read_source(&file).ok()?;
-        let folder = file.parent()?.to_owned();
+    /// `owns_folder` says whether its children's files are beside it, as those of `mod.rs` are.
+    fn in_file(file: &Path, owns_folder: bool) -> Option<Self> {
+        let text = read_source(file).ok()?;
+        let (file, folder) = (file.to_owned(), file.parent()?.to_owned());
         Some(Self {
             end: text.len(),
             is_inline: false,
             body: text.parse().unwrap_or_default(),
             child_folder: if owns_folder { folder.clone() } else { file.with_extension("") },
             path_base: folder,
-            route: route.to_owned(),
+
             file,
         })
     }
@@ -50,16 +50,24 @@ impl Module {
         let Some((name, rest)) = path.split_first() else { return vec![self.clone()] };
         let mut found: Vec<_> =
             self.children(Some(name)).iter().flat_map(|(_, child)| child.find(rest)).collect();
-        found.sort_by(|a, b| (&a.file, a.end).cmp(&(&b.file, b.end)));
-        found.dedup_by(|a, b| (&a.file, a.end) == (&b.file, b.end));
+        found.sort_by_key(Self::position);
+        found.dedup_by_key(|module| module.position());
         found
     }
 
+    /// Tells candidates apart.
+    fn position(&self) -> (PathBuf, usize) {
+        (files::normalise(&self.file), self.end)
+    }
+
+    pub fn end(&self) -> usize {
+        self.end
+    }
+
     pub fn append(&self, code: &str, patches: &mut Patches) {
-        patches.pass_through(&self.route);
         // A file may end in a comment.
         let separator = if self.is_inline { " " } else { "\n" };
-        patches.replace(&self.file, self.end..self.end, format!("{separator}{code}"));
+        patches.insert(&self.file, self.end, format!("{separator}{code}"));
     }
 
     /// The paths of this module and of all below it.
@@ -68,7 +76,7 @@ impl Module {
     }
 
     /// The files of this module and of all below it, as rustc opens them.
-    pub fn routes(&self) -> Vec<PathBuf> {
+    pub fn files(&self) -> Vec<PathBuf> {
         self.tree("crate").into_iter().map(|(_, file)| file).collect()
     }
 
@@ -77,9 +85,9 @@ impl Module {
             if own_path.matches("::").count() < DEEPEST { self.children(None) } else { Vec::new() };
         let below = children
             .iter()
-            .filter(|(_, child)| child.is_inline || child.file != self.file)
+            .filter(|(_, child)| child.is_inline || child.position() != self.position())
             .flat_map(|(name, child)| child.tree(&format!("{own_path}::{name}")));
-        std::iter::once((own_path.to_owned(), self.route.clone())).chain(below).collect()
+        std::iter::once((own_path.to_owned(), self.file.clone())).chain(below).collect()
     }
 
     fn children(&self, named: Option<&str>) -> Vec<(String, Self)> {
@@ -154,7 +162,7 @@ impl Module {
         };
         let inline = |folder: PathBuf| Self {
             file: self.file.clone(),
-            route: self.route.clone(),
+
             end: body.span_close().byte_range().start,
             is_inline: true,
             body: body.stream(),

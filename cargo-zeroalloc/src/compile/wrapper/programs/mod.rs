@@ -1,0 +1,58 @@
+//! Builds the harness binaries, so that no entry can change the code that another one measures.
+//!
+//! The optimiser decides what to inline, and so which allocations to remove, by who else calls a
+//! function. Two entries therefore never share a crate. An entry that does not compile is left out, and
+//! the rest still report.
+
+mod blame;
+mod inside;
+mod outside;
+
+pub use blame::expansions;
+
+use super::compiler::Compiler;
+use super::plan::{Outcomes, PlannedEntry};
+use crate::suite::generated;
+use crate::support::files;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub fn build_all(compiler: &Compiler<'_>) -> Result<Outcomes> {
+    let entries = &compiler.plan.entries;
+    for entry in entries {
+        files::write(&entry_file(compiler, entry), &entry.text)?;
+    }
+    let (inside, outside): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.module.is_some());
+    let mut outcomes = outside::build(compiler, &outside);
+    outcomes.extend(inside::build(compiler, &inside)?);
+    Ok(outcomes)
+}
+
+fn entry_file(compiler: &Compiler<'_>, entry: &PlannedEntry) -> PathBuf {
+    compiler.folder.join(generated::file_name(entry.number))
+}
+
+/// Does the work for each entry, on as many threads as the build may use. Results go by the entry's number.
+fn in_parallel<T: Send>(
+    compiler: &Compiler<'_>,
+    entries: &[&PlannedEntry],
+    work: impl Fn(&PlannedEntry) -> T + Sync,
+) -> Vec<(usize, T)> {
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let own_share = std::iter::from_fn(|| entries.get(next.fetch_add(1, Relaxed)));
+        Vec::from_iter(own_share.map(|entry| (entry.number, work(entry))))
+    };
+    std::thread::scope(|scope| {
+        // Parsing recurses as deep as the source nests. A thread that cannot be had leaves more to this one.
+        let start = |_| std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, take_turns).ok();
+        let others: Vec<_> = (1..compiler.plan.jobs.min(entries.len())).filter_map(start).collect();
+        let mut results = take_turns();
+        for thread in others {
+            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results.sort_by_key(|(number, _)| *number);
+        results
+    })
+}

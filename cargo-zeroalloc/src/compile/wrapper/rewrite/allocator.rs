@@ -1,0 +1,200 @@
+//! Makes each [`#[global_allocator]`](https://doc.rust-lang.org/reference/runtime.html#the-global_allocator-attribute)
+//! countable, by moving the attribute onto a wrapper in a copy of its file.
+//!
+//! This works on tokens, so that it also reaches declarations inside macros such as `cfg_if!`, and
+//! it keeps their conditions, so that a declaration that is configured out stays out.
+
+use super::forwarding::Allocators;
+use super::modules::Module;
+use super::{Patches, files_near, read_source};
+use crate::support::files;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use zeroalloc_config::Counter;
+
+const ATTRIBUTE: &str = "global_allocator";
+const WRAPPER: &str = "zeroalloc_harness::Wrapped";
+
+/// What a crate's allocators need in order to be counted.
+#[derive(Default)]
+pub struct Rewrite {
+    pub patches: Patches,
+    /// Whether one only forwards to `System`. The `libc` counter sees through that one, so it stays
+    /// as it is. The `rust` counter forwards to `System` too, and takes its place.
+    pub has_forwarder: bool,
+}
+
+/// One `static` with the attribute.
+struct Declaration {
+    is_mutable: bool,
+    name: String,
+    kind: TokenStream,
+    /// Each spelling of the attribute, in a `cfg_attr` or by itself.
+    attributes: Vec<Range<usize>>,
+    /// The `cfg` predicate under which it is the global allocator.
+    condition: String,
+    /// Just past its semicolon.
+    end: usize,
+}
+
+/// Looks at every source file beside and below the crate's root, and at the modules that `#[path]`
+/// puts elsewhere. One that is missed is caught when the harness starts.
+pub fn rewrite(root: &Path, counter: Counter) -> Rewrite {
+    let sources = sources(root);
+    let mut declared = Vec::new();
+    for (file, text) in sources.values().filter(|(_, text)| text.contains(ATTRIBUTE)) {
+        search(text.parse().unwrap_or_default(), &mut |declaration| declared.push((file, declaration)));
+    }
+    let mut rewrite = Rewrite::default();
+    if declared.is_empty() {
+        return rewrite;
+    }
+    let allocators =
+        Allocators::in_sources(sources.values().map(|(file, text)| (file.as_path(), text.as_str())));
+    let mut missing_methods = BTreeSet::new();
+    for (file, declaration) in declared {
+        let forwarder =
+            syn::parse2(declaration.kind.clone()).ok().and_then(|kind| allocators.forwarder(&kind));
+        rewrite.has_forwarder |= forwarder.is_some();
+        match (forwarder, counter) {
+            (Some(forwarder), Counter::Libc) => missing_methods.extend(forwarder.missing_realloc),
+            (Some(_), Counter::Rust) => declaration.remove_attribute(file, &mut rewrite.patches),
+            (None, _) => {
+                declaration.remove_attribute(file, &mut rewrite.patches);
+                rewrite.patches.insert(file, declaration.end, declaration.wrapper());
+            }
+        }
+    }
+    for (file, at, method) in missing_methods {
+        rewrite.patches.insert(file, at, method);
+    }
+    rewrite
+}
+
+/// Each file's path as rustc would open it, and its text, by its normalised path.
+fn sources(root: &Path) -> BTreeMap<PathBuf, (PathBuf, String)> {
+    let with_text = |file: PathBuf| {
+        let text = read_source(&file).ok()?;
+        Some((files::normalise(&file), (file, text)))
+    };
+    let is_rust = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "rs");
+    let near: Vec<_> = files_near(root).collect();
+    let has_linked_folder = near.iter().any(|file| !is_rust(file) && file.is_dir());
+    let mut sources: BTreeMap<_, _> = near.into_iter().filter(is_rust).filter_map(with_text).collect();
+
+    let leaves_folder = |line: &str| line.contains("#[") && line.contains("path") && line.contains("..");
+    if has_linked_folder || sources.values().any(|(_, text)| text.lines().any(leaves_folder)) {
+        let modules = Module::root(root).map(|root| root.files()).unwrap_or_default();
+        sources.extend(modules.into_iter().filter_map(with_text));
+    }
+    sources
+}
+
+fn search(tokens: TokenStream, found: &mut dyn FnMut(Declaration)) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let mut attributes = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let follows_hash = index > 0 && is_mark(&tokens[index - 1], '#');
+        match token {
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket && follows_hash => {
+                attributes.push(group.stream())
+            }
+            TokenTree::Ident(word) if word == "static" => {
+                let attributes = std::mem::take(&mut attributes);
+                if let Some(declaration) = Declaration::parse(&attributes, &tokens[index + 1..]) {
+                    found(declaration);
+                }
+            }
+            TokenTree::Group(group) => {
+                if group.delimiter() == Delimiter::Brace {
+                    attributes.clear();
+                }
+                search(group.stream(), found);
+            }
+            _ if is_mark(token, ';') => attributes.clear(),
+            _ => {}
+        }
+    }
+}
+
+impl Declaration {
+    /// `item` starts after the word `static`.
+    fn parse(attributes: &[TokenStream], item: &[TokenTree]) -> Option<Self> {
+        let (mut conditions, mut spellings) = (Vec::new(), Vec::new());
+        for attribute in attributes {
+            let attribute: Vec<_> = attribute.clone().into_iter().collect();
+            match &attribute[..] {
+                [TokenTree::Ident(word), TokenTree::Group(condition)] if word == "cfg" => {
+                    conditions.push(condition.stream().to_string().trim_end_matches([',', ' ']).to_owned())
+                }
+                _ => find_attribute(&attribute, "all()", &mut spellings),
+            }
+        }
+        if spellings.is_empty() {
+            return None;
+        }
+        let (attributes, alternatives): (Vec<_>, Vec<_>) = spellings.into_iter().unzip();
+        conditions.push(format!("any({})", alternatives.join(", ")));
+
+        let is_mutable = matches!(item.first()?, TokenTree::Ident(word) if word == "mut");
+        let position = |mark| item.iter().position(|token| is_mark(token, mark));
+        let (colon, equals, semicolon) = (position(':')?, position('=')?, position(';')?);
+        Some(Self {
+            is_mutable,
+            name: stream(item.get(usize::from(is_mutable)..colon)?).to_string(),
+            kind: stream(item.get(colon + 1..equals)?),
+            attributes,
+            condition: format!("all({})", conditions.join(", ")),
+            end: item[semicolon].span().byte_range().end,
+        })
+    }
+
+    fn remove_attribute(&self, file: &Path, patches: &mut Patches) {
+        for attribute in &self.attributes {
+            patches.replace(file, attribute.clone(), "cfg(all())".to_owned());
+        }
+    }
+
+    /// The item that takes over the attribute. A `static mut` need not be `Sync`, so its wrapper is one too.
+    fn wrapper(&self) -> String {
+        let Self { name, kind, condition, .. } = self;
+        let (keyword, allocator) = if self.is_mutable {
+            ("static mut", format!("unsafe {{ &{name} }}"))
+        } else {
+            ("static", format!("&{name}"))
+        };
+        format!(
+            " #[cfg({condition})] const _: () = {{ extern crate zeroalloc_harness; #[{ATTRIBUTE}] \
+             {keyword} ZEROALLOC_WRAPPED: {WRAPPER}<{kind}> = {WRAPPER}::new({allocator}); }};"
+        )
+    }
+}
+
+/// Collects where the attribute is spelt, each time with the condition under which it applies.
+fn find_attribute(attribute: &[TokenTree], condition: &str, found: &mut Vec<(Range<usize>, String)>) {
+    match attribute {
+        [TokenTree::Ident(word), TokenTree::Group(list)] if word == "cfg_attr" => {
+            let list: Vec<_> = list.stream().into_iter().collect();
+            let mut parts = list.split(|token| is_mark(token, ','));
+            let condition = format!("all({condition}, {})", stream(parts.next().unwrap_or_default()));
+            for inner in parts {
+                find_attribute(inner, &condition, found);
+            }
+        }
+        [.., TokenTree::Ident(word)] if word == ATTRIBUTE => {
+            let spelling = attribute[0].span().byte_range().start..word.span().byte_range().end;
+            found.push((spelling, condition.to_owned()));
+        }
+        _ => {}
+    }
+}
+
+fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+}
+
+fn stream(tokens: &[TokenTree]) -> TokenStream {
+    tokens.iter().cloned().collect()
+}
