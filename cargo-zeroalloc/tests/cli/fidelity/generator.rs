@@ -6,7 +6,8 @@ use crate::support::{Project, manifest, repository};
 use fastrand::Rng;
 
 pub const HOT_PATHS: usize = 3;
-const HELPERS: usize = 4;
+/// Each hot path has one to itself, unless start-up or another hot path calls that too.
+const HELPERS: usize = HOT_PATHS;
 
 /// Where the hot paths are, and where the entries call them from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,13 +68,13 @@ impl Program {
                 0 => format!("fn {name}(x: f32) -> Box<[f32; 2]> {{ Box::new([x, {number}.0]) }}\n"),
                 _ => large_helper(&name, 6 + number),
             };
-            self.code += &match random.u8(..3) {
+            self.code += &match random.u8(..4) {
                 0 => format!("mod part_{number} {{ pub {helper} }}\nuse part_{number}::{name};\n"),
                 // In a binary, `pub` exports nothing.
                 1 if self.shape == Shape::Binary => format!("pub {helper}"),
                 _ => helper,
             };
-            if random.u8(..3) == 0 {
+            if random.u8(..4) == 0 {
                 start_up += &format!("black_box({name}(black_box(1.0)));");
             }
         }
@@ -87,12 +88,11 @@ impl Program {
 
     fn add_hot_paths(&mut self, random: &mut Rng) {
         for number in 0..HOT_PATHS {
-            let mut body = format!("let mut sum = {number}.0;");
-            for _ in 0..random.usize(1..3) {
-                body += &match random.u8(..6) {
-                    0 => "sum += vec![x, sum, 2.0].iter().sum::<f32>();".to_owned(),
-                    _ => format!("sum += helper_{}(x + sum).iter().sum::<f32>();", random.usize(..HELPERS)),
-                };
+            let mut body = format!("let mut sum = helper_{number}(x).iter().sum::<f32>();");
+            match random.u8(..6) {
+                0 => body += "sum += vec![x, sum, 2.0].iter().sum::<f32>();",
+                1 => body += &format!("sum += helper_{}(sum).iter().sum::<f32>();", random.usize(..HELPERS)),
+                _ => {}
             }
             if random.bool() {
                 body += "if VERBOSE.load(Relaxed) { black_box(format!(\"{x}\")); }";

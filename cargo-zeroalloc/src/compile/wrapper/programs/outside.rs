@@ -70,16 +70,17 @@ impl<'a> Linker<'a> {
         }
 
         let numbers: Vec<_> = compiled.iter().map(|entry| entry.number).collect();
-        match self.link("program", &numbers, EntryPath::Crate) {
-            Ok(binary) => outcomes.extend(numbers.into_iter().map(|number| (number, Ok(binary.clone())))),
+        let linked =
+            self.link("program_all", &numbers, EntryPath::Crate).map_err(|failure| self.reject(&failure));
+        match linked {
+            Ok(_) | Err(Rejection::Crate(_) | Rejection::Accident(_)) => {
+                outcomes.extend(numbers.into_iter().map(|number| (number, linked.clone())));
+            }
             // The linker's errors point at no entry, so each is tried by itself.
-            Err(failure) => match self.reject(&failure) {
-                Rejection::Crate(said) => outcomes
-                    .extend(numbers.into_iter().map(|number| (number, Err(Rejection::Crate(said.clone()))))),
-                _ => outcomes.extend(in_parallel(self.compiler, &compiled, |entry| {
-                    self.link_alone(entry, EntryPath::Crate)
-                })),
-            },
+            Err(_) => {
+                let link = |entry: &PlannedEntry| self.link_alone(entry, EntryPath::Crate);
+                outcomes.extend(in_parallel(self.compiler, &compiled, link));
+            }
         }
         outcomes
     }
