@@ -15,12 +15,29 @@ pub struct Block {
     pub next: Vec<u64>,
     /// The constant pointers that the block puts into a register or memory.
     pub addresses_taken: Vec<Target>,
+    /// In a block that leaves the function, the callee-saved registers that may not have been restored.
+    pub clobbered: RegisterSet,
+}
+
+/// Registers, by the numbers that their instruction set gives them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RegisterSet(u32);
+
+/// Which slots of a stack frame other code may write, once it has the address of one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EscapeReach {
+    /// Any. From the address of a field, `container_of` leads back to the fields before it, and machine
+    /// code does not say where an object starts.
+    WholeFrame,
+    /// That slot and those above it. This holds for code that is known to do no such thing.
+    Upwards,
 }
 
 /// How a block ends.
 #[derive(Clone, Debug)]
 pub enum Terminator {
     Branch,
+    /// A return to the caller. A `ret` that may go anywhere else is unreadable.
     Return,
     Trap,
     Call(CallSite),
@@ -96,6 +113,22 @@ impl CallSite {
             Callee::OneOf(targets) => targets,
             Callee::FromFrame | Callee::Unknown => &[],
         }
+    }
+}
+
+impl RegisterSet {
+    pub fn contains(self, number: usize) -> bool {
+        self.0 & 1 << number != 0
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl FromIterator<usize> for RegisterSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(numbers: I) -> Self {
+        Self(numbers.into_iter().fold(0, |bits, number| bits | 1 << number))
     }
 }
 

@@ -13,10 +13,25 @@ mod listing;
 mod symbols;
 mod tail_calls;
 
-pub use arch::explore;
-pub use control_flow::{Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, Target, Terminator};
+pub use arch::explore_in_context;
+pub use control_flow::{
+    Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, RegisterSet, Target,
+    Terminator,
+};
 pub use executable::Executable;
 #[cfg(test)]
 pub use executable::Executable as Binary;
 pub use image::{DebugFrame, Image, Images};
 pub use symbols::demangle;
+
+/// Follows every path from `entry`, taking each callee to keep to the calling convention. `returns` says
+/// whether a call can come back.
+pub fn explore(
+    executable: &Executable,
+    entry: u64,
+    arguments: &Arguments,
+    returns: &mut dyn FnMut(&CallSite) -> bool,
+) -> ControlFlowGraph {
+    let mut after_call = |call: &CallSite| returns(call).then(RegisterSet::default);
+    explore_in_context(executable, entry, arguments, EscapeReach::Upwards, &mut after_call)
+}

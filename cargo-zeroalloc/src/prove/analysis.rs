@@ -3,8 +3,8 @@
 use super::linked_allocators;
 use super::summaries::{self, Summary};
 use crate::binary::{
-    self, Argument, Arguments, Block, CallSite, ControlFlowGraph, DebugFrame, Executable, Image, Target,
-    Terminator,
+    self, Argument, Arguments, Block, CallSite, ControlFlowGraph, DebugFrame, EscapeReach, Executable, Image,
+    RegisterSet, Target, Terminator,
 };
 use crate::report::Code;
 use crate::sites;
@@ -47,6 +47,15 @@ pub enum Termination {
     AlwaysPanics,
     /// No path returns, and some go on for ever or end in a way that is not known.
     Diverges,
+    /// Some path, here or in a callee, transfers control in a way that is not understood. It may come back
+    /// to any caller, or do any amount of work and never come back.
+    Unreadable,
+}
+
+impl Termination {
+    pub fn may_return(self) -> bool {
+        matches!(self, Self::MayReturn | Self::Unreadable)
+    }
 }
 
 /// A function, as read for one set of arguments.
@@ -55,6 +64,8 @@ pub struct ExploredFunction {
     /// The blocks from which every path ends in a panic or an abort.
     pub panic_only: BTreeSet<u64>,
     pub termination: Termination,
+    /// The callee-saved registers that it may not restore, as assembly with a convention of its own.
+    clobbered: RegisterSet,
 }
 
 /// A binary, with every answer that has been worked out for it.
@@ -150,23 +161,77 @@ impl Analysis {
             return function.clone();
         }
         self.functions.insert((entry, arguments), None);
-        let executable = Rc::clone(&self.executable);
-        let blocks = binary::explore(&executable, entry, &arguments, &mut |call| self.may_return(call));
+        let blocks = self.explore(entry, &arguments);
         let panic_only = self.panic_only_blocks(&blocks);
-        let termination = if blocks.values().any(|block| self.may_leave_by(block)) {
+        let termination = if blocks.values().any(|block| self.leads_to_unreadable_code(block)) {
+            Termination::Unreadable
+        } else if blocks.values().any(|block| self.may_leave_by(block)) {
             Termination::MayReturn
         } else if panic_only.contains(&entry) {
             Termination::AlwaysPanics
         } else {
             Termination::Diverges
         };
-        let function = Rc::new(ExploredFunction { blocks, panic_only, termination });
+        let mut clobbered = RegisterSet::default();
+        for block in blocks.values() {
+            clobbered = clobbered.union(block.clobbered);
+            if let Some(call) = block.call().filter(|call| call.is_tail_call()) {
+                clobbered = clobbered.union(self.clobbered_by(call));
+            }
+        }
+        let function = Rc::new(ExploredFunction { blocks, panic_only, termination, clobbered });
         self.functions.insert((entry, arguments), Some(Rc::clone(&function)));
         Some(function)
     }
 
+    /// Reads a function's blocks. The standard library never steps back from a field of a local variable to
+    /// its neighbours, so a function keeps its spills across calls if only that library's code calls in it.
+    fn explore(&mut self, entry: u64, arguments: &Arguments) -> ControlFlowGraph {
+        if self.is_std_at(entry) {
+            let blocks = self.explore_with(entry, arguments, EscapeReach::Upwards);
+            if blocks.values().filter_map(Block::call).all(|call| self.is_std_at(call.address)) {
+                return blocks;
+            }
+        }
+        self.explore_with(entry, arguments, EscapeReach::WholeFrame)
+    }
+
+    fn explore_with(&mut self, entry: u64, arguments: &Arguments, reach: EscapeReach) -> ControlFlowGraph {
+        let executable = Rc::clone(&self.executable);
+        let mut after_call = |call: &CallSite| self.may_return(call).then(|| self.clobbered_by(call));
+        binary::explore_in_context(&executable, entry, arguments, reach, &mut after_call)
+    }
+
+    fn is_std_at(&mut self, address: u64) -> bool {
+        self.frames(address).iter().all(|frame| frame.code == Code::Std)
+    }
+
     fn may_return(&mut self, call: &CallSite) -> bool {
-        self.terminations(call).is_none_or(|ends| ends.contains(&Termination::MayReturn))
+        self.terminations(call).is_none_or(|ends| ends.into_iter().any(Termination::may_return))
+    }
+
+    /// The callee-saved registers that a call may change. A callee that is not read keeps to the convention.
+    fn clobbered_by(&mut self, call: &CallSite) -> RegisterSet {
+        let callees = self.explored_callees(call);
+        callees.iter().fold(RegisterSet::default(), |all, callee| all.union(callee.clobbered))
+    }
+
+    fn leads_to_unreadable_code(&mut self, block: &Block) -> bool {
+        match &block.terminator {
+            Terminator::Call(call) => {
+                self.explored_callees(call).iter().any(|callee| callee.termination == Termination::Unreadable)
+            }
+            terminator => matches!(terminator, Terminator::Unreadable(_)),
+        }
+    }
+
+    /// The targets of a call whose machine code has to be read.
+    fn explored_callees(&mut self, call: &CallSite) -> Vec<Rc<ExploredFunction>> {
+        let explored = |&target: &Target| match self.summary(target, &call.arguments) {
+            Some(_) => None,
+            None => self.function(target.address()?, Arguments::default()),
+        };
+        call.targets().iter().filter_map(explored).collect()
     }
 
     /// Whether control may go from this block back to its function's caller.
@@ -226,7 +291,7 @@ impl Analysis {
                 ends.iter().all(|end| match end {
                     Termination::AlwaysPanics => true,
                     Termination::MayReturn => !block.next.is_empty(),
-                    Termination::Diverges => false,
+                    Termination::Diverges | Termination::Unreadable => false,
                 })
             }
         }

@@ -16,7 +16,7 @@ use crate::report::proof::{Proof, ProofVerdict};
 use crate::report::{EntryReport, Site};
 use crate::sites::{self, ChainSites, MeasuredEntry};
 use crate::suite::generated;
-use analysis::{Analysis, Termination};
+use analysis::Analysis;
 use anyhow::{Context, Result, bail, ensure};
 use assumptions::Assumptions;
 use call_graph::{CallGraph, Finding};
@@ -59,7 +59,7 @@ impl Prover {
         };
 
         let root = analysis.function(window.start, Arguments::default());
-        let can_return = root.is_some_and(|root| root.termination == Termination::MayReturn);
+        let can_return = root.is_some_and(|root| root.termination.may_return());
         // Where every path ends in a panic, leaving those out would leave nothing.
         let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
         let assumptions = Assumptions::new(&measured.entry.allow, &measured.entry.trust);

@@ -22,7 +22,8 @@ fn pure(n: u64) -> u64 { n * 3 + 1 }
 
 /// An optimised program that makes each call in the harness's own window. A call is a callee and its arguments.
 fn build(items: &str, calls: &[(&str, &[&str])]) -> (TempDir, Rc<Image>) {
-    let macros = include_str!("../../../harness/src/driver/window.rs");
+    let mut harness = zeroalloc_harness::sources::FILES.iter();
+    let macros = harness.find(|file| file.path.ends_with("driver/window.rs")).unwrap().text;
     let mut source = format!("{macros}{DRIVER}{items}\nfn main() {{\n");
     source += "let n = std::env::args().count() as u64; let mut point = Point { x: n, rest: [n; 5] };\n";
     for (number, (callee, arguments)) in calls.iter().enumerate() {

@@ -23,7 +23,7 @@ impl<'a> JumpTables<'a> {
     /// The address of every case, if the table is constant and has any.
     ///
     /// An enum's table has no bounds check, so it is read until the next one starts or an entry leads
-    /// nowhere in the function: too many cases do no harm.
+    /// nowhere in the function. A case too many can cost a proof, but hides nothing.
     pub fn cases(&self, table: u64) -> Option<BTreeSet<u64>> {
         if !self.executable.is_constant(table) {
             return None;
@@ -31,8 +31,12 @@ impl<'a> JumpTables<'a> {
         let (entries, _) = self.executable.bytes(table).as_chunks::<4>();
         let room = (self.next_data_after(table) - table).div_ceil(4);
         let mut cases = BTreeSet::new();
-        for entry in entries.iter().take(room as usize) {
-            let case = table.wrapping_add_signed(i32::from_le_bytes(*entry).into());
+        for (entry, address) in entries.iter().take(room as usize).zip((table..).step_by(4)) {
+            let offset = i32::from_le_bytes(*entry).into();
+            if address > table && self.starts_another_table(address, offset) {
+                break;
+            }
+            let case = table.wrapping_add_signed(offset);
             // A case that cannot happen may point just past the function.
             if case == self.function.end {
                 continue;
@@ -50,6 +54,17 @@ impl<'a> JumpTables<'a> {
         let references = self.instructions().iter().filter(|it| it.is_ip_rel_memory_operand());
         let addresses = references.map(Instruction::ip_rel_memory_address);
         addresses.filter(|&address| address > table).min().unwrap_or(u64::MAX)
+    }
+
+    /// Whether the entry at `address` is the first of a table of the function that it then leads into.
+    fn starts_another_table(&self, address: u64, offset: i64) -> bool {
+        let first_case = address.wrapping_add_signed(offset);
+        if self.function.contains(&first_case) {
+            return false;
+        }
+        let Some(other) = self.executable.function_at(first_case) else { return false };
+        let is_own_part = self.executable.is_cold_part(first_case);
+        !is_own_part && Self::new(self.executable, other).next_data_after(address - 1) == address
     }
 
     fn starts_instruction(&self, address: u64) -> bool {

@@ -6,6 +6,8 @@
 
 mod jump_table;
 mod plumbing;
+#[cfg(test)]
+mod return_tests;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -14,9 +16,13 @@ mod value;
 
 pub use plumbing::{DirectCall, plumbing};
 
-use crate::binary::{Arguments, Block, CallSite, Callee, ControlFlowGraph, Executable, Target, Terminator};
+use crate::binary::{
+    Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Executable, RegisterSet, Target,
+    Terminator,
+};
 use iced_x86::{
-    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind, Register,
+    Code, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind,
+    Register,
 };
 use jump_table::JumpTables;
 use state::State;
@@ -30,22 +36,25 @@ const FIRST_TAIL_CALL: u64 = 1 << 63;
 /// How far code without a symbol is followed before the rest counts as another function.
 const UNNAMED_BYTES: u64 = 4096;
 
-/// Follows every path from `entry` within its function. `returns` says whether a call can come back.
-pub fn explore(
+/// Follows every path from `entry`, until it returns or makes a tail call.
+///
+/// `after_call` says whether a call can come back, and if so which callee-saved registers it may change.
+pub fn explore_in_context(
     executable: &Executable,
     entry: u64,
     arguments: &Arguments,
-    returns: &mut dyn FnMut(&CallSite) -> bool,
+    escape_reach: EscapeReach,
+    after_call: &mut dyn FnMut(&CallSite) -> Option<RegisterSet>,
 ) -> ControlFlowGraph {
-    let extent = executable.function_at(entry).unwrap_or(entry..entry.saturating_add(UNNAMED_BYTES));
     let mut explorer = Explorer {
         executable,
-        jump_tables: JumpTables::new(executable, extent.clone()),
-        extent,
-        returns,
-        states: BTreeMap::from([(entry, State::at_entry(arguments))]),
+        function: extent_at(executable, entry),
+        extent: 0..0,
+        after_call,
+        states: BTreeMap::from([(entry, State::at_entry(arguments, escape_reach))]),
         worklist: BTreeSet::from([entry]),
         blocks: ControlFlowGraph::new(),
+        jump_tables: BTreeMap::new(),
         info: InstructionInfoFactory::new(),
     };
     while let Some(start) = explorer.worklist.pop_first() {
@@ -57,19 +66,28 @@ pub fn explore(
 
 struct Explorer<'a> {
     executable: &'a Executable,
+    /// The extent of the function that is explored.
+    function: Range<u64>,
+    /// The extent around the block that is being read. It is another only where the function jumps out
+    /// with its frame still in place, as to the cold part that GCC splits off.
     extent: Range<u64>,
-    returns: &'a mut dyn FnMut(&CallSite) -> bool,
+    after_call: &'a mut dyn FnMut(&CallSite) -> Option<RegisterSet>,
     /// What holds at the start of each block, on all the paths to it so far.
     states: BTreeMap<u64, State>,
     /// The blocks whose state has changed since they were last read.
     worklist: BTreeSet<u64>,
     blocks: ControlFlowGraph,
-    jump_tables: JumpTables<'a>,
+    /// The tables of each extent, by its start.
+    jump_tables: BTreeMap<u64, JumpTables<'a>>,
     info: InstructionInfoFactory,
 }
 
 /// A block's terminator and its successors.
 type Exit = (Terminator, Vec<u64>);
+
+fn extent_at(executable: &Executable, address: u64) -> Range<u64> {
+    executable.function_at(address).unwrap_or(address..address.saturating_add(UNNAMED_BYTES))
+}
 
 fn decoder(executable: &Executable, address: u64) -> Decoder<'_> {
     let bytes = if executable.is_code(address) { executable.bytes(address) } else { &[] };
@@ -79,11 +97,18 @@ fn decoder(executable: &Executable, address: u64) -> Decoder<'_> {
 impl Explorer<'_> {
     fn block(&mut self, start: u64) -> Block {
         let mut state = self.states[&start].clone();
-        let mut addresses_taken = Vec::new();
+        let is_inside = self.function.contains(&start);
+        self.extent = if is_inside { self.function.clone() } else { extent_at(self.executable, start) };
+        let (mut addresses_taken, mut clobbered) = (Vec::new(), RegisterSet::default());
         let mut decoder = decoder(self.executable, start);
         let (terminator, next) = loop {
             let instruction = decoder.decode();
             if instruction.flow_control() != FlowControl::Next {
+                let may_leave =
+                    matches!(instruction.flow_control(), FlowControl::Return | FlowControl::IndirectBranch);
+                if may_leave && state.can_return() {
+                    clobbered = state.clobbered();
+                }
                 break self.exit(&instruction, state);
             }
             addresses_taken.extend(self.address_taken(&instruction));
@@ -92,7 +117,10 @@ impl Explorer<'_> {
                 break (Terminator::Branch, vec![self.jump(&instruction, instruction.next_ip(), state)]);
             }
         };
-        Block { terminator, next, addresses_taken }
+        if !next.is_empty() {
+            clobbered = RegisterSet::default();
+        }
+        Block { terminator, next, addresses_taken, clobbered }
     }
 
     /// The constant pointer that an instruction makes or loads.
@@ -113,7 +141,8 @@ impl Explorer<'_> {
     /// Follows an instruction that transfers control.
     fn exit(&mut self, instruction: &Instruction, state: State) -> Exit {
         match (instruction.flow_control(), instruction.mnemonic()) {
-            (_, Mnemonic::Ret) => (Terminator::Return, Vec::new()),
+            // Any other `ret` is a jump in disguise, as in a retpoline or a context switch.
+            _ if instruction.code() == Code::Retnq && state.can_return() => (Terminator::Return, Vec::new()),
             (_, Mnemonic::Ud2 | Mnemonic::Int3) => (Terminator::Trap, Vec::new()),
             (_, Mnemonic::Syscall) => self.system_call(instruction, state),
             (_, Mnemonic::Call) => self.call(instruction, state),
@@ -128,7 +157,7 @@ impl Explorer<'_> {
 
     fn system_call(&mut self, instruction: &Instruction, state: State) -> Exit {
         let number = state.get(Register::RAX).number();
-        let next = self.jump(instruction, instruction.next_ip(), state.after_call());
+        let next = self.jump(instruction, instruction.next_ip(), state.after_call(RegisterSet::default()));
         (Terminator::SystemCall { address: instruction.ip(), number }, vec![next])
     }
 
@@ -141,13 +170,14 @@ impl Explorer<'_> {
             arguments: state.arguments(),
             landing_pad: self.executable.landing_pad_for(address),
         };
-        let state = state.after_call();
         if let Some(pad) = call.landing_pad {
-            self.reach(pad, state.clone());
+            self.reach(pad, state.clone().after_call(RegisterSet::default()));
         }
         let mut next = Vec::new();
-        if after < self.extent.end && (self.returns)(&call) {
-            next.push(self.reach(after, state));
+        if after < self.extent.end
+            && let Some(clobbered) = (self.after_call)(&call)
+        {
+            next.push(self.reach(after, state.after_call(clobbered)));
         }
         (Terminator::Call(call), next)
     }
@@ -163,24 +193,48 @@ impl Explorer<'_> {
 
     fn indirect_branch(&mut self, instruction: &Instruction, state: &State) -> Exit {
         let destination = state.operand(instruction, 0, self.executable);
-        if let Value::Case(table) = destination
-            && let Some(cases) = self.jump_tables.cases(table)
-        {
+        if let Some(cases) = self.cases(&destination) {
             let next = cases.into_iter().map(|case| self.jump(instruction, case, state.clone()));
             return (Terminator::Branch, next.collect());
         }
-        (self.tail_call(instruction, &destination, state), Vec::new())
+        let call = self.tail_call(instruction, &destination, state);
+        // An unresolved jump on the function's own stack may be a `switch`. On another, it is a `longjmp`.
+        let may_be_switch = call.targets().is_empty() && state.get(Register::RSP).is_in_frame();
+        if state.can_return() || may_be_switch {
+            (Terminator::Call(call), Vec::new())
+        } else {
+            (Terminator::Unreadable(instruction.ip()), Vec::new())
+        }
     }
 
-    /// The block that a jump leads to. One that leaves the function is a tail call.
+    /// Where an indirect jump can lead, if it is a `switch` whose table can be read.
+    fn cases(&mut self, destination: &Value) -> Option<BTreeSet<u64>> {
+        if let Value::Case(table) = *destination {
+            let new = || JumpTables::new(self.executable, self.extent.clone());
+            return self.jump_tables.entry(self.extent.start).or_insert_with(new).cases(table);
+        }
+        // In an executable with fixed addresses, a table holds the cases' own.
+        let Callee::OneOf(targets) = destination.as_callee(self.executable) else { return None };
+        let cases: BTreeSet<_> = targets.into_iter().map(Target::address).collect::<Option<_>>()?;
+        let is_in_body = |case: &u64| self.extent.start < *case && *case < self.extent.end;
+        cases.iter().any(is_in_body).then_some(cases)
+    }
+
+    /// The block that a jump leads to. One that leaves the function is a tail call if the frame is gone.
+    /// Otherwise the code there is not entered as a function, and is read as part of this one.
     fn jump(&mut self, from: &Instruction, to: u64, state: State) -> u64 {
-        if self.extent.contains(&to) {
+        if self.function.contains(&to) || !state.can_return() {
             return self.reach(to, state);
         }
-        let terminator = self.tail_call(from, &Value::at(to), &state);
+        let block = Block {
+            terminator: Terminator::Call(self.tail_call(from, &Value::at(to), &state)),
+            next: Vec::new(),
+            addresses_taken: Vec::new(),
+            clobbered: state.clobbered(),
+        };
         let after_last = self.blocks.last_key_value().map_or(0, |(last, _)| last + 1);
         let key = after_last.max(FIRST_TAIL_CALL);
-        self.blocks.insert(key, Block { terminator, next: Vec::new(), addresses_taken: Vec::new() });
+        self.blocks.insert(key, block);
         key
     }
 
@@ -202,14 +256,14 @@ impl Explorer<'_> {
         address
     }
 
-    fn tail_call(&self, from: &Instruction, to: &Value, state: &State) -> Terminator {
-        Terminator::Call(CallSite {
+    fn tail_call(&self, from: &Instruction, to: &Value, state: &State) -> CallSite {
+        CallSite {
             address: from.ip(),
             return_address: None,
             callee: self.callee(to),
             arguments: state.arguments(),
             landing_pad: None,
-        })
+        }
     }
 
     fn callee(&self, destination: &Value) -> Callee {

@@ -3,31 +3,58 @@
 //! Calls follow the System V ABI for x86-64 (<https://gitlab.com/x86-psABIs/x86-64-ABI>).
 
 use super::value::Value;
-use crate::binary::Arguments;
+use crate::binary::{Arguments, EscapeReach, RegisterSet};
 use iced_x86::ConditionCode;
-use iced_x86::Register::{self, R8, R9, R10, R11, RAX, RCX, RDI, RDX, RSI, RSP};
+use iced_x86::Register::{
+    self, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP,
+};
 use std::collections::BTreeMap;
 
 const ARGUMENT_REGISTERS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 const CALLER_SAVED: [Register; 9] = [RAX, RDI, RSI, RDX, RCX, R8, R9, R10, R11];
+const CALLEE_SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
+
+/// The offset of the return address, and of the stack pointer at entry.
+pub const RETURN_SLOT: i64 = 0;
+/// How far a realignment is taken to move the stack pointer. The true distance is not known, so this one
+/// keeps the slots below it apart from those above.
+const REALIGNMENT: i64 = -(1 << 40);
 const WHOLE_FRAME: i64 = i64::MIN;
+const NOTHING: i64 = i64::MAX;
 
 #[derive(Clone, PartialEq)]
 pub struct State {
     registers: [Value; 16],
     /// The known words of the stack, by their offset from the stack pointer at entry.
     slots: BTreeMap<i64, Value>,
-    /// The lowest offset whose address has escaped. Other code may write anything from there up.
-    escaped_from: i64,
-    /// The register and the number whose comparison the flags hold.
-    pub(super) compared: Option<(Register, u64)>,
+    /// The lowest offset whose address has escaped.
+    lowest_escaped: i64,
+    escape_reach: EscapeReach,
+    /// The comparison that the flags hold.
+    pub(super) compared: Option<Comparison>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    /// Of a register with a number, as in a bounds check.
+    Bound(Register, u64),
+    /// Of the stack pointer with this offset, as in the loop that probes a large frame.
+    StackLimit(i64),
 }
 
 impl State {
-    pub fn at_entry(arguments: &Arguments) -> Self {
-        let registers = std::array::from_fn(|_| Value::Unknown);
-        let mut state = Self { registers, slots: BTreeMap::new(), escaped_from: 0, compared: None };
-        state.set(RSP, Value::Stack(0));
+    pub fn at_entry(arguments: &Arguments, escape_reach: EscapeReach) -> Self {
+        let mut state = Self {
+            registers: std::array::from_fn(|_| Value::Unknown),
+            slots: BTreeMap::from([(RETURN_SLOT, Value::ReturnAddress)]),
+            lowest_escaped: NOTHING,
+            escape_reach,
+            compared: None,
+        };
+        state.set(RSP, Value::Stack(RETURN_SLOT));
+        for register in CALLEE_SAVED {
+            state.set(register, Value::Saved(register));
+        }
         for (register, &argument) in ARGUMENT_REGISTERS.into_iter().zip(arguments) {
             state.set(register, argument.into());
         }
@@ -46,7 +73,8 @@ impl State {
         Self {
             registers: std::array::from_fn(|index| self.registers[index].join(&other.registers[index])),
             slots,
-            escaped_from: self.escaped_from.min(other.escaped_from),
+            lowest_escaped: self.lowest_escaped.min(other.lowest_escaped),
+            escape_reach: self.escape_reach,
             compared: if self.compared == other.compared { self.compared } else { None },
         }
     }
@@ -59,50 +87,79 @@ impl State {
         ARGUMENT_REGISTERS.map(|register| self.get(register).as_argument())
     }
 
-    /// The state once a callee has returned.
-    pub fn after_call(mut self) -> Self {
-        for register in CALLER_SAVED {
+    /// Whether a `ret` here would go back to the caller, with the stack as the caller left it.
+    pub fn can_return(&self) -> bool {
+        self.get(RSP) == Value::Stack(RETURN_SLOT) && self.slot(RETURN_SLOT) == Value::ReturnAddress
+    }
+
+    /// The callee-saved registers that may not hold what the caller left in them.
+    pub fn clobbered(&self) -> RegisterSet {
+        let changed =
+            CALLEE_SAVED.into_iter().filter(|&register| self.get(register) != Value::Saved(register));
+        changed.map(Register::number).collect()
+    }
+
+    /// The state once a callee has returned, which failed to restore the `clobbered` registers.
+    pub fn after_call(mut self, clobbered: RegisterSet) -> Self {
+        let unrestored = CALLEE_SAVED.into_iter().filter(|register| clobbered.contains(register.number()));
+        for register in CALLER_SAVED.into_iter().chain(unrestored) {
             self.set(register, Value::Unknown);
         }
         self.compared = None;
-        self.store(&Value::Unknown, 0, Value::Unknown);
+        self.forget_escaped_slots();
         if let Value::Stack(top) = self.get(RSP) {
             self.slots.retain(|&offset, _| offset >= top);
         }
         self
     }
 
-    /// The states where a conditional jump is taken and where it is not. On one, a bounds check may hold.
+    /// The states where a conditional jump is taken and where it is not. On one, a comparison may say more.
     pub fn split(self, condition: ConditionCode) -> (Self, Self) {
         let (mut taken, mut not_taken) = (self.clone(), self);
-        if let Some((register, number)) = taken.compared
-            && taken.get(register) == Value::Unknown
-        {
-            match condition {
-                ConditionCode::be => taken.set(register, Value::AtMost(number)),
-                ConditionCode::a => not_taken.set(register, Value::AtMost(number)),
-                ConditionCode::b if number > 0 => taken.set(register, Value::AtMost(number - 1)),
-                ConditionCode::ae if number > 0 => not_taken.set(register, Value::AtMost(number - 1)),
-                _ => {}
+        match taken.compared {
+            Some(Comparison::Bound(register, number)) if taken.get(register) == Value::Unknown => {
+                match condition {
+                    ConditionCode::be => taken.set(register, Value::AtMost(number)),
+                    ConditionCode::a => not_taken.set(register, Value::AtMost(number)),
+                    ConditionCode::b if number > 0 => taken.set(register, Value::AtMost(number - 1)),
+                    ConditionCode::ae if number > 0 => not_taken.set(register, Value::AtMost(number - 1)),
+                    _ => {}
+                }
             }
+            Some(Comparison::StackLimit(limit)) => match condition {
+                ConditionCode::e => taken.set(RSP, Value::Stack(limit)),
+                ConditionCode::ne => not_taken.set(RSP, Value::Stack(limit)),
+                _ => {}
+            },
+            _ => {}
         }
         (taken, not_taken)
     }
 
     pub(super) fn set(&mut self, register: Register, value: Value) {
-        if register != RSP {
-            self.escape(&value);
-        } else if !matches!(value, Value::Stack(_)) {
-            self.escape_whole_frame();
+        match (register, &value) {
+            (RSP, Value::Stack(_)) => {}
+            (RSP, _) => self.escape_whole_frame(),
+            // The frame pointer, which points to its own saved value, is no object's address.
+            (RBP, &Value::Stack(offset)) if self.slot(offset) == Value::Saved(RBP) => {}
+            _ => self.escape(&value),
         }
-        self.compared = self.compared.filter(|(compared, _)| *compared != register);
+        self.compared = self.compared.filter(|comparison| comparison.register() != register);
         self.registers[register.number()] = value;
     }
 
-    /// Writes `size` bytes. An address that is not known may be that of any slot which has escaped.
+    /// Rounds the stack pointer down, as `and rsp, -32` does.
+    pub(super) fn realign(&mut self) {
+        self.escape_whole_frame();
+        self.set(RSP, self.get(RSP).offset(REALIGNMENT));
+    }
+
+    /// Writes `size` bytes.
+    ///
+    /// A write whose address is not known exactly is taken to stay within some object, as it must in any
+    /// program without undefined behaviour. So it spares the slots that are no part of one.
     pub(super) fn store(&mut self, address: &Value, size: i64, value: Value) {
         self.escape(&value);
-        let escaped_from = self.escaped_from;
         match *address {
             Value::Stack(start) => {
                 self.slots.retain(|&offset, _| offset + 8 <= start || offset >= start + size);
@@ -110,8 +167,8 @@ impl State {
                     self.slots.insert(start, value);
                 }
             }
-            Value::Frame => self.slots.clear(),
-            _ => self.slots.retain(|&offset, _| offset + 8 <= escaped_from),
+            Value::Frame => self.forget_slots_from(WHOLE_FRAME),
+            _ => self.forget_escaped_slots(),
         }
     }
 
@@ -119,18 +176,57 @@ impl State {
     /// `black_box` leaves no instruction but the one that takes the slot's address.
     pub(super) fn slot(&self, offset: i64) -> Value {
         match self.slots.get(&offset) {
-            Some(value) if offset + 8 <= self.escaped_from => value.clone(),
+            Some(value) if is_linkage(offset, value) => value.clone(),
+            Some(value) if offset + 8 <= self.lowest_escaped.min(RETURN_SLOT) => value.clone(),
             _ => Value::Unknown,
         }
     }
 
     pub(super) fn escape_whole_frame(&mut self) {
-        self.escaped_from = WHOLE_FRAME;
+        self.lowest_escaped = WHOLE_FRAME;
     }
 
     fn escape(&mut self, pointer: &Value) {
         if let Value::Stack(offset) = pointer {
-            self.escaped_from = self.escaped_from.min(*offset);
+            self.lowest_escaped = self.lowest_escaped.min(*offset);
         }
+    }
+
+    /// Forgets whatever other code could write through the addresses that have escaped.
+    fn forget_escaped_slots(&mut self) {
+        // Beside a lower address, that of the return address is only the end of an array.
+        if (RETURN_SLOT..RETURN_SLOT + 8).contains(&self.lowest_escaped) {
+            self.slots.remove(&RETURN_SLOT);
+        }
+        match self.escape_reach {
+            EscapeReach::WholeFrame if self.lowest_escaped < RETURN_SLOT => {
+                self.forget_slots_from(WHOLE_FRAME)
+            }
+            _ => self.forget_slots_from(self.lowest_escaped),
+        }
+    }
+
+    fn forget_slots_from(&mut self, lowest: i64) {
+        self.slots.retain(|&offset, value| offset + 8 <= lowest || is_linkage(offset, value));
+    }
+}
+
+impl Comparison {
+    fn register(self) -> Register {
+        match self {
+            Self::Bound(register, _) => register,
+            Self::StackLimit(_) => RSP,
+        }
+    }
+}
+
+/// Whether a slot holds what the function keeps only in order to return, and so is no part of an object.
+fn is_linkage(offset: i64, value: &Value) -> bool {
+    let is_realigned = |offset| offset < REALIGNMENT / 2;
+    match *value {
+        Value::ReturnAddress | Value::Saved(_) => true,
+        // The stack pointer from before a realignment.
+        Value::Stack(saved) => is_realigned(offset) && !is_realigned(saved),
+        _ => false,
     }
 }

@@ -1,15 +1,22 @@
 //! Sequences of instructions, and the control flow that must be read from each.
 
-use super::explore;
+use super::explore_in_context;
 use crate::binary::executable::LandingPad;
 use crate::binary::listing::{CASES, ENTRY, FIRST, MALLOC, SECOND, executable, write};
 use crate::binary::{
-    Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, Executable, Target, Terminator,
+    Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Executable, RegisterSet,
+    Target, Terminator, explore,
 };
+use iced_x86::Register;
 use std::collections::BTreeMap;
 
 fn blocks(executable: &Executable) -> ControlFlowGraph {
-    explore(executable, ENTRY, &Arguments::default(), &mut |_| true)
+    blocks_with(executable, EscapeReach::WholeFrame, RegisterSet::default())
+}
+
+/// The blocks, where every callee returns and changes the `clobbered` registers.
+fn blocks_with(executable: &Executable, reach: EscapeReach, clobbered: RegisterSet) -> ControlFlowGraph {
+    explore_in_context(executable, ENTRY, &Arguments::default(), reach, &mut |_| Some(clobbered))
 }
 
 /// The calls in address order. Blocks overlap, so where two hold one call, the less certain is kept.
@@ -296,4 +303,104 @@ fn other_transfers_and_invalid_bytes_are_unreadable() {
 
     let data = explore(&executable(""), CASES, &Arguments::default(), &mut |_| true);
     assert!(matches!(data[&CASES].terminator, Terminator::Unreadable(CASES)));
+}
+
+#[test]
+fn a_slot_below_one_that_escapes_may_be_written_too() {
+    let listing = "
+        48 83 ec 18          ; sub rsp, 24
+        48 8d 05 f5 00 00 00 ; lea rax, [rip + FIRST]
+        48 89 04 24          ; mov [rsp], rax
+        48 8d 7c 24 08       ; lea rdi, [rsp + 8]
+        e8 f7 00 00 00       ; call SECOND
+        ff 14 24             ; call [rsp]
+    ";
+    assert_eq!(callees(listing), [one_of(&[SECOND]), Callee::Unknown]);
+    let upwards = blocks_with(&executable(listing), EscapeReach::Upwards, RegisterSet::default());
+    assert_eq!(calls(&upwards)[1].callee, one_of(&[FIRST]));
+}
+
+#[test]
+fn the_frame_pointer_is_no_escape_but_any_other_use_of_its_register_is() {
+    let frame_pointer = "
+        55                   ; push rbp
+        48 89 e5             ; mov rbp, rsp
+        48 83 ec 10          ; sub rsp, 16
+        48 8d 05 f1 00 00 00 ; lea rax, [rip + FIRST]
+        48 89 45 f8          ; mov [rbp - 8], rax
+        e8 f8 00 00 00       ; call SECOND
+        ff 55 f8             ; call [rbp - 8]
+    ";
+    assert_eq!(callees(frame_pointer), [one_of(&[SECOND]), one_of(&[FIRST])]);
+    let variable = "
+        55                   ; push rbp
+        48 83 ec 10          ; sub rsp, 16
+        48 8d 05 f4 00 00 00 ; lea rax, [rip + FIRST]
+        48 89 04 24          ; mov [rsp], rax
+        48 89 e5             ; mov rbp, rsp
+        ff 14 24             ; call [rsp]
+    ";
+    assert_eq!(callees(variable), [Callee::Unknown]);
+}
+
+#[test]
+fn a_register_that_a_callee_does_not_restore_is_unknown_to_its_caller() {
+    let callee = "
+        53       ; push rbx
+        48 89 fb ; mov rbx, rdi
+        49 89 fc ; mov r12, rdi
+        5b       ; pop rbx
+        c3       ; ret
+    ";
+    let clobbered = blocks(&executable(callee))[&ENTRY].clobbered;
+    assert_eq!(clobbered, RegisterSet::from_iter([Register::R12.number()]));
+    let caller = "
+        48 8d 1d f9 00 00 00 ; lea rbx, [rip + FIRST]
+        49 89 dc             ; mov r12, rbx
+        ff d3                ; call rbx
+        ff d3                ; call rbx
+        41 ff d4             ; call r12
+    ";
+    let calls = calls(&blocks_with(&executable(caller), EscapeReach::WholeFrame, clobbered));
+    assert_eq!((&calls[1].callee, &calls[2].callee), (&one_of(&[FIRST]), &Callee::Unknown));
+}
+
+#[test]
+fn a_jump_with_the_frame_in_place_is_followed_as_the_same_function() {
+    let listing = "
+        53                   ; push rbx
+        48 8d 1d 08 01 00 00 ; lea rbx, [rip + SECOND]
+        e9 f3 00 00 00       ; jmp FIRST
+    ";
+    let mut executable = executable(listing);
+    // call rbx; pop rbx; ret
+    write(&mut executable, FIRST, &[0xff, 0xd3, 0x5b, 0xc3]);
+    executable.functions[1].end = FIRST + 4;
+    let blocks = blocks(&executable);
+    assert_eq!(blocks[&FIRST].call().unwrap().callee, one_of(&[SECOND]));
+    assert!(matches!(blocks[&(FIRST + 2)].terminator, Terminator::Return));
+}
+
+#[test]
+fn a_jump_table_ends_where_that_of_the_next_function_starts() {
+    let listing = "
+        53                   ; push rbx
+        48 8d 0d f8 10 00 00 ; lea rcx, [rip + CASES]
+        48 63 04 b9          ; movsxd rax, dword ptr [rcx + 4 * rdi]
+        48 01 c8             ; add rax, rcx
+        ff e0                ; jmp rax
+        5b                   ; pop rbx
+        c3                   ; ret
+        90                   ; next: nop
+        90                   ; nop
+        90                   ; nop
+        48 8d 0d e7 10 00 00 ; lea rcx, [rip + CASES + 4]
+    ";
+    let mut executable = executable(listing);
+    executable.functions.splice(..1, [ENTRY..ENTRY + 19, ENTRY + 19..ENTRY + 29]);
+    // Read as part of the first table, the second's entry would lead past the `pop`.
+    for (table, case) in [(CASES, ENTRY + 17), (CASES + 4, ENTRY + 22)] {
+        write(&mut executable, table, &(case.wrapping_sub(table) as i32).to_le_bytes());
+    }
+    assert_eq!(blocks(&executable)[&ENTRY].next, [ENTRY + 17]);
 }

@@ -1,12 +1,12 @@
 //! The transfer function: what each instruction does to the state. One that is not modelled here makes
 //! whatever it writes unknown.
 
-use super::state::State;
+use super::state::{Comparison, RETURN_SLOT, State};
 use super::value::Value;
 use crate::binary::Executable;
 use iced_x86::Register::{self, RBP, RSP};
 use iced_x86::{
-    ConditionCode, Instruction, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind,
+    Code, ConditionCode, Instruction, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind,
 };
 
 /// The most entries that a table of functions is taken to have.
@@ -20,21 +20,37 @@ impl State {
         executable: &Executable,
         info: &mut InstructionInfoFactory,
     ) {
-        let destination = register_operand(instruction, 0);
+        let (destination, source) = (register_operand(instruction, 0), register_operand(instruction, 1));
         if instruction.rflags_modified() != 0 {
-            self.compared = match (instruction.mnemonic(), immediate_source(instruction)) {
-                (Mnemonic::Cmp, Some(number)) if destination.is_gpr64() => Some((destination, number)),
-                _ => None,
-            };
+            self.compared = self.comparison(instruction);
         }
-        let stores_word = instruction.op0_kind() == OpKind::Memory && instruction.memory_size().size() == 8;
-        if instruction.mnemonic() == Mnemonic::Mov && stores_word {
-            let address = self.address(instruction, executable);
-            self.store(&address, 8, self.operand(instruction, 1, executable));
-        } else if instruction.mnemonic() == Mnemonic::Push && instruction.stack_pointer_increment() == -8 {
-            let value = self.operand(instruction, 0, executable);
+        let (mnemonic, increment) = (instruction.mnemonic(), instruction.stack_pointer_increment());
+        let is_on_memory = instruction.op0_kind() == OpKind::Memory;
+        if is_on_memory && is_fence(instruction) {
+            // It writes back what it read.
+        } else if is_on_memory && mnemonic == Mnemonic::Mov && instruction.memory_size().size() == 8 {
+            let (base, value) =
+                (self.base(instruction, executable), self.operand(instruction, 1, executable));
+            match instruction.memory_index() {
+                Register::None => self.store(&base, 8, value),
+                index => self.store_from(&base, index, value),
+            }
+        } else if matches!(mnemonic, Mnemonic::Push | Mnemonic::Pushfq) && increment == -8 {
+            let is_flags = mnemonic == Mnemonic::Pushfq;
+            let value = if is_flags { Value::Unknown } else { self.operand(instruction, 0, executable) };
             self.set(RSP, self.get(RSP).offset(-8));
             self.store(&self.get(RSP), 8, value);
+        } else if mnemonic == Mnemonic::Pop && destination.is_gpr64() {
+            self.pop(destination);
+        } else if instruction.code() == Code::Leaveq {
+            self.set(RSP, self.get(RBP));
+            self.pop(RBP);
+        } else if mnemonic == Mnemonic::Xchg && destination.is_gpr64() && source.is_gpr64() {
+            let (first, second) = (self.get(destination), self.get(source));
+            self.set(destination, second);
+            self.set(source, first);
+        } else if mnemonic == Mnemonic::And && destination == RSP && immediate_source(instruction).is_some() {
+            self.realign();
         } else if let Some(result) = self.result(instruction, executable) {
             // A computed pointer into this frame could lead anywhere in it.
             if result == Value::Frame
@@ -61,6 +77,37 @@ impl State {
                 Err(_) => Value::Unknown,
             },
         }
+    }
+
+    /// What the flags say after an instruction that sets them.
+    fn comparison(&self, instruction: &Instruction) -> Option<Comparison> {
+        let (left, right) = (register_operand(instruction, 0), register_operand(instruction, 1));
+        if instruction.mnemonic() != Mnemonic::Cmp || !left.is_gpr64() {
+            return None;
+        }
+        match (left, right) {
+            (RSP, limit) | (limit, RSP) => match self.get(limit) {
+                Value::Stack(offset) => Some(Comparison::StackLimit(offset)),
+                _ => None,
+            },
+            _ => Some(Comparison::Bound(left, immediate_source(instruction)?)),
+        }
+    }
+
+    fn pop(&mut self, register: Register) {
+        let top = self.get(RSP);
+        let value = if let Value::Stack(offset) = top { self.slot(offset) } else { Value::Unknown };
+        self.set(RSP, top.offset(8));
+        self.set(register, value);
+    }
+
+    /// Writes at some distance from `base`: by an index, or by a repeated string instruction.
+    fn store_from(&mut self, base: &Value, index: Register, value: Value) {
+        // In a function without a frame, no array ends there.
+        if *base == Value::Stack(RETURN_SLOT) && self.get(RSP) == *base {
+            self.store(base, 8, Value::Unknown);
+        }
+        self.store(&base.plus(&self.get(index)), 8, value);
     }
 
     /// What an instruction that is modelled leaves in its destination register.
@@ -108,15 +155,15 @@ impl State {
             self.escape_whole_frame();
         }
         for memory in info.used_memory().iter().filter(|memory| is_write(memory.access())) {
-            let mut address = self.get(memory.base()).offset(memory.displacement() as i64);
+            let base = self.get(memory.base()).offset(memory.displacement() as i64);
             // A repeated string instruction has no size.
-            let size = memory.memory_size().size() as i64;
-            if memory.index() != Register::None || size == 0 {
-                address = address.plus(&self.get(memory.index()));
+            match (memory.index(), memory.memory_size().size()) {
+                (Register::None, size @ 1..) => self.store(&base, size as i64, Value::Unknown),
+                (index, _) => self.store_from(&base, index, Value::Unknown),
             }
-            self.store(&address, size, Value::Unknown);
         }
-        let is_pop = instruction.mnemonic() == Mnemonic::Pop && instruction.stack_pointer_increment() == 8;
+        let is_pop = matches!(instruction.mnemonic(), Mnemonic::Pop | Mnemonic::Popfq)
+            && instruction.stack_pointer_increment() == 8;
         let top = if is_pop { self.get(RSP).offset(8) } else { Value::Frame };
         for used in info.used_registers() {
             if is_write(used.access()) && used.register().is_gpr() {
@@ -195,6 +242,11 @@ fn register_operand(instruction: &Instruction, index: u32) -> Register {
 /// The second of two operands, if it is a number.
 fn immediate_source(instruction: &Instruction) -> Option<u64> {
     if instruction.op_count() == 2 { instruction.try_immediate(1).ok() } else { None }
+}
+
+/// Whether this is an operation with 0, such as `lock or [rsp], 0`, by which compilers order memory.
+fn is_fence(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), Mnemonic::Or | Mnemonic::Add) && immediate_source(instruction) == Some(0)
 }
 
 fn is_write(access: OpAccess) -> bool {

@@ -2,6 +2,8 @@
 
 use crate::binary::{Argument, Callee, Executable, Target};
 
+use iced_x86::Register;
+
 /// The most pointers that one value stands for. It bounds the lattice's height, and so the time to a fixpoint.
 const MOST_TARGETS: usize = 8;
 
@@ -15,6 +17,10 @@ pub enum Value {
     AtMost(u64),
     /// One of these sorted pointers, or null.
     Pointer(Vec<Target>),
+    /// The address that the function's caller expects it to return to.
+    ReturnAddress,
+    /// What this callee-saved register held at entry.
+    Saved(Register),
     /// The stack pointer at entry, plus this.
     Stack(i64),
     /// A pointer to somewhere in this stack frame, or in that of a caller that was explored.
