@@ -94,6 +94,15 @@ pub enum Argument {
 }
 
 impl Block {
+    /// The address of the last instruction, if that may lead to code outside the function.
+    pub fn terminator_address(&self) -> Option<u64> {
+        match self.terminator {
+            Terminator::Call(CallSite { address, .. })
+            | Terminator::SystemCall { address, .. }
+            | Terminator::Unreadable(address) => Some(address),
+            Terminator::Branch | Terminator::Return | Terminator::Trap => None,
+        }
+    }
     pub fn call(&self) -> Option<&CallSite> {
         match &self.terminator {
             Terminator::Call(call) => Some(call),

@@ -1,6 +1,7 @@
 //! The functions that a file's symbol table names.
 
 use object::{ObjectSymbol, SymbolKind};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 #[derive(Default)]
@@ -43,14 +44,19 @@ impl SymbolTable {
 
     /// Every name that the code at this address has, demangled and sorted.
     pub fn names_at(&self, address: u64) -> Vec<String> {
+        let mut names = self.each_name_at(address);
+        names.dedup();
+        names
+    }
+
+    /// The same with a name for each symbol. Instances of a generic function may differ only in their hashes.
+    pub fn each_name_at(&self, address: u64) -> Vec<String> {
         let after = self.functions.partition_point(|function| function.extent.start <= address);
         let nearest_first = self.functions[..after].iter().rev();
-        let mut names: Vec<_> = nearest_first
-            .take_while(|function| function.extent.contains(&address))
-            .map(|function| demangle(&function.mangled))
-            .collect();
+        let here = nearest_first.take_while(|function| function.extent.contains(&address));
+        let symbols: BTreeSet<_> = here.map(|function| &*function.mangled).collect();
+        let mut names: Vec<_> = symbols.into_iter().map(demangle).collect();
         names.sort();
-        names.dedup();
         names
     }
 

@@ -8,11 +8,11 @@ use crate::binary::{
 };
 use crate::report::Code;
 use crate::sites;
-use crate::suite::PackageFolders;
+use crate::suite::{PackageFolders, generated};
 use crate::support::files;
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// One level of an instruction's inlining.
@@ -21,16 +21,40 @@ pub struct InlineFrame {
     /// The spellings of the function.
     pub paths: Vec<String>,
     pub code: Code,
+    pub file: Option<PathBuf>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
 }
 
 impl InlineFrame {
     fn new(debug: DebugFrame, packages: &PackageFolders) -> Self {
         let function = debug.function.unwrap_or_default();
-        let code = match debug.file {
-            Some(file) => sites::code_of(&files::normalise(Path::new(&file)), packages),
-            None => Code::Native,
-        };
-        Self { paths: sites::spellings(&function), function, code }
+        let file = debug.file.map(|file| files::normalise(Path::new(&file)));
+        let code = file.as_ref().map_or(Code::Native, |file| sites::code_of(file, packages));
+        Self {
+            paths: sites::spellings(&function),
+            function,
+            code,
+            file,
+            line: debug.line,
+            column: debug.column,
+        }
+    }
+
+    pub fn is_named(&self, function: &str) -> bool {
+        generated::without_generated_paths(function) == generated::without_generated_paths(&self.function)
+    }
+
+    /// The crate that the function's path, or else that of its type, starts with.
+    pub fn crate_name(&self) -> String {
+        let plain = self.paths.iter().find(|path| !path.starts_with('<')).unwrap_or(&self.function);
+        plain.split("::").next().unwrap_or_default().to_owned()
+    }
+
+    /// Whether a generic caller could reach another function here for other types.
+    pub fn may_depend_on_types(&self) -> bool {
+        let is_trait_method = self.function.contains(" as ") || self.function.contains(" for ");
+        is_trait_method || self.function.contains("{closure") || summaries::is_call_shim(&self.paths)
     }
 
     /// Whether its call of `fmt::write` passes a writer of a type that it knows, or that of its `Formatter`.
@@ -141,7 +165,7 @@ impl Analysis {
             return Some(Summary::Allocates);
         }
         let frames = self.frames(address);
-        let InlineFrame { function, paths, code } = frames.last()?;
+        let InlineFrame { function, paths, code, .. } = frames.last()?;
         if let Some(summary) = summaries::allocator_shim(function) {
             Some(summary)
         } else if summaries::is_harness_exit(paths) {

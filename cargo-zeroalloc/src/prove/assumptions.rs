@@ -1,13 +1,30 @@
-//! The functions that an entry's `allow` and `trust` cut out of its proof.
+//! Decides which calls an entry's `allow` and `trust` cut out of its proof.
+//!
+//! A pattern covers only the functions that it names. So it cuts off folded code only if it covers every
+//! twin that the call may stand for, and it never matches the frames by which the harness makes the call.
 
-use crate::sites::Globs;
+use super::analysis::{Analysis, InlineFrame};
+use super::summaries;
+use super::twins::Twins;
+use crate::binary::{Arguments, Block, Target};
+use crate::report::Code;
+use crate::sites::{self, Globs};
 use crate::suite::generated;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
-/// An entry's patterns, compiled.
-pub struct Assumptions {
+/// An entry's patterns, and what they have cut off so far.
+pub struct Assumptions<'a> {
     allow: Globs,
     trust: Globs,
+    is_empty: bool,
+    /// The way to the user's source. Without it, only the twins that have symbols are known.
+    twins: Option<Twins<'a>>,
+    /// Whether the patterns could cut anything out of each function, by its address.
+    is_at_stake: HashMap<u64, bool>,
+    pub made: BTreeSet<Assumption>,
+    /// Why a matching pattern did not cut off an instruction, by its address.
+    pub refused: BTreeMap<u64, String>,
 }
 
 /// A function that is taken not to allocate, and the key that says so.
@@ -23,13 +40,107 @@ enum AssumingKey {
     Trust,
 }
 
-impl Assumptions {
-    pub fn new(allow: &[String], trust: &[String]) -> Self {
-        Self { allow: Globs::new(allow), trust: Globs::new(trust) }
+/// What the way to a function says about the frames in it.
+#[derive(Clone, Default, PartialEq)]
+pub struct Approach {
+    /// Whether only the harness and its shims are above it, so that the snippet has not started yet.
+    is_before_snippet: bool,
+    /// The functions that may have been called, unless that is just the one which debug information describes.
+    twins: Vec<String>,
+}
+
+impl<'a> Assumptions<'a> {
+    pub fn new(allow: &[String], trust: &[String], twins: Option<Twins<'a>>) -> Self {
+        Self {
+            allow: Globs::new(allow),
+            trust: Globs::new(trust),
+            is_empty: allow.is_empty() && trust.is_empty(),
+            twins,
+            is_at_stake: HashMap::new(),
+            made: BTreeSet::new(),
+            refused: BTreeMap::new(),
+        }
+    }
+
+    pub fn approach_to_window(&self) -> Approach {
+        Approach { is_before_snippet: !self.is_empty, twins: Vec::new() }
+    }
+
+    /// Whether an instruction is cut off because it is in an inlined function that is covered.
+    pub fn cuts_inlined(&mut self, address: u64, approach: &Approach, analysis: &mut Analysis) -> bool {
+        if self.is_empty {
+            return false;
+        }
+        let frames = analysis.frames(address);
+        let outermost_first: Vec<_> = frames.iter().rev().collect();
+        let is_harness = |frame: &&&InlineFrame| approach.is_before_snippet && is_on_the_way_in(&frame.paths);
+        let first = outermost_first.iter().take_while(is_harness).count().max(1);
+        for (depth, frame) in outermost_first.iter().enumerate().skip(first) {
+            let Some(assumption) = self.covering(&frame.function) else { continue };
+            if !self.holds_for_twins(approach, &outermost_first[..=depth]) {
+                self.refuse(address, &assumption, &approach.twins);
+                return false;
+            }
+            self.made.insert(assumption);
+            return true;
+        }
+        false
+    }
+
+    /// The approach to the callee of the call at `address`, or nothing if that call is cut off.
+    pub fn follow(
+        &mut self,
+        address: u64,
+        target: Target,
+        approach: &Approach,
+        analysis: &mut Analysis,
+    ) -> Option<Approach> {
+        if self.is_empty {
+            return Some(Approach::default());
+        }
+        let frames = analysis.frames(address);
+        let mut names = analysis.names_of(target);
+        let is_before_snippet =
+            approach.is_before_snippet && frames.iter().all(|frame| is_on_the_way_in(&frame.paths));
+        if is_before_snippet && names.iter().any(|name| is_on_the_way_in(&sites::spellings(name))) {
+            return Some(Approach { is_before_snippet, twins: Vec::new() });
+        }
+        let callee = target.address().map(|entry| analysis.frames(entry));
+        let callee = callee.as_ref().and_then(|frames| frames.last());
+
+        let mut inner = Approach::default();
+        let symbols_assumption = names.iter().find_map(|name| self.covering(name));
+        if let (Some(entry), Some(callee)) = (target.address(), callee)
+            && (symbols_assumption.is_some() || callee.code == Code::Own || self.is_at_stake(entry, analysis))
+        {
+            names = self.candidates(entry, &frames, approach, is_before_snippet, analysis);
+            if names.len() > 1 || names.first().is_some_and(|name| !callee.is_named(name)) {
+                inner.twins.clone_from(&names);
+            }
+        }
+        let covering: Vec<_> = names.iter().filter_map(|name| self.covering(name)).collect();
+        let Some(assumption) = covering.first().or(symbols_assumption.as_ref()) else { return Some(inner) };
+        if covering.len() < names.len() {
+            self.refuse(address, assumption, &names);
+            return Some(inner);
+        }
+        // A twin of the caller may call a twin of the user's function, which has left no symbol.
+        if let Some(callee) = callee.filter(|callee| callee.code == Code::Own) {
+            let outermost_first: Vec<_> = frames.iter().rev().chain([callee]).collect();
+            if !self.holds_for_twins(approach, &outermost_first) {
+                self.refuse(address, assumption, &approach.twins);
+                return Some(inner);
+            }
+        }
+        self.made.extend(covering);
+        None
     }
 
     /// The assumption that covers a function, by its demangled name.
-    pub fn covering(&self, function: &str) -> Option<Assumption> {
+    fn covering(&self, function: &str) -> Option<Assumption> {
+        if summaries::is_harness(&sites::spellings(function)) {
+            return None;
+        }
         let function = generated::without_generated_paths(function);
         let key = if self.allow.matches_function(&function) {
             AssumingKey::Allow
@@ -40,6 +151,70 @@ impl Assumptions {
         };
         Some(Assumption { key, function })
     }
+
+    /// The functions that a call of `entry`, from an instruction with these frames, may be a call of.
+    fn candidates(
+        &mut self,
+        entry: u64,
+        frames: &[InlineFrame],
+        approach: &Approach,
+        is_before_snippet: bool,
+        analysis: &mut Analysis,
+    ) -> Vec<String> {
+        let Some(twins) = &mut self.twins else { return analysis.image.symbols().each_name_at(entry) };
+        let called = if is_before_snippet {
+            twins.named_by_entry()
+        } else if approach.twins.is_empty() {
+            frames.first().and_then(|caller| twins.named_by(caller))
+        } else {
+            // The caller's line may be that of its twin.
+            None
+        };
+        twins.candidates(entry, called, analysis)
+    }
+
+    /// Whether these frames, the physical one first, are those of every twin that may have been called.
+    fn holds_for_twins(&mut self, approach: &Approach, frames: &[&InlineFrame]) -> bool {
+        match (&mut self.twins, frames) {
+            _ if approach.twins.is_empty() => true,
+            (Some(twins), [physical, callees @ ..]) => twins.all_call(&approach.twins, physical, callees),
+            _ => false,
+        }
+    }
+
+    /// Whether a pattern matches anything that the function at `entry` inlines or calls.
+    fn is_at_stake(&mut self, entry: u64, analysis: &mut Analysis) -> bool {
+        if let Some(&answer) = self.is_at_stake.get(&entry) {
+            return answer;
+        }
+        let mut functions = Vec::new();
+        if analysis.summary(Target::Address(entry), &Arguments::default()).is_none()
+            && let Some(function) = analysis.function(entry, Arguments::default())
+        {
+            for address in function.blocks.values().filter_map(Block::terminator_address) {
+                functions.extend(analysis.frames(address).iter().map(|frame| frame.function.clone()));
+            }
+            for call in function.blocks.values().filter_map(Block::call) {
+                functions.extend(call.targets().iter().flat_map(|&target| analysis.names_of(target)));
+            }
+        }
+        let answer = functions.iter().any(|function| self.covering(function).is_some());
+        self.is_at_stake.insert(entry, answer);
+        answer
+    }
+
+    fn refuse(&mut self, address: u64, assumption: &Assumption, twins: &[String]) {
+        let mut twins: Vec<_> = twins.iter().map(|twin| generated::without_generated_paths(twin)).collect();
+        twins.dedup();
+        let twins = twins.join("` or `");
+        let caveat = format!("{assumption}, but this is merged code, and may be that of `{twins}`");
+        self.refused.insert(address, caveat);
+    }
+}
+
+/// Whether a function, by its spellings, is one through which the harness reaches the snippet.
+fn is_on_the_way_in(paths: &[String]) -> bool {
+    summaries::is_harness(paths) || summaries::is_call_shim(paths)
 }
 
 impl fmt::Display for Assumption {

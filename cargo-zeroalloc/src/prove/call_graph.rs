@@ -2,7 +2,7 @@
 
 use super::PanicPaths;
 use super::analysis::{Analysis, ExploredFunction, InlineFrame};
-use super::assumptions::{Assumption, Assumptions};
+use super::assumptions::{Approach, Assumptions};
 use super::formatting::FormattingCalls;
 use super::linked_allocators;
 use super::summaries::{self, Summary};
@@ -18,8 +18,6 @@ const MOST_CONTEXTS: usize = 32;
 pub struct CallGraph {
     /// The edges out of each node. The first node is the root.
     pub edges: Vec<Vec<Edge>>,
-    /// What `allow` and `trust` cut off.
-    pub assumptions: BTreeSet<Assumption>,
 }
 
 pub struct Edge {
@@ -84,7 +82,7 @@ impl CallGraph {
     pub fn build(
         root: u64,
         analysis: &mut Analysis,
-        assumptions: &Assumptions,
+        assumptions: &mut Assumptions<'_>,
         panic_paths: PanicPaths,
     ) -> Self {
         let mut builder = GraphBuilder {
@@ -96,7 +94,8 @@ impl CallGraph {
             nodes: Vec::new(),
             nodes_of_function: HashMap::new(),
         };
-        builder.node(root, Arguments::default());
+        let approach = builder.assumptions.approach_to_window();
+        builder.node(Context { entry: root, arguments: Arguments::default(), approach });
         builder.run_to_fixpoint();
         builder.graph
     }
@@ -109,23 +108,30 @@ impl CallGraph {
     }
 }
 
-struct GraphBuilder<'a> {
+/// What tells one node from another.
+#[derive(PartialEq)]
+struct Context {
+    entry: u64,
+    arguments: Arguments,
+    approach: Approach,
+}
+
+struct GraphBuilder<'a, 'entry> {
     analysis: &'a mut Analysis,
-    assumptions: &'a Assumptions,
+    assumptions: &'a mut Assumptions<'entry>,
     panic_paths: PanicPaths,
     graph: CallGraph,
     formatting: FormattingCalls,
-    /// Each node's function and arguments.
-    nodes: Vec<(u64, Arguments)>,
+    nodes: Vec<Context>,
     nodes_of_function: HashMap<u64, Vec<usize>>,
 }
 
-impl GraphBuilder<'_> {
+impl GraphBuilder<'_, '_> {
     /// Visits every node. Each may give the calls in `core::fmt` new targets, and so add more nodes.
     fn run_to_fixpoint(&mut self) {
         let mut visited = 0;
         while visited < self.nodes.len() {
-            while let Some(&(entry, arguments)) = self.nodes.get(visited) {
+            while let Some(&Context { entry, arguments, .. }) = self.nodes.get(visited) {
                 if let Some(function) = self.analysis.function(entry, arguments) {
                     self.visit(visited, entry, &function);
                 }
@@ -140,18 +146,18 @@ impl GraphBuilder<'_> {
         }
     }
 
-    /// The node for a function with these arguments, which is added if it is new.
-    fn node(&mut self, entry: u64, mut arguments: Arguments) -> usize {
-        let contexts = self.nodes_of_function.entry(entry).or_default();
-        let find = |wanted: Arguments| contexts.iter().copied().find(|&node| self.nodes[node].1 == wanted);
-        if find(arguments).is_none() && contexts.len() >= MOST_CONTEXTS {
-            arguments = Arguments::default();
+    /// The node for a context, which is added if it is new.
+    fn node(&mut self, mut context: Context) -> usize {
+        let nodes = self.nodes_of_function.entry(context.entry).or_default();
+        let find = |wanted: &Context| nodes.iter().copied().find(|&node| self.nodes[node] == *wanted);
+        if find(&context).is_none() && nodes.len() >= MOST_CONTEXTS {
+            context.arguments = Arguments::default();
         }
-        if let Some(node) = find(arguments) {
+        if let Some(node) = find(&context) {
             return node;
         }
-        contexts.push(self.nodes.len());
-        self.nodes.push((entry, arguments));
+        nodes.push(self.nodes.len());
+        self.nodes.push(context);
         self.graph.edges.push(Vec::new());
         self.nodes.len() - 1
     }
@@ -230,13 +236,11 @@ impl GraphBuilder<'_> {
 
     /// Adds the edge for a call of one target.
     fn link(&mut self, call: Instruction, target: Target, arguments: &Arguments) {
-        let names = self.analysis.names_of(target);
-        // After identical code folding, any of the names may be the one that was called.
-        let covering: Option<Vec<_>> = names.iter().map(|name| self.assumptions.covering(name)).collect();
-        if let Some(covering) = covering.filter(|covering| !covering.is_empty()) {
-            self.graph.assumptions.extend(covering);
+        let from = &self.nodes[call.node].approach;
+        let Some(approach) = self.assumptions.follow(call.address, target, from, self.analysis) else {
             return;
-        }
+        };
+        let names = self.analysis.names_of(target);
         match (self.analysis.summary(target, arguments), target) {
             (Some(Summary::Panics), _) if self.panic_paths == PanicPaths::Followed => {
                 self.report(call, Finding::Panic);
@@ -250,12 +254,14 @@ impl GraphBuilder<'_> {
                 self.report(call, Finding::Allocation { c_function });
             }
             (None, Target::Import(_)) => self.report(call, Finding::ForeignFunction(names.concat())),
-            (None, Target::Address(entry)) => self.link_function(call, entry, &names, arguments),
+            (None, Target::Address(entry)) => {
+                self.link_function(call, Context { entry, arguments: *arguments, approach }, &names);
+            }
         }
     }
 
     /// Adds the edge to a function whose machine code has to be read.
-    fn link_function(&mut self, call: Instruction, entry: u64, names: &[String], arguments: &Arguments) {
+    fn link_function(&mut self, call: Instruction, mut callee: Context, names: &[String]) {
         if names.iter().any(|name| summaries::starts_formatting(name))
             && !self.analysis.frames(call.address)[0].supplies_a_known_writer()
         {
@@ -263,24 +269,19 @@ impl GraphBuilder<'_> {
         }
         // Only the arguments that could resolve a call in the callee are worth a node of their own.
         let is_formatting = names.iter().any(|name| name.contains("fmt"));
-        let context = arguments.map(|argument| match argument {
+        callee.arguments = callee.arguments.map(|argument| match argument {
             Argument::Pointer(target) if leads_to_function(&self.analysis.executable, target, 2) => argument,
             Argument::Frame if is_formatting => argument,
             _ => Argument::Unknown,
         });
-        let to = Destination::Node(self.node(entry, context));
+        let to = Destination::Node(self.node(callee));
         self.graph.edges[call.node].push(Edge { instruction: call, to });
     }
 
     /// Whether the instruction is inside an inlined function that is allowed or trusted, which is then listed.
     fn is_assumed_at(&mut self, instruction: Instruction) -> bool {
-        let frames = self.analysis.frames(instruction.address);
-        let mut inlined = frames.iter().rev().skip(1);
-        let Some(assumption) = inlined.find_map(|frame| self.assumptions.covering(&frame.function)) else {
-            return false;
-        };
-        self.graph.assumptions.insert(assumption);
-        true
+        let approach = &self.nodes[instruction.node].approach;
+        self.assumptions.cuts_inlined(instruction.address, approach, self.analysis)
     }
 
     fn report(&mut self, instruction: Instruction, finding: Finding) {

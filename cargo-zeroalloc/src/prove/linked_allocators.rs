@@ -52,7 +52,7 @@ pub fn is_any_in(image: &Image) -> bool {
 
 /// The allocating functions that a window can reach, sorted. The call graph ends at the global allocator,
 /// so it never reaches those that serve it.
-pub fn reachable(window: &str, analysis: &mut Analysis, assumptions: &Assumptions) -> Vec<String> {
+pub fn reachable(window: &str, analysis: &mut Analysis, assumptions: &mut Assumptions<'_>) -> Vec<String> {
     let [window] = &analysis.image.symbols().functions_named(window)[..] else { return Vec::new() };
     let graph = CallGraph::build(window.start, analysis, assumptions, PanicPaths::LeftOut);
     let called: BTreeSet<_> = graph.findings().filter_map(Finding::foreign_function).collect();

@@ -4,11 +4,13 @@ mod analysis;
 mod assumptions;
 mod call_graph;
 mod chains;
+mod definitions;
 mod formatting;
 mod linked_allocators;
 mod summaries;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod tests;
+mod twins;
 
 use crate::binary::{Arguments, Images};
 use crate::report::causes::obstacles;
@@ -24,6 +26,7 @@ use chains::Chain;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use twins::Twins;
 use zeroalloc_config::Call;
 
 /// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
@@ -62,18 +65,19 @@ impl Prover {
         let can_return = root.is_some_and(|root| root.termination.may_return());
         // Where every path ends in a panic, leaving those out would leave nothing.
         let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
-        let assumptions = Assumptions::new(&measured.entry.allow, &measured.entry.trust);
-        let graph = CallGraph::build(window.start, analysis, &assumptions, panic_paths);
+        let (allow, trust) = (&measured.entry.allow, &measured.entry.trust);
+        let mut assumptions = Assumptions::new(allow, trust, Some(Twins::new(measured)));
+        let graph = CallGraph::build(window.start, analysis, &mut assumptions, panic_paths);
         let chains =
             chains::all(&graph, |address| analysis.frames(address).iter().map(|frame| frame.code).collect());
 
         let mut proof = Proof {
             verdict: verdict(&graph, can_return),
             includes_panics: panic_paths == PanicPaths::Followed,
-            assumptions: graph.assumptions.iter().map(ToString::to_string).collect(),
+            assumptions: assumptions.made.iter().map(ToString::to_string).collect(),
             ..Proof::default()
         };
-        list_chains(chains, ChainSites::new(measured, images), run, &mut proof);
+        list_chains(chains, ChainSites::new(measured, images), &assumptions, run, &mut proof);
         if !can_return {
             proof.obstacles.insert(0, never_returns(run));
         }
@@ -93,8 +97,8 @@ impl Prover {
         }
         let Ok(analysis) = self.analysis(measured, images) else { return Vec::new() };
         // `trust` is for proofs alone, and leaves nothing out of a run.
-        let assumptions = Assumptions::new(&measured.entry.allow, &[]);
-        linked_allocators::reachable(&generated::window(measured.harness.number), analysis, &assumptions)
+        let mut assumptions = Assumptions::new(&measured.entry.allow, &[], Some(Twins::new(measured)));
+        linked_allocators::reachable(&generated::window(measured.harness.number), analysis, &mut assumptions)
     }
 
     fn analysis(&mut self, measured: MeasuredEntry<'_>, images: &mut Images) -> Result<&mut Analysis> {
@@ -140,7 +144,13 @@ fn verdict(graph: &CallGraph, can_return: bool) -> ProofVerdict {
 }
 
 /// Adds a site or an obstacle to the proof for each chain that says something new.
-fn list_chains(chains: Vec<Chain>, mut sites: ChainSites<'_>, run: &EntryReport, proof: &mut Proof) {
+fn list_chains(
+    chains: Vec<Chain>,
+    mut sites: ChainSites<'_>,
+    assumptions: &Assumptions<'_>,
+    run: &EntryReport,
+    proof: &mut Proof,
+) {
     let seen: HashSet<_> =
         run.sites.iter().chain(&run.first_call_sites).map(|site| (&site.file, site.line)).collect();
     let (mut symbolised, mut listed) = (HashSet::new(), HashSet::new());
@@ -153,6 +163,9 @@ fn list_chains(chains: Vec<Chain>, mut sites: ChainSites<'_>, run: &EntryReport,
         let mut site = sites.site(addresses, finding.foreign_function());
         if let Some(cause) = finding.cause() {
             site.cause = cause.id.to_owned();
+        }
+        if let Some(refusal) = addresses.iter().find_map(|address| assumptions.refused.get(address)) {
+            site.caveat = Some(refusal.clone());
         }
         // A run that failed says nothing about what it reached.
         if run.host.is_some() && !finding.is_obstacle() {

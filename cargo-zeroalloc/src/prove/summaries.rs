@@ -3,6 +3,7 @@
 
 use super::linked_allocators;
 use crate::sites::Globs;
+use crate::suite::generated;
 use std::sync::LazyLock;
 
 /// Imports, or functions of a static C library, that allocate.
@@ -133,6 +134,18 @@ pub fn allocator_shim(function: &str) -> Option<Summary> {
 /// Whether a function of the standard library begins a panic. Here and below, `paths` are its spellings.
 pub fn starts_panic(paths: &[String]) -> bool {
     paths.iter().any(|path| PANICS.iter().any(|start| path.starts_with(start)))
+}
+
+/// Whether a function is the harness's own, or one of the windows that its macros write.
+pub fn is_harness(paths: &[String]) -> bool {
+    let is_window = |path: &String| path.rsplit("::").next().is_some_and(generated::is_window);
+    paths.iter().any(|path| path.starts_with("zeroalloc_harness::") || is_window(path))
+}
+
+/// Whether a function is one of the standard library's that only passes on a call, a poll or a value.
+pub fn is_call_shim(paths: &[String]) -> bool {
+    const SHIMS: [&str; 3] = ["core::ops::function::", "core::pin::Pin::poll", "core::hint::black_box"];
+    paths.iter().any(|path| SHIMS.iter().any(|start| path.starts_with(start)))
 }
 
 pub fn is_harness_exit(paths: &[String]) -> bool {

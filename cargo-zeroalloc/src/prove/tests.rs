@@ -98,7 +98,11 @@ fn a_linked_allocator_counts_only_where_it_is_called_past_the_global_one() {
     assert!(linked_allocators::is_any_in(&image));
     let mut analysis = Analysis::new(image, PackageFolders::default()).unwrap();
     let mut reached = |number, allow: &[String]| {
-        linked_allocators::reachable(&generated::window(number), &mut analysis, &Assumptions::new(allow, &[]))
+        linked_allocators::reachable(
+            &generated::window(number),
+            &mut analysis,
+            &mut Assumptions::new(allow, &[], None),
+        )
     };
     assert_eq!(reached(0, &[]), [""; 0]);
     assert_eq!(reached(1, &[]), ["mi_malloc"]);

@@ -1,17 +1,7 @@
 //! Code whose verdict is known.
 
-use super::{analysis, prove};
+use super::{analysis, assert_verdicts_match_names, prove};
 use crate::support::{Project, Report, Site, Verdict, manifest, repository};
-
-fn assert_verdicts_match_names(report: &Report) {
-    let is_wrong = |(name, verdict): &(&String, Verdict)| {
-        !name.split_once(':').unwrap().0.contains(&format!("{verdict:?}").to_lowercase())
-    };
-    let verdicts = report.entries.iter().map(|entry| (&entry.name, analysis(entry).verdict));
-    let wrong: Vec<_> = verdicts.filter(is_wrong).collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
-    assert!(report.entries.iter().all(|entry| entry.verdict == Some(analysis(entry).verdict)));
-}
 
 fn described(sites: &[Site]) -> Vec<(String, &str, Option<bool>)> {
     sites.iter().map(|site| (site.place(), &*site.cause, site.seen)).collect()
@@ -37,6 +27,10 @@ fn each_verdict_is_right_and_names_its_lines() {
     assert_eq!(obstacles("unknown: import"), [(line("// the import"), "foreign-function", None)]);
     assert_eq!(obstacles("unknown or reachable: cannot return")[0].1, "never-returns");
 
+    for name in ["unknown: retpoline", "unknown: pushed return address", "unknown: context switch"] {
+        assert_eq!(obstacles(name)[0].1, "unreadable-code");
+    }
+
     prove(&project, &["proved:"]).exits(0);
     let with_panics = prove(&project, &["panics only", "--include-panics"]).exits(1);
     assert!(described(&with_panics.entries[0].sites).contains(&(line("// the index"), "panic", Some(false))));
@@ -45,6 +39,16 @@ fn each_verdict_is_right_and_names_its_lines() {
 #[test]
 fn the_verdicts_hold_under_fat_lto() {
     assert_verdicts_match_names(&prove(&Project::fixture("proofs"), &["--profile=fat"]).exits(2));
+}
+
+#[test]
+fn unoptimised_code_is_never_proved_wrongly_and_plain_code_still_is() {
+    let report: Report = prove(&Project::fixture("proofs"), &["--profile=dev"]).exits(2);
+    for entry in &report.entries {
+        // There, the pointer to a message's arguments passes through memory and is lost.
+        let is_provable = entry.name.starts_with("proved") && !entry.name.contains("formatting");
+        assert_eq!(analysis(entry).verdict == Verdict::Proved, is_provable, "{}", entry.name);
+    }
 }
 
 #[test]
@@ -78,6 +82,9 @@ fn an_inlined_allocator_is_still_an_allocator() {
 
 #[test]
 fn published_crates_are_proved() {
-    let report = prove(&Project::fixture("published"), &["--locked"]).exits(0);
+    let project = Project::fixture("published");
+    let report = prove(&project, &["--locked"]).exits(0);
     assert_eq!(report.entries.iter().filter(|entry| entry.verdict == Some(Verdict::Proved)).count(), 7);
+    let unoptimised = ["--locked", "--profile=dev", "itoa", "httparse", "arrayvec", "base64"];
+    assert_eq!(prove(&project, &unoptimised).exits(0).entries.len(), 4);
 }
