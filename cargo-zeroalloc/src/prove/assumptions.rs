@@ -138,7 +138,8 @@ impl<'a> Assumptions<'a> {
 
     /// The assumption that covers a function, by its demangled name.
     fn covering(&self, function: &str) -> Option<Assumption> {
-        if summaries::is_harness(&sites::spellings(function)) {
+        let paths = sites::spellings(function);
+        if summaries::is_harness(&paths) || summaries::is_global_allocator_handle(&paths) {
             return None;
         }
         let function = generated::without_generated_paths(function);

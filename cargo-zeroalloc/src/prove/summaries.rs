@@ -148,6 +148,12 @@ pub fn is_call_shim(paths: &[String]) -> bool {
     paths.iter().any(|path| SHIMS.iter().any(|start| path.starts_with(start)))
 }
 
+/// Whether a function is a method of `Global`. Nearly every allocation passes through one, and by its
+/// trait, `Allocator`, it would match `core::*`.
+pub fn is_global_allocator_handle(paths: &[String]) -> bool {
+    paths.iter().any(|path| path.starts_with("alloc::alloc::Global::"))
+}
+
 pub fn is_harness_exit(paths: &[String]) -> bool {
     paths.iter().any(|path| HARNESS_EXITS.contains(&path.as_str()))
 }
