@@ -4,7 +4,7 @@
 //! twin that the call may stand for, and it never matches the frames by which the harness makes the call.
 
 use super::analysis::{Analysis, InlineFrame};
-use super::summaries;
+use super::summaries::{self, Summary};
 use super::twins::Twins;
 use crate::binary::{Arguments, Block, Target};
 use crate::report::Code;
@@ -76,6 +76,10 @@ impl<'a> Assumptions<'a> {
         let is_harness = |frame: &&&InlineFrame| approach.is_before_snippet && is_on_the_way_in(&frame.paths);
         let first = outermost_first.iter().take_while(is_harness).count().max(1);
         for (depth, frame) in outermost_first.iter().enumerate().skip(first) {
+            // The inside of the allocator matches nothing, just as where it is not inlined.
+            if summaries::allocator_shim(&outermost_first[depth - 1].function) == Some(Summary::Allocates) {
+                return false;
+            }
             let Some(assumption) = self.covering(&frame.function) else { continue };
             if !self.holds_for_twins(approach, &outermost_first[..=depth]) {
                 self.refuse(address, &assumption, &approach.twins);

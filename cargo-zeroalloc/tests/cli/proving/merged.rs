@@ -17,7 +17,7 @@ fn a_pattern_hides_neither_a_merged_function_nor_the_whole_call() {
     let assumptions = |name| &analysis(report.entry(name)).assumptions;
     assert_eq!(assumptions("proved: the method that is called"), &["`allow` covers `sim::Frame::refill`"]);
     assert!(assumptions("reachable: the other type's method").is_empty());
-    assert!(assumptions("reachable: shim of a function").is_empty());
+    assert!(assumptions("reachable: the harness").is_empty());
 
     let output = project.run(&["prove", "either method"]).exits(1);
     assert_has(

@@ -31,20 +31,30 @@ fn no_fixture_that_allocates_is_proved() {
     assert!(assert_sound(Project::fixture("frames").entries(crate::explaining::sites::ENTRIES), &[]) >= 12);
 }
 
-/// Ways to call `NEXT` only when `key`, three bits of the input, is `KEY`.
-const DISGUISES: [&str; 11] = [
+/// Ways to call `NEXT` only when `key`, three bits of the input, is `KEY`. The manual says
+/// that these are followed.
+const FOLLOWED: [&str; 7] = [
     "if key == KEY { NEXT(x >> 3) } else { x }",
     "if key == KEY { NEXT(x >> 3) + 1 } else { quiet(x) }",
-    "match key ^ KEY ^ 4 { 0 => quiet(x) + 1, 1 => quiet(x) * 3, 2 => black_box(x) / 5, 3 => quiet(x >> 1), 4 => NEXT(x >> 3) ^ 1, 5 => quiet(quiet(x)), _ => x }",
+    "match key ^ KEY ^ 4 { 0 => quiet(x) + 1, 1 => quiet(x) * 3, 2 => black_box(x) / 5, \
+     3 => quiet(x >> 1), 4 => NEXT(x >> 3) ^ 1, 5 => quiet(quiet(x)), _ => x }",
     "(0..black_box(key + 1)).fold(0, |sum, turn| sum ^ if turn == KEY { NEXT(x >> 3) } else { turn })",
     "apply(|y| if key == KEY { NEXT(y) } else { y }, x >> 3)",
     "apply_dyn(&|y| if key == KEY { NEXT(y) } else { y }, x >> 3)",
-    "apply_dyn(if key == KEY { &NEXT } else { &quiet }, x >> 3)",
-    "{ let stages: [&dyn Fn(u64) -> u64; 2] = [&quiet, &NEXT]; stages[usize::from(key == KEY)](x >> 3) }",
-    "{ static TABLE: [fn(u64) -> u64; 8] = [quiet, quiet, quiet, quiet, quiet, NEXT, quiet, quiet]; TABLE[(key ^ KEY ^ 5) as usize](x >> 3) }",
-    "{ let mut chosen: fn(u64) -> u64 = quiet; if key == KEY { replace(&mut chosen, NEXT) } chosen(x >> 3) }",
     "{ let _guard = Guard(|| if key == KEY { black_box(NEXT(x >> 3)); }); quiet(x) }",
 ];
+
+/// More ways, with a target that is chosen at run time. The optimiser may or may not make it constant.
+const CHOSEN: [&str; 3] = [
+    "apply_dyn(if key == KEY { &NEXT } else { &quiet }, x >> 3)",
+    "{ let stages: [&dyn Fn(u64) -> u64; 2] = [&quiet, &NEXT]; stages[usize::from(key == KEY)](x >> 3) }",
+    "{ static TABLE: [fn(u64) -> u64; 8] = [quiet, quiet, quiet, quiet, quiet, NEXT, quiet, quiet]; \
+     TABLE[(key ^ KEY ^ 5) as usize](x >> 3) }",
+];
+
+/// A way whose target passes through `black_box`, and so could be any function.
+const HIDDEN: &str = "{ let mut chosen: fn(u64) -> u64 = quiet; \
+    if key == KEY { replace(&mut chosen, NEXT) } chosen(x >> 3) }";
 
 const SHARED: &str = "#![allow(unused)]
 use std::hint::black_box;
@@ -60,16 +70,22 @@ impl<F: Fn()> Drop for Guard<F> { fn drop(&mut self) { (self.0)() } }
 fn no_generated_program_hides_its_allocation() {
     const PROGRAMS: usize = 120;
     let inlining = prop::sample::select(&["", "#[inline(never)]", "#[inline(always)]", "#[cold]"][..]);
-    let layers = prop::collection::vec((prop::sample::select(&DISGUISES[..]), 0..8u64, inlining), 1..5);
+    let disguises = [&FOLLOWED[..], &CHOSEN, &[HIDDEN]].concat();
+    let layers = prop::collection::vec((prop::sample::select(disguises), 0..8u64, inlining), 1..5);
     let mut runner = proptest::test_runner::TestRunner::deterministic();
     let (mut source, mut entries) =
         (SHARED.to_owned(), "defaults = { iterations = 1, warmup = 1 }\n".to_owned());
+    let mut right_verdicts = Vec::new();
     for program in 0..PROGRAMS {
         let layers = layers.new_tree(&mut runner).unwrap().current();
         let opening_input = layers.iter().rev().fold(0, |input, (_, key, _)| input << 3 | key);
-        // One in six has a twin that allocates nothing.
+        // One in three has a twin that allocates nothing.
+        let has_twin = program % 3 == 0;
+        if has_twin {
+            right_verdicts.push(verdicts_without_allocation(layers.iter().map(|(disguise, ..)| *disguise)));
+        }
         let ends = [("boxing", "*black_box(Box::new(x))"), ("quiet", "quiet(x) + 7")];
-        for (kind, end) in &ends[..if program % 6 == 0 { 2 } else { 1 }] {
+        for (kind, end) in &ends[..if has_twin { 2 } else { 1 }] {
             let name = |depth| format!("{kind}_{program}_{depth}");
             for (depth, (disguise, key, inlining)) in layers.iter().enumerate() {
                 let body = disguise.replace("KEY", &key.to_string()).replace("NEXT", &name(depth + 1));
@@ -92,6 +108,23 @@ fn no_generated_program_hides_its_allocation() {
     }
     // Else an analysis that never proves anything would pass.
     let twins: crate::support::Report = prove(&project, &["quiet"]).0.json();
-    assert!(twins.entries.iter().any(|entry| entry.verdict == Some(Verdict::Proved)));
-    assert!(twins.entries.iter().all(|entry| entry.verdict != Some(Verdict::Reachable)));
+    assert_eq!(twins.entries.len(), right_verdicts.len());
+    for (twin, right) in twins.entries.iter().zip(&right_verdicts) {
+        assert!(right.contains(&analysis(twin).verdict), "{} is not {right:?}", twin.name);
+    }
+    let must_be_proved = right_verdicts.iter().filter(|right| **right == [Verdict::Proved]).count();
+    assert!(must_be_proved >= 10, "{must_be_proved}");
+}
+
+/// The verdicts that are right for a program with these disguises and no allocation.
+fn verdicts_without_allocation<'a>(
+    mut disguises: impl Iterator<Item = &'a str> + Clone,
+) -> &'static [Verdict] {
+    if disguises.clone().any(|disguise| disguise == HIDDEN) {
+        &[Verdict::Unknown]
+    } else if disguises.all(|disguise| FOLLOWED.contains(&disguise)) {
+        &[Verdict::Proved]
+    } else {
+        &[Verdict::Proved, Verdict::Unknown]
+    }
 }
