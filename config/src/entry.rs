@@ -14,8 +14,7 @@ pub struct Entry {
     pub span: Span,
     /// Which `[[entry]]` table of the file this came from.
     pub table: usize,
-    /// The matrix combination, as a key of `budgets`: `n=64`.
-    pub combination: Option<String>,
+    pub combination: Option<MatrixCombination>,
     /// A malformed snippet is a fault of this entry alone, so that the others still report.
     pub code: Result<Code, Problem>,
     pub build: Build,
@@ -29,6 +28,17 @@ pub struct Entry {
     pub device: Option<Device>,
     pub prove: bool,
     pub trust: Vec<String>,
+}
+
+/// The values of a `matrix` that one entry stands for.
+#[derive(Clone, Debug)]
+pub struct MatrixCombination {
+    /// The name as it is written, which all combinations of the matrix share.
+    pub name: String,
+    /// Each key with its value, in the file's order.
+    pub pairs: Vec<(String, String)>,
+    /// The pairs as a key of `budgets`, and as the entry's name ends: `n=8,T=f32`.
+    pub label: String,
 }
 
 /// The Rust that an entry runs. Each snippet has balanced brackets and no final semicolon.

@@ -20,7 +20,7 @@ mod text;
 pub use budget::{Budget, Limit};
 pub use device::{Device, DriverCall};
 pub use edit::{BudgetEdit, quoted, with_budgets};
-pub use entry::{Build, Call, Code, Counter, Entry, Returns, Runtime, Threads};
+pub use entry::{Build, Call, Code, Counter, Entry, MatrixCombination, Returns, Runtime, Threads};
 pub use file::{Located, json_schema};
 pub use problem::{Problem, nearest};
 pub use snippet::{Edit, Snippet};

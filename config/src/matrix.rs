@@ -1,7 +1,7 @@
 //! Turns one table with a `matrix` into its combinations.
 
 use crate::file::{Budgets, Matrix};
-use crate::{Budget, Edit, Located, Problem, Snippet, Span};
+use crate::{Budget, Edit, Located, MatrixCombination, Problem, Snippet, Span};
 use proc_macro2::{TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -115,6 +115,13 @@ impl Combination<'_> {
         }
         let pairs: Vec<_> = self.0.iter().map(|(key, value)| format!("{key}={value}")).collect();
         Some(pairs.join(","))
+    }
+
+    /// The combination as an entry of this written name keeps it. The empty combination gives nothing.
+    pub(crate) fn of_entry(&self, name: &str) -> Option<MatrixCombination> {
+        let label = self.label()?;
+        let pairs = self.0.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect();
+        Some(MatrixCombination { name: name.to_owned(), pairs, label })
     }
 
     /// The snippet with each `$key` replaced by its value.

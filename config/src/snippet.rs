@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 128;
 const OPENINGS: [&str; 6] = ["\"\"\"\n", "'''\n", "\"\"\"", "'''", "\"", "'"];
 
 /// Rust source from the file, with a map from its offsets to the file's.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Snippet {
     text: String,
     /// Sorted pairs of an offset in the text and its offset in the file. Both advance together in between.
@@ -57,6 +57,19 @@ impl Snippet {
             }
         }
         Self { text: text.to_owned(), anchors }
+    }
+
+    /// The snippet that [`Self::into_parts`] took apart. Nothing if the anchors are no map of the text.
+    pub fn from_parts(text: String, anchors: Vec<(usize, usize)>) -> Option<Self> {
+        if !matches!(anchors.first(), Some((0, _))) || !anchors.is_sorted_by_key(|&(at, _)| at) {
+            return None;
+        }
+        Some(Self { text, anchors })
+    }
+
+    /// The text, and the pairs of an offset in it and an offset in the file.
+    pub fn into_parts(self) -> (String, Vec<(usize, usize)>) {
+        (self.text, self.anchors)
     }
 
     pub fn text(&self) -> &str {

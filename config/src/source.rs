@@ -84,7 +84,9 @@ impl Source {
         let mut saved = String::from(if self.has_byte_order_mark { "\u{FEFF}" } else { "" });
         let mut crlf = self.crlf.first().copied().unwrap_or(false);
         for change in similar::TextDiff::from_lines(self.text.as_str(), edited).iter_all_changes() {
-            if let Some(line) = change.old_index().filter(|_| change.value().ends_with('\n')) {
+            if let Some(line) = change.old_index()
+                && change.value().ends_with('\n')
+            {
                 crlf = self.crlf.get(line).copied().unwrap_or(crlf);
             }
             if change.new_index().is_some() {

@@ -2,9 +2,9 @@
 
 use super::Manifest;
 use super::format::{
-    FORMAT, StoredBinary, StoredCounter, StoredEntry, StoredFile, StoredHarness, StoredLaunch, StoredListing,
-    StoredManifest, StoredProblem, StoredRevision, StoredSource, StoredSuite, StoredUnbuilt, StoredVariable,
-    UPGRADE,
+    DAMAGED, FORMAT, StoredBinary, StoredCounter, StoredEntry, StoredFile, StoredHarness, StoredLaunch,
+    StoredListing, StoredManifest, StoredProblem, StoredRevision, StoredSnippet, StoredSource, StoredSuite,
+    StoredUnbuilt, StoredVariable, UPGRADE,
 };
 use crate::project::EntryFile;
 use crate::report::compare::Listed;
@@ -13,7 +13,7 @@ use crate::suite::{
     Variable,
 };
 use anyhow::{Context, Result, ensure};
-use zeroalloc_config::{Counter, Problem, Source};
+use zeroalloc_config::{Counter, Problem, Snippet, Source, Span};
 use zeroalloc_harness::protocol;
 
 /// The protocol of binaries whose manifest names none.
@@ -79,6 +79,7 @@ fn load_suite(StoredSuite { file, root, provenance, packages, entries }: StoredS
 fn store_harness(harness: Harness) -> StoredHarness {
     let Binary { path, checksum, allocator_crate } = harness.binary;
     let EntrySource { text, snippets, keys, call } = harness.source;
+    let snippets = snippets.into_iter().map(store_snippet).collect();
     let Launch { runner: _, folder, variables, library_folders } = harness.launch;
     let variable = |Variable { name, value, force }| StoredVariable { name, value, force };
     let variables = variables.into_iter().map(variable).collect();
@@ -104,6 +105,7 @@ fn load_harness(stored: StoredHarness) -> Result<Harness> {
     ensure!(spoken <= known, "its binaries speak protocol {spoken}, and this release {known}; {UPGRADE}");
     let StoredBinary { path, checksum, allocator_crate } = stored.binary;
     let StoredSource { text, snippets, keys, call } = stored.source;
+    let snippets = snippets.into_iter().map(load_snippet).collect::<Result<_>>()?;
     let StoredLaunch { folder, variables, library_folders } = stored.launch;
     let variable = |StoredVariable { name, value, force }| Variable { name, value, force };
     let variables = variables.into_iter().map(variable).collect();
@@ -122,6 +124,15 @@ fn load_harness(stored: StoredHarness) -> Result<Harness> {
         launch: Launch { runner: Vec::new(), folder, variables, library_folders },
         is_optimised: stored.is_optimised,
     })
+}
+
+fn store_snippet((filled, snippet): (Span, Snippet)) -> (Span, StoredSnippet) {
+    let (text, anchors) = snippet.into_parts();
+    (filled, StoredSnippet { text, anchors })
+}
+
+fn load_snippet((filled, stored): (Span, StoredSnippet)) -> Result<(Span, Snippet)> {
+    Ok((filled, Snippet::from_parts(stored.text, stored.anchors).context(DAMAGED)?))
 }
 
 fn store_unbuilt(unbuilt: Unbuilt) -> StoredUnbuilt {

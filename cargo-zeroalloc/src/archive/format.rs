@@ -105,9 +105,16 @@ pub struct StoredBinary {
 #[derive(Serialize, Deserialize)]
 pub struct StoredSource {
     pub text: String,
-    pub snippets: Vec<(Range<usize>, zeroalloc_config::Snippet)>,
+    pub snippets: Vec<(Range<usize>, StoredSnippet)>,
     pub keys: Vec<(Range<usize>, Range<usize>)>,
     pub call: Range<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredSnippet {
+    pub text: String,
+    /// Sorted pairs of an offset in the text and its offset in the file, from the text's start.
+    pub anchors: Vec<(usize, usize)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -91,7 +91,8 @@ fn prepare(suite: &mut Suite) -> Result<()> {
         let target = built.target.as_deref().unwrap_or_default();
         if !target.starts_with(architecture) || !target.contains(&system.replace("macos", "darwin")) {
             built.harness = Err(Unbuilt::Failed(format!(
-                "the archive was built for {target}, and this machine is {architecture} {system}\nhelp: make it again with `--target`"
+                "the archive was built for {target}, and this machine is {architecture} {system}\n\
+                 help: make it again with `--target`"
             )));
         }
     }

@@ -19,18 +19,16 @@ pub struct MatrixValue {
 
 impl Combination {
     pub fn of(entry: &Entry) -> Option<Self> {
-        let label = entry.combination.as_ref()?;
-        Self::new(entry.name.strip_suffix(&format!("[{label}]"))?, label)
+        let combination = entry.combination.as_ref()?;
+        let pair = |(key, value): &(String, String)| MatrixValue { key: key.clone(), value: value.clone() };
+        Some(Self { name: combination.name.clone(), values: combination.pairs.iter().map(pair).collect() })
     }
 
     /// The combination in a name such as `encode[n=64]`. Reports of the first release have it nowhere else.
+    ///
+    /// The label is like `T=(u8, u8),n=64`. A comma ends a value only where a key follows it.
     pub fn in_name(full_name: &str) -> Option<Self> {
         let (name, label) = full_name.strip_suffix(']')?.split_once('[')?;
-        Self::new(name, label)
-    }
-
-    /// `label` is like `T=(u8, u8),n=64`. A comma ends a value only where a key follows it.
-    fn new(name: &str, label: &str) -> Option<Self> {
         let is_key = |key: &str| key.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         let mut values = Vec::new();
         for piece in label.split(',') {
@@ -63,7 +61,7 @@ mod tests {
             [[entry]]
             name = "dot[fast]"
             call = "dot::<$T>($n)"
-            matrix = { T = ["(u8, u8)"], n = ["1_024"] }
+            matrix = { T = ["Pair<u8,N=3>"], n = ["1_024"] }
             [[entry]]
             name = "plain[n=1]"
             call = "plain()""#;
@@ -71,7 +69,7 @@ mod tests {
         let Combination { name, values } = Combination::of(&entries[0]).unwrap();
         let values: Vec<_> = values.iter().map(|pair| (&*pair.key, &*pair.value, pair.number())).collect();
         assert_eq!(name, "dot[fast]");
-        assert_eq!(values, [("T", "(u8, u8)", None), ("n", "1_024", Some(1024.0))]);
+        assert_eq!(values, [("T", "Pair<u8,N=3>", None), ("n", "1_024", Some(1024.0))]);
         assert_eq!(Combination::of(&entries[1]), None);
     }
 }

@@ -85,7 +85,7 @@ fn edit(text: &str, wanted: &[Wanted<'_>]) -> Option<String> {
         let budgets = table.child("budgets")?;
         let spellings: BTreeMap<_, _> = budgets.keys().map(|key| (pairs_of(key), key)).collect();
         for sibling in siblings.iter().filter(|sibling| replaces_default || sibling.is_change()) {
-            let combination = sibling.entry.combination.as_deref()?;
+            let combination = sibling.entry.combination.as_ref()?.label.as_str();
             let key = spellings.get(&pairs_of(combination)).unwrap_or(&combination);
             write_budget(&mut splices, &budgets, key, sibling)?;
         }

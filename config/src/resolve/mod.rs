@@ -77,7 +77,7 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
                 name: full_name,
                 span: name.span.clone(),
                 table: index,
-                combination: combination.label(),
+                combination: combination.of_entry(&name.value),
                 code: written.resolve(combination),
                 build: build(layers),
                 env: env(layers)?,
