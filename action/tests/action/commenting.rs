@@ -12,12 +12,18 @@ fn entry(name: &str, allocs: u64) -> Value {
     let spread = json!({ "total": allocs, "max": allocs });
     let host = json!({ "allocs": spread, "reallocs": spread, "bytes": spread, "frees": spread,
         "allocating_calls": allocs, "first_call_allocs": 0, "other_thread_allocs": 0, "leaked_bytes": 0 });
-    let site = json!({ "file": "src/lib.rs", "line": 12, "function": name, "allocs": allocs, "bytes": 8, "cause": "vec-growth", "stack": [] });
+    let site = json!({
+        "file": "src/lib.rs", "line": 12, "function": name,
+        "allocs": allocs, "bytes": 8, "cause": "vec-growth", "stack": [],
+    });
     let (status, violations, sites) = match allocs {
         0 => ("pass", json!([]), json!([])),
         _ => ("fail", json!([{ "budget": "allocs", "limit": 0, "measured": allocs }]), json!([site])),
     };
-    json!({ "name": name, "status": status, "iterations": 1, "violations": violations, "host": host, "sites": sites })
+    json!({
+        "name": name, "status": status, "iterations": 1,
+        "violations": violations, "host": host, "sites": sites,
+    })
 }
 
 struct Scene {
@@ -196,13 +202,19 @@ fn five_hundred_failures_fit_with_failures_first_and_markup_closed() {
 fn a_forks_report_reaches_only_the_pull_request_that_its_run_belongs_to() {
     let scene = Scene::new(Vec::new());
     let run = |repository: &str, sha: &str| {
-        let run = json!({ "id": 5, "head_sha": sha, "head_branch": "topic", "head_repository": { "full_name": repository }, "pull_requests": [] });
+        let run = json!({
+            "id": 5, "head_sha": sha, "head_branch": "topic",
+            "head_repository": { "full_name": repository }, "pull_requests": [],
+        });
         scene.job(("workflow_run", json!({ "workflow_run": run })), &[]).exits(0)
     };
     let claim = |stamp: Value| {
         let (entries, forged) =
             ([entry("x'; curl evil #@octocat <img>", 1)], "@octocat <img src=x> [a](https://evil.example)");
-        scene.report(json!({ "schema": 1, "toolchain": forged, "commit": forged, "base": { "commit": forged, "differences": [forged] }, "entries": entries, "action": stamp }));
+        scene.report(json!({
+            "schema": 1, "toolchain": forged, "commit": forged,
+            "base": { "commit": forged, "differences": [forged] }, "entries": entries, "action": stamp,
+        }));
     };
     claim(json!({ "pull_request": 8 }));
     run("guest/sim", HEAD).says("warning", "claims another pull request");

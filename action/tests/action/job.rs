@@ -14,7 +14,9 @@ pub struct Job<'a> {
 pub fn pull_request(base: &str, head: &str) -> (&'static str, Value) {
     (
         "pull_request",
-        json!({ "pull_request": { "number": 7, "head": { "sha": head, "ref": "topic" }, "base": { "sha": base, "ref": "main" } } }),
+        json!({ "pull_request": {
+            "number": 7, "head": { "sha": head, "ref": "topic" }, "base": { "sha": base, "ref": "main" },
+        } }),
     )
 }
 
@@ -103,7 +105,8 @@ fn obeyed(log: &str) -> Vec<String> {
     commands
 }
 
-/// A repository whose workspace is in `rust/`, with a pull request that makes `step` allocate in its second of three commits.
+/// A repository whose workspace is in `rust/`, with a pull request that makes `step` allocate in its second
+/// of three commits.
 pub struct Origin {
     pub project: Project,
     /// Where the branch left `main`, and where `main` is now.
@@ -121,7 +124,11 @@ impl Origin {
         let project = Project::named("origin");
         project.init_git().git(&["config", "uploadpack.allowAnySHA1InWant", "true"]);
         project.write("rust/Cargo.toml", crate::support::manifest("sim")).write("rust/src/lib.rs", CLEAN);
-        project.write("rust/zeroalloc.toml", "[[entry]]\nname = \"step\"\ncall = \"sim::step(iteration)\"\n[[entry]]\nname = \"idle\"\ncall = \"iteration + 1\"\n");
+        project.write(
+            "rust/zeroalloc.toml",
+            "[[entry]]\nname = \"step\"\ncall = \"sim::step(iteration)\"\n\
+             [[entry]]\nname = \"idle\"\ncall = \"iteration + 1\"\n",
+        );
         project.commit("first");
         let fork_point = project.commit("second");
         project.git(&["checkout", "--quiet", "-b", "topic"]);

@@ -1,4 +1,5 @@
-//! A stand-in for GitHub's API on the loopback interface. It enforces methods, paging, authors and the size limit.
+//! A stand-in for GitHub's API on the loopback interface. It enforces methods, paging, authors and the size
+//! limit.
 
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, VecDeque};
@@ -172,7 +173,8 @@ impl State {
         if text.chars().count() > 65_536 {
             return refusal(422, "Validation Failed");
         }
-        let pull = json!({ "number": 7, "head": { "sha": self.head, "ref": "topic", "repo": { "full_name": "guest/sim" } } });
+        let head = json!({ "sha": self.head, "ref": "topic", "repo": { "full_name": "guest/sim" } });
+        let pull = json!({ "number": 7, "head": head });
         let edited = line
             .strip_prefix("PATCH /issues/comments/")
             .and_then(|id| self.comments.iter().position(|comment| comment.id.to_string() == id));
@@ -221,5 +223,6 @@ impl State {
 
 fn describe(Comment { id, author, body }: &Comment) -> Value {
     let user = author.map(|login| json!({ "login": login, "gravatar_id": null }));
-    json!({ "id": id, "body": body, "user": user, "html_url": format!("https://ghe.example/acme/sim/pull/7#issuecomment-{id}") })
+    let url = format!("https://ghe.example/acme/sim/pull/7#issuecomment-{id}");
+    json!({ "id": id, "body": body, "user": user, "html_url": url })
 }

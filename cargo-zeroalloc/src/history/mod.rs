@@ -51,6 +51,7 @@ impl<'a> History<'a> {
         Self { project, repository, scratch, progress, options, gpus: Gpus::new(options.devices), cache }
     }
 
+    /// What a commit says about today's entries. Only those without a stored result are built.
     pub fn measure(&mut self, commit: &str, entries: &[&Entry]) -> Result<Past> {
         let known = if self.options.ignores_cache { None } else { self.cache.read(commit) };
         let is_known =
@@ -72,6 +73,7 @@ impl<'a> History<'a> {
         Ok(past)
     }
 
+    /// Checks a commit out, and builds the entries there.
     pub fn build(
         &self,
         commit: &str,

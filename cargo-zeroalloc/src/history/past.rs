@@ -46,17 +46,18 @@ pub fn measure_revision(
     Ok(past)
 }
 
+/// What stands in for an entry that no build of the commit has.
 fn why_unmeasured(revision: &Revision, name: &str) -> PastEntry {
     let suites = match &revision.suites {
         Ok(suites) => suites,
         Err(reason) => return PastEntry::Unavailable(reason.clone()),
     };
-    let rejection = suites.first().and_then(|suite| {
-        let unbuilt = suite.entries.get(name)?.harness.as_ref().err()?;
-        Some(unbuilt.message(&suite.file.source))
-    });
-    rejection
-        .map_or_else(|| PastEntry::Unavailable("the base was built without it".to_owned()), PastEntry::Absent)
+    if let Some(suite) = suites.first()
+        && let Some(Err(unbuilt)) = suite.entries.get(name).map(|built| &built.harness)
+    {
+        return PastEntry::Absent(unbuilt.message(&suite.file.source));
+    }
+    PastEntry::Unavailable("the base was built without it".to_owned())
 }
 
 /// The commit's entry of the same name, measured and judged as today's is so that the figures compare.

@@ -40,6 +40,9 @@ impl Builder<'_> {
         Ok(Revision { commit: self.commit.to_owned(), suites, listed })
     }
 
+    /// The build of today's entries, and then that of the commit's own, if any are needed.
+    ///
+    /// The entries of the commit's own file go to `listed`, even if no build succeeds.
     fn suites(&self, entries: &[&Entry], skips: &Skips, listed: &mut Vec<Listed>) -> Result<Vec<Suite>> {
         self.borrow_local_settings()?;
         let mut workspace = self.workspace(entries)?;
@@ -48,7 +51,9 @@ impl Builder<'_> {
         if !lockfile.exists() {
             // It may be a link to nowhere.
             let _ = std::fs::remove_file(&lockfile);
-            std::fs::read(todays_lockfile).map_or(Ok(()), |text| files::write(&lockfile, text))?;
+            if let Ok(text) = std::fs::read(todays_lockfile) {
+                files::write(&lockfile, text)?;
+            }
             // It may list other packages than this commit has, and the copy is ours to change.
             workspace.flags.locked = false;
         }
@@ -96,6 +101,7 @@ impl Builder<'_> {
         ])
     }
 
+    /// Links the settings and the `vendor` folders that git ignores into the commit's tree.
     fn borrow_local_settings(&self) -> Result<()> {
         let folders = self
             .today
@@ -133,10 +139,11 @@ impl Builder<'_> {
             return in_place;
         }
         let may_declare = |manifest: &walkdir::DirEntry| {
-            let text = (manifest.file_name() == "Cargo.toml")
-                .then(|| std::fs::read_to_string(manifest.path()).ok())
-                .flatten();
-            text.is_some_and(|text| packages.iter().any(|name| text.contains(name)))
+            if manifest.file_name() != "Cargo.toml" {
+                return false;
+            }
+            let text = std::fs::read_to_string(manifest.path()).unwrap_or_default();
+            packages.iter().any(|name| text.contains(name))
         };
         let manifests = walkdir::WalkDir::new(&self.tree.root)
             .sort_by_file_name()
@@ -151,7 +158,7 @@ impl Builder<'_> {
             .map_err(|error| anyhow!("{} has no usable workspace: {error:#}", short_id(self.commit)))
     }
 
-    /// A file that cannot be read is as good as none: it serves only as a second choice.
+    /// The commit's own file of entries. It is only a second choice, so an unreadable one counts as none.
     fn own_file(&self, workspace: &Workspace) -> Option<EntryFile> {
         let today = &self.today.file.path;
         // Entries from the command line have no file on any commit.
@@ -166,7 +173,7 @@ impl Builder<'_> {
         EntryFile::read(place).ok()
     }
 
-    /// Which package is the default depends on the layout, which may have changed.
+    /// Today's file with each entry's package named, because the default one depends on the layout.
     fn with_packages_named(&self, workspace: &Workspace) -> EntryFile {
         let mut file = self.today.file.clone();
         for entry in &mut file.entries {
@@ -180,7 +187,7 @@ impl Builder<'_> {
         file
     }
 
-    /// An absolute path, or a link, can lead from the commit's files back into the working tree.
+    /// Fails if an absolute path, or a link, has led the commit's build back into the working tree.
     fn refuse_todays_packages(&self, suite: &Suite) -> Result<()> {
         for folder in suite.packages.own().filter_map(|folder| folder.canonicalize().ok()) {
             if folder.starts_with(&self.repository.root)

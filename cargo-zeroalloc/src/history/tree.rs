@@ -13,13 +13,15 @@ const PREFIX: &str = "zeroalloc-tree-";
 
 pub struct Tree {
     folder: tempfile::TempDir,
-    /// The same, as Cargo will name it.
+    /// The folder's real path, which is how Cargo will name it.
     mount: PathBuf,
     /// Where the repository's root is in it.
     pub root: PathBuf,
 }
 
 impl Tree {
+    /// Checks the commit out in a new temporary folder.
+    ///
     /// `record` is a file that names the tree while it exists, so that the run after a kill can remove it.
     pub fn new(repository: &Repository, commit: &str, record: &Path) -> Result<Self> {
         let left_over = PathBuf::from(std::fs::read_to_string(record).unwrap_or_default());
@@ -42,8 +44,10 @@ impl Tree {
         self.mount.join(files::without_root(real))
     }
 
-    /// `../` paths out of the repository then lead to today's files. Cargo's home is left out,
-    /// because Cargo reads the configuration there in any case, and would add its flags twice.
+    /// Links to everything around the real repository, so that `../` paths out of it lead to today's files.
+    ///
+    /// Cargo's home is left out: Cargo reads the configuration there in any case, and would add its flags
+    /// twice.
     pub fn link_surroundings(&self, real_root: &Path, cargo_home: Option<&Path>) -> Result<()> {
         for folder in real_root.ancestors().skip(1) {
             for neighbour in
@@ -58,6 +62,8 @@ impl Tree {
     }
 }
 
+/// Writes a commit's files and submodules to a folder.
+///
 /// The user's repository does the checkout, with its own filters, into an index of ours.
 fn check_out(repository: &Repository, commit: &str, to: &Path) -> Result<()> {
     let own_folder = to.join(".git");

@@ -18,7 +18,7 @@ use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
 /// A file of entries, read and checked.
 #[derive(Clone)]
 pub struct EntryFile {
-    /// Absolute. For entries from the command line, where such a file would be.
+    /// The file's absolute path. For entries from the command line, where such a file would be.
     pub path: PathBuf,
     pub source: Source,
     pub entries: Vec<Entry>,

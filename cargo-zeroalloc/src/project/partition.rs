@@ -42,6 +42,7 @@ impl Partition {
     }
 }
 
+/// A value that is equal for entries that share a build.
 fn build_of(entry: &Entry) -> impl PartialEq + '_ {
     fn name(located: &Located<String>) -> &str {
         &located.value

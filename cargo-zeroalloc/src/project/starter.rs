@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use cargo_metadata::{Package, Target};
 use zeroalloc_config::{Problem, Source};
 
-/// Its one live entry needs nothing from the package, so it passes as soon as the package builds.
+/// The starter file. Its one live entry needs nothing from the package, so it passes once that builds.
 pub fn text(workspace: &Workspace, wanted: Option<&str>) -> Result<String> {
     let package = match wanted {
         Some(name) => named_package(workspace, name)?,
@@ -58,10 +58,10 @@ fn plainest_binary(package: &Package) -> Option<&Target> {
     binaries.min_by_key(|binary| (binary.required_features.len(), package.name != binary.name))
 }
 
-/// `owner/name` on GitHub, in a binary that the Action or a release built.
+/// This tool's `owner/name` on GitHub, in a binary that the Action or a release built.
 pub const REPOSITORY: Option<&str> = option_env!("ZEROALLOC_REPOSITORY");
 
-/// `entries` is the file's path within the repository.
+/// The starter workflow. `entries` is the path of the file of entries within the repository.
 pub fn workflow(entries: &str) -> String {
     let repository = REPOSITORY.filter(|name| !name.is_empty()).unwrap_or("OWNER/cargo-zeroalloc");
     let (folder, name) = entries.rsplit_once('/').unwrap_or((".", entries));

@@ -21,7 +21,7 @@ pub struct Overrides {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Subject {
     pub package: String,
-    /// The name alone is ambiguous to Cargo when the graph has another version of the package.
+    /// Cargo's package id. The name alone is ambiguous when the graph has another version of the package.
     pub id: String,
     pub manifest: PathBuf,
     /// The library's or binary's name, as Cargo spells it.
@@ -31,7 +31,7 @@ pub struct Subject {
     pub features: BTreeSet<String>,
     pub default_features: bool,
     pub profile: String,
-    /// Unset when Cargo builds for the host without being told to.
+    /// The target triple. It is unset when Cargo builds for the host without being told to.
     pub triple: Option<String>,
     pub dev_dependencies: bool,
 }
@@ -47,6 +47,7 @@ impl Subject {
 }
 
 impl Project {
+    /// The package that an entry measures: its own, that of `-p`, the only one, or the one beside the file.
     pub fn package_of(&self, entry: &Entry) -> Result<&Package, Problem> {
         let members = self.workspace.members();
         let names: Vec<_> = members.iter().map(|package| package.name.as_str()).collect();
@@ -109,30 +110,24 @@ impl Project {
         let packages: Vec<_> = entries.iter().filter_map(|entry| self.package_of(entry).ok()).collect();
         let known: BTreeSet<_> =
             packages.iter().flat_map(|package| package.features.keys().map(String::as_str)).collect();
-        match self.overrides.features.iter().find(|feature| {
-            !packages.is_empty() && !packages.iter().any(|package| has_feature(package, feature))
-        }) {
-            Some(name) => Err(Problem::new(format!("no measured package has a feature `{name}`")).suggest(
-                name,
-                "features",
-                &Vec::from_iter(known),
-            )),
-            None => Ok(()),
+        let is_known = |feature: &String| packages.iter().any(|package| has_feature(package, feature));
+        if !packages.is_empty()
+            && let Some(name) = self.overrides.features.iter().find(|feature| !is_known(feature))
+        {
+            let problem = Problem::new(format!("no measured package has a feature `{name}`"));
+            return Err(problem.suggest(name, "features", &Vec::from_iter(known)));
         }
+        Ok(())
     }
 
     /// The counter that sees the most on the subject's target, unless the entry names one.
     pub fn counter_of(&self, entry: &Entry, subject: &Subject) -> Result<Counter, Problem> {
         let host = self.workspace.host();
         let triple = subject.triple.as_deref().unwrap_or(host);
-        let flags = self
-            .workspace
-            .config
-            .rustflags(triple)
-            .ok()
-            .flatten()
-            .map(|flags| flags.flags)
-            .unwrap_or_default();
+        let flags = match self.workspace.config.rustflags(triple) {
+            Ok(Some(configured)) => configured.flags,
+            _ => Vec::new(),
+        };
         let is_static = flags
             .iter()
             .rfind(|flag| flag.contains("crt-static"))
@@ -167,7 +162,7 @@ impl Project {
     }
 }
 
-/// `dependency/feature` is left for Cargo to judge.
+/// Whether the package has this feature. Of `dependency/feature`, the feature is left for Cargo to judge.
 fn has_feature(package: &Package, feature: &str) -> bool {
     match feature.split_once('/') {
         Some((owner, _)) => {

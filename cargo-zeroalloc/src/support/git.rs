@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Set inside a hook, where they would point every command at one repository and index.
+/// Variables that git sets inside a hook, where they would point every command at one repository and index.
+///
+/// <https://git-scm.com/docs/git#_the_git_repository>
 const LOCATING_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+/// Settings that keep the user's configuration from running programs, or changing a checkout or an answer.
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -17,6 +20,7 @@ const SETTINGS: [&str; 6] = [
     "submodule.recurse=false",
     "log.showSignature=false",
 ];
+/// The remedy for history that a shallow clone lacks.
 pub const DEEPEN: &str =
     "this clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` in the workflow";
 
@@ -32,6 +36,7 @@ pub fn short_id(id: &str) -> &str {
     &id[..id.floor_char_boundary(10)]
 }
 
+/// A git command in `folder` that runs no hook, and takes paths literally.
 pub fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).args(["--no-optional-locks", "--literal-pathspecs"]);
@@ -61,13 +66,17 @@ pub struct Repository {
 
 impl Repository {
     pub fn containing(folder: &Path) -> Result<Self> {
-        let root = Self { root: folder.to_owned() }.ask(&["rev-parse", "--show-toplevel"]).with_context(|| {
-            format!("found no git repository at {}; run this in one, or compare saved reports with `--baseline`", folder.display())
+        let top = Self { root: folder.to_owned() }.ask(&["rev-parse", "--show-toplevel"]);
+        let root = top.with_context(|| {
+            format!(
+                "found no git repository at {}; run this in one, or compare saved reports with `--baseline`",
+                folder.display()
+            )
         })?;
         Ok(Self { root: Path::new(&root).canonicalize()? })
     }
 
-    /// The output, without its final line break.
+    /// Runs git, and returns its output without the final line break.
     pub fn ask(&self, args: &[&str]) -> Result<String> {
         let mut git = command(&self.root);
         git.args(args);
@@ -75,7 +84,7 @@ impl Repository {
         Ok(output.strip_suffix('\n').unwrap_or(&output).to_owned())
     }
 
-    /// The same for a question that git may refuse with a status. Only an interrupt is an error.
+    /// The output of a question that git may refuse with a status. Only an interrupt is an error.
     pub fn try_ask(&self, args: &[&str]) -> Result<Option<String>> {
         let answer = self.ask(args).ok();
         process::stop_if_interrupted().map(|()| answer)
@@ -85,15 +94,18 @@ impl Repository {
     pub fn resolve(&self, revision: &str) -> Result<String> {
         let find = |name: &str| self.try_ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", name]);
         // In two steps, because `:/text` would take the suffix for more text.
-        let commit =
-            find(revision)?.map(|object| find(&format!("{object}^{{commit}}"))).transpose()?.flatten();
+        let commit = match find(revision)? {
+            Some(object) => find(&format!("{object}^{{commit}}"))?,
+            None => None,
+        };
         match commit {
             Some(id) => Ok(id),
             None if !self.shallow_commits()?.is_empty() => {
                 bail!("git knows no commit `{revision}`\nhelp: {DEEPEN}")
             }
             None => bail!(
-                "git knows no commit `{revision}`\nhelp: check the spelling, or `git fetch` it; a remote branch is `origin/NAME`"
+                "git knows no commit `{revision}`\n\
+                 help: check the spelling, or `git fetch` it; a remote branch is `origin/NAME`"
             ),
         }
     }

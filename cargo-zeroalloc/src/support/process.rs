@@ -29,7 +29,7 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
-/// Children have process groups of their own, so the terminal's Ctrl-C reaches only the tool.
+/// Notes Ctrl-C, for [`stop_if_interrupted`]. Children have process groups of their own, and do not get it.
 pub fn catch_interrupts() -> Result<()> {
     ctrlc::set_handler(|| INTERRUPTED.store(true, Relaxed)).context("could not handle Ctrl-C")
 }
@@ -84,6 +84,7 @@ pub fn run(command: Command, timeout: Duration) -> Result<Finished> {
 
 type Watcher = Box<dyn Fn(&str) + Send>;
 
+/// Runs a program to its end, or stops its whole process group on a time-out or an interrupt.
 fn supervise(
     mut command: Command,
     timeout: Option<Duration>,

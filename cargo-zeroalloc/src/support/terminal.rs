@@ -20,7 +20,7 @@ pub enum Verbosity {
     Verbose,
 }
 
-/// One line that rewrites itself on a terminal. Elsewhere, a log with one line per step.
+/// The display of progress: one line that rewrites itself on a terminal, and elsewhere a log with one line per step.
 #[derive(Clone)]
 pub struct Progress {
     verbosity: Verbosity,
@@ -31,17 +31,7 @@ impl Progress {
     pub fn new(verbosity: Verbosity) -> Self {
         let interactive =
             std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        let spinner = (interactive && verbosity == Verbosity::Normal).then(|| {
-            let coloured = anstream::stderr().current_choice() != anstream::ColorChoice::Never;
-            let template = if coloured {
-                "{prefix:>12.green.bold} {spinner} {wide_msg}"
-            } else {
-                "{prefix:>12} {spinner} {wide_msg}"
-            };
-            ProgressBar::new_spinner().with_style(
-                ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()),
-            )
-        });
+        let spinner = (interactive && verbosity == Verbosity::Normal).then(spinner);
         Self { verbosity, spinner }
     }
 
@@ -84,6 +74,15 @@ impl Progress {
             spinner.finish_and_clear();
         }
     }
+}
+
+fn spinner() -> ProgressBar {
+    let template = match anstream::stderr().current_choice() {
+        anstream::ColorChoice::Never => "{prefix:>12} {spinner} {wide_msg}",
+        _ => "{prefix:>12.green.bold} {spinner} {wide_msg}",
+    };
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+    ProgressBar::new_spinner().with_style(style)
 }
 
 /// Writes a line to standard error, if anyone is still listening there.

@@ -112,7 +112,8 @@ pub fn lines(caption: &str, series: &[Series<'_>], format: impl Fn(f64) -> Strin
         @if series.len() > 1 {
             p {
                 @for (index, series) in series.iter().enumerate() {
-                    span class={ "series-" (index % COLOURS) } { "● " } code { (printable(series.name)) } " "
+                    span class={ "series-" (index % COLOURS) } { "● " }
+                    code { (printable(series.name)) } " "
                 }
             }
         }
