@@ -69,6 +69,7 @@ impl Cache {
     }
 }
 
+/// A digest of everything outside the commit that decides its results.
 fn key(project: &Project) -> std::io::Result<String> {
     let Project { file, workspace, overrides } = project;
     // Any part of the tool can change a result: the harness, the wrapper, the naming of sites, the verdicts.
@@ -104,10 +105,16 @@ fn is_repeatable(result: &PastEntry) -> bool {
 }
 
 /// Whether the key covers all that the entry's figures depend on. It has neither a GPU's driver, nor a file
-/// that a snippet includes from the working tree.
+/// that a snippet reads from the working tree.
 fn depends_only_on_the_key(entry: &Entry) -> bool {
     let Ok(code) = &entry.code else { return false };
-    entry.device.is_none() && code.snippets().all(|snippet| !snippet.text().contains("include"))
+    entry.device.is_none() && code.snippets().all(|snippet| !may_read_a_file(snippet.text()))
+}
+
+/// Whether the code may have `include!` or a `#[path]` attribute. A wrong yes only costs a build.
+fn may_read_a_file(code: &str) -> bool {
+    let has_path_attribute = code.split_once('#').is_some_and(|(_, rest)| rest.contains("path"));
+    has_path_attribute || code.contains("include")
 }
 
 /// A digest of a package's files, and of the manifests above it, from which a package can inherit.
@@ -140,6 +147,19 @@ mod tests {
         assert!(!can_matter("GITHUB_RUN_ID", "") && !can_matter("_", "let _ = 1;"));
         assert!(can_matter("GITHUB_RUN_ID", r#"setup = 'let id = env!("GITHUB_RUN_ID");'"#));
         assert!(can_matter("GITHUB_RUN_ID", r#"setup = "let id = env!(\"GITHUB_RUN_ID\");""#));
+    }
+
+    #[test]
+    fn an_entry_that_reads_a_file_of_the_working_tree_is_not_stored() {
+        let is_stored = |prelude: &str| {
+            let text = format!("[[entry]]\nname = 'f'\ncall = 'f()'\nprelude = '{prelude}'");
+            let source = zeroalloc_config::Source::from_text("zeroalloc.toml", &text);
+            depends_only_on_the_key(&zeroalloc_config::read(&source).ok().unwrap()[0])
+        };
+        assert!(is_stored("use std::path::Path; #[derive(Clone)] struct Rig;"));
+        assert!(!is_stored(r#"include!("rig.rs");"#));
+        assert!(!is_stored(r#"#[path = "rig.rs"] mod rig;"#));
+        assert!(!is_stored(r#"# [cfg_attr(unix, path = "rig.rs")] mod rig;"#));
     }
 
     #[test]
