@@ -72,6 +72,8 @@ pub fn output(name: &str, value: &str) -> Result<()> {
 
 /// Writes the step summary, and the outputs that describe the report.
 pub fn publish(report: &Report, file_links: Option<String>) -> Result<()> {
+    // Each problem of a merge counts among the errors.
+    let report = &*report.with_problem_rows();
     let options = markdown::Options { limit: Some(SUMMARY_BYTES), file_links, ..Default::default() };
     append("GITHUB_STEP_SUMMARY", &markdown::report(report, &options))?;
     let verdict = match judge::verdict(report) {

@@ -55,6 +55,8 @@ fn an_entry_in_error_in_two_parts_does_not_hide_a_missing_third() {
         })
     };
     let (github, finished) = comment(&[part(1), part(2)], 2);
-    finished.says("error", "a part is missing");
+    let finished = finished.says("error", "a part is missing");
+    // The doubled entry, and the missing part.
+    assert_eq!(finished.outputs["errors"], "2");
     assert_has(&github.only_comment(), &["partition 3/3"]);
 }
