@@ -25,7 +25,8 @@ pub fn run(args: &Bisect, shared: &Shared, progress: &Progress) -> Result<Exit> 
     }
 
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
-    let options = Options { ignores_cache: args.no_cache, ..shared.options() };
+    // A sample of the stacks tells nothing of leaks, which a comparison needs.
+    let options = Options { ignores_cache: args.no_cache, never_sample: true, ..shared.options() };
     let only_changed = args.names.is_empty() && entries.len() > 1;
     let bisector = Bisector {
         history: History::new(&project, &repository, &scratch, options, progress),

@@ -16,7 +16,8 @@ use std::io::IsTerminal;
 pub fn run(args: &Check, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let origin = Origin::load(shared, &args.input)?;
     let base = BaseSource::choose(&origin, args)?;
-    let options = Options { ignores_cache: args.no_cache, ..shared.options() };
+    // A sample of the stacks tells nothing of leaks, which a comparison needs.
+    let options = Options { ignores_cache: args.no_cache, never_sample: base.is_some(), ..shared.options() };
     let mut report = origin.measure_part(&args.selection, shared, options, progress)?;
     if let Some(base) = base {
         base.compare(&mut report, &origin, &args.selection, shared, options, progress)?;

@@ -13,7 +13,7 @@ pub fn run(args: &Reports, shared: &Shared) -> Result<Exit> {
     if let Some(baseline) = &args.comparison.baseline {
         let names: Vec<_> = report.entries.iter().map(|entry| entry.name.as_str()).collect();
         let past = Past::of_saved(stored::read(baseline)?, &names);
-        let is_whole = !report.filtered;
+        let is_whole = !report.is_partial();
         compare::compare(&mut report, &past, |_| is_whole);
     }
     report.demands.no_increase |= args.comparison.deny_increase;

@@ -135,6 +135,13 @@ impl EntryReport {
             || matches!(self.change, Some(Change::Worse | Change::Unavailable))
     }
 
+    /// Whether it is an error of the whole run, such as a missing part or a file that does not parse.
+    ///
+    /// Such a row stands for no entry. The first release marks it only by its lack of settings.
+    pub fn is_error_of_run(&self) -> bool {
+        self.status == Status::Error && self.iterations == 0 && self.settings.file.is_empty()
+    }
+
     /// Whether only the base has it. Such an entry is only a row that says so.
     pub fn is_removed(&self) -> bool {
         self.change == Some(Change::Removed)

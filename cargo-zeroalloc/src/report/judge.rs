@@ -130,11 +130,14 @@ pub fn verdict(report: &Report) -> Verdict {
 
 /// Fails the entries that keep their budgets and do not meet the report's demands.
 pub fn enforce(report: &mut Report) {
-    let Demands { no_slack, no_increase, .. } = report.demands;
     for entry in report.entries.iter_mut().filter(|entry| entry.is_judged()) {
-        let has_denied_slack = no_slack && !entry.slack.is_empty();
-        let has_denied_increase = no_increase && entry.change == Some(Change::Worse);
-        let fails = has_denied_slack || has_denied_increase || !entry.violations.is_empty();
-        entry.status = if fails { Status::Fail } else { Status::Pass };
+        entry.status = if has_grounds_to_fail(entry, report.demands) { Status::Fail } else { Status::Pass };
     }
+}
+
+/// Whether the entry breaks a limit, or one of these demands.
+pub fn has_grounds_to_fail(entry: &EntryReport, demands: Demands) -> bool {
+    let has_denied_slack = demands.no_slack && !entry.slack.is_empty();
+    let has_denied_increase = demands.no_increase && entry.change == Some(Change::Worse);
+    has_denied_slack || has_denied_increase || !entry.violations.is_empty()
 }

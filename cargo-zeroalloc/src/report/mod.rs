@@ -116,6 +116,14 @@ impl Demands {
 }
 
 impl Report {
+    /// Whether the file of entries may have some that this report lacks.
+    pub fn is_partial(&self) -> bool {
+        self.filtered
+            || self.partition.is_some()
+            || self.merge_problems.iter().any(|problem| matches!(problem, MergeProblem::MissingPart { .. }))
+            || self.entries.iter().any(EntryReport::is_error_of_run)
+    }
+
     /// How many entries have this status. Removed entries have none.
     pub fn count(&self, status: Status) -> usize {
         self.entries.iter().filter(|entry| entry.status == status && !entry.is_removed()).count()

@@ -4,6 +4,7 @@ use super::metric::{Compared, METRICS, Measured, Metric, Span};
 use super::{Base, Change, EntryReport};
 use std::cmp::Ordering;
 use std::fmt;
+use zeroalloc_config::Limit;
 
 /// One figure on both sides.
 #[derive(Clone, Copy)]
@@ -37,6 +38,27 @@ impl fmt::Display for Movement {
 
 /// The figures that decide whether `entry` is worse than `base`, moved or not.
 pub fn deciding(base: &Base, entry: &EntryReport) -> Vec<Movement> {
+    let on_both_sides = |metric| Movement::new(metric, base.measured(), entry.measured());
+    deciding_metrics(base, entry).into_iter().filter_map(on_both_sides).collect()
+}
+
+/// The figures that would decide and may have risen, but that one of two measured sides lacks.
+pub fn uncompared(base: &Base, entry: &EntryReport) -> Vec<&'static Metric> {
+    let Some(host) = &entry.host else { return Vec::new() };
+    if base.host.is_none() {
+        return Vec::new();
+    }
+    let is_lacking = |metric: &&Metric| match (metric.read(base.measured()), metric.read(entry.measured())) {
+        (Some(_), Some(_)) | (_, Some(0)) => false,
+        (None, Some(_)) => true,
+        // An entry need not have a device or a proof, but one that allocates can leak.
+        (_, None) => metric.limit() == Some(Limit::LeakedBytes) && host.allocs.total > 0,
+    };
+    deciding_metrics(base, entry).into_iter().filter(is_lacking).collect()
+}
+
+/// The metrics whose rise makes this entry worse, whether or not they were measured.
+fn deciding_metrics(base: &Base, entry: &EntryReport) -> Vec<&'static Metric> {
     let has_same_calls = base.has_same_calls(entry);
     let has_same_warmup = base.warmup.is_none_or(|warmup| warmup == entry.settings.warmup);
     let decides = |metric: &&Metric| {
@@ -53,8 +75,7 @@ pub fn deciding(base: &Base, entry: &EntryReport) -> Vec<Movement> {
         };
         is_comparable && is_watched
     };
-    let on_both_sides = |metric| Movement::new(metric, base.measured(), entry.measured());
-    METRICS.iter().filter(decides).filter_map(on_both_sides).collect()
+    METRICS.iter().filter(decides).collect()
 }
 
 /// The deciding figures of a compared entry that differ from the base's.

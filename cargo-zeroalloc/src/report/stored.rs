@@ -1,6 +1,6 @@
 //! The saved form of a report. One that is read may be damaged, foreign or from a later release.
 
-use super::{Combination, Demands, EntryReport, Report, SCHEMA, Status};
+use super::{Combination, Demands, EntryReport, Report, SCHEMA, Status, judge};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::semver::Version;
 
@@ -34,10 +34,15 @@ impl<'de> Deserialize<'de> for Report {
     }
 }
 
-/// The fields that say whether this release can read the rest.
+/// The one field that every schema has.
+#[derive(Deserialize)]
+struct Schema {
+    schema: u32,
+}
+
+/// The fields of schema 1 that say whether this release can read the rest.
 #[derive(Deserialize)]
 struct Header {
-    schema: u32,
     #[serde(default)]
     tool: String,
     #[serde(default)]
@@ -77,10 +82,11 @@ pub fn read(path: &Path) -> Result<Report> {
 pub fn parse(bytes: &[u8]) -> Result<Report> {
     // A shell's `>` may have saved it as UTF-16.
     let text = zeroalloc_config::decode(bytes).text;
-    let Header { schema, tool, demands } = serde_json::from_str(&text)?;
+    let Schema { schema } = serde_json::from_str(&text)?;
     if schema > SCHEMA {
         bail!(NeedsUpgrade(format!("it has schema {schema}, and this release reads {SCHEMA}")));
     }
+    let Header { tool, demands } = serde_json::from_str(&text)?;
     // Other fields that are unknown can be ignored. To ignore a demand could turn a failure into a pass.
     let known = serde_json::to_value(Demands::default())?;
     for (demand, value) in demands {
@@ -91,6 +97,14 @@ pub fn parse(bytes: &[u8]) -> Result<Report> {
     let report: Report = serde_json::from_str(&text).map_err(|error| explain(error, &tool))?;
     if let Some(entry) = report.entries.iter().find(|entry| passes_without_grounds(entry)) {
         bail!("entry `{}` passes without figures that would let it", entry.name);
+    }
+    // Statuses are derived again from their grounds, which would turn this one into a pass.
+    if let Some(entry) = report.entries.iter().find(|entry| fails_without_grounds(entry, report.demands)) {
+        let reason = format!("entry `{}` fails for no reason that release {RELEASE} knows", entry.name);
+        if is_later_release(&tool) {
+            bail!(NeedsUpgrade(reason));
+        }
+        bail!(reason);
     }
     Ok(report)
 }
@@ -114,6 +128,10 @@ fn explain(error: serde_json::Error, tool: &str) -> anyhow::Error {
         None => return error.into(),
     };
     anyhow::Error::msg(NeedsUpgrade(reason))
+}
+
+fn fails_without_grounds(entry: &EntryReport, demands: Demands) -> bool {
+    entry.status == Status::Fail && !judge::has_grounds_to_fail(entry, demands)
 }
 
 fn passes_without_grounds(entry: &EntryReport) -> bool {

@@ -33,6 +33,26 @@ fn what_only_a_later_release_knows_asks_for_an_upgrade() {
 }
 
 #[test]
+fn a_later_schema_may_reshape_every_other_field() {
+    let message = parse(br#"{"schema":2,"tool":{},"demands":[]}"#).err().unwrap().to_string();
+    assert!(message.ends_with("upgrade cargo-zeroalloc"), "{message}");
+}
+
+#[test]
+fn a_failure_for_an_unknown_reason_never_becomes_a_pass() {
+    let refusal = |tool: &str| {
+        let mut report: Value = serde_json::from_str(FIRST_RELEASE).unwrap();
+        report["tool"] = tool.into();
+        for entry in report["entries"].as_array_mut().unwrap() {
+            entry["violations"] = Value::Array(Vec::new());
+        }
+        parse(report.to_string().as_bytes()).err().unwrap().to_string()
+    };
+    assert!(refusal("999.0.0").ends_with("upgrade cargo-zeroalloc"));
+    assert!(refusal("0.1.0").contains("fails for no reason") && !refusal("0.1.0").contains("upgrade"));
+}
+
+#[test]
 fn only_a_later_release_is_blamed_for_a_field_that_does_not_fit() {
     let misfit = |tool| parse(format!(r#"{{"schema":1,"tool":"{tool}","entries":7}}"#).as_bytes());
     assert!(misfit("999.0.0").err().unwrap().to_string().contains("upgrade"));

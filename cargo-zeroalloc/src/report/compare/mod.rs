@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 const OWN_ENTRY: &str = "today's entry does not compile on the base, so the base was measured with its own";
+const PARTIAL_BASELINE: &str =
+    "the baseline lacks this entry: it was made with a filter or a partition, or its run was incomplete";
 
 /// What another commit, or a saved report, says about entries.
 #[derive(Clone, Serialize, Deserialize)]
@@ -167,21 +169,19 @@ impl From<EntryReport> for PastEntry {
 impl Past {
     /// A saved report as the past of these entries. One that it lacks is new, unless it was only a part.
     pub fn of_saved(saved: Report, names: &[&str]) -> Self {
-        let lacking = if saved.partition.is_none() && !saved.filtered {
-            PastEntry::Absent(String::new())
+        let lacking = if saved.is_partial() {
+            PastEntry::Unavailable(PARTIAL_BASELINE.to_owned())
         } else {
-            let reason = "the baseline was made with a filter or a partition, and lacks this entry";
-            PastEntry::Unavailable(reason.to_owned())
+            PastEntry::Absent(String::new())
         };
         let mut entries: BTreeMap<_, _> =
             names.iter().map(|&name| (name.to_owned(), lacking.clone())).collect();
         let mut listed = Vec::new();
         for entry in saved.entries.into_iter().filter(|entry| !entry.is_removed()) {
-            listed.push(Listed {
-                name: entry.name.clone(),
-                iterations: entry.iterations,
-                settings: entry.settings.clone(),
-            });
+            if !entry.is_error_of_run() {
+                let (name, settings) = (entry.name.clone(), entry.settings.clone());
+                listed.push(Listed { name, iterations: entry.iterations, settings });
+            }
             entries.insert(entry.name.clone(), entry.into());
         }
         Self { provenance: saved.provenance, entries, listed }
@@ -260,7 +260,21 @@ fn removed_row(old: &Listed) -> EntryReport {
     }
 }
 
+/// The warning about figures that could make a compared entry worse, and that one side lacks.
+fn uncompared_warning(entry: &EntryReport) -> Option<String> {
+    let lacking = movement::uncompared(entry.base.as_ref()?, entry);
+    if lacking.is_empty() {
+        return None;
+    }
+    let names: Vec<_> = lacking.iter().map(|metric| metric.name).collect();
+    Some(format!("the comparison leaves out what was not measured on both sides: {}", names.join(", ")))
+}
+
+/// Compares one entry with its past, in place of any earlier comparison.
 pub fn compare_entry(entry: &mut EntryReport, earlier: Option<&PastEntry>) {
+    if let Some(outdated) = uncompared_warning(entry) {
+        entry.warnings.retain(|warning| *warning != outdated);
+    }
     entry.site_changes.clear();
     entry.new_allowed_sites.clear();
     entry.base = None;
@@ -279,6 +293,7 @@ pub fn compare_entry(entry: &mut EntryReport, earlier: Option<&PastEntry>) {
                 entry.site_changes = counted_site_changes(before, entry);
                 entry.new_allowed_sites = site_changes(&before.allowed_sites, &entry.allowed_sites);
                 entry.new_allowed_sites.retain(SiteChange::is_new);
+                entry.warnings.extend(uncompared_warning(entry));
             }
         }
     }

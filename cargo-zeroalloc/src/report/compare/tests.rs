@@ -115,6 +115,25 @@ fn the_total_of_another_number_of_warmup_calls_says_nothing() {
 }
 
 #[test]
+fn a_deciding_figure_that_one_side_lacks_is_a_warning() {
+    let whole = entry(&[Limit::WarmupAllocs]);
+    let mut lacking = whole.clone();
+    (host(&mut lacking).leaked_bytes, host(&mut lacking).warmup_allocs) = (None, None);
+    let warnings = |before: &EntryReport, after: &mut EntryReport| {
+        compare_entry(after, Some(&PastEntry::Measured(Box::new(before.clone()))));
+        after.warnings.join("\n")
+    };
+    let mut after = whole.clone();
+    assert!(warnings(&lacking, &mut after).ends_with(": allocations in the warm-up, leaked bytes"));
+    // A later comparison replaces it.
+    assert_eq!(warnings(&whole, &mut after), "");
+    assert!(warnings(&whole, &mut lacking.clone()).ends_with(": leaked bytes"));
+    // A figure of 0 cannot have risen.
+    (host(&mut after).leaked_bytes, host(&mut after).warmup_allocs) = (Some(0), Some(0));
+    assert_eq!(warnings(&lacking, &mut after), "");
+}
+
+#[test]
 fn a_proof_is_lost_or_won_and_has_no_degrees() {
     let with = |objections| {
         let verdict = if objections == 0 { ProofVerdict::Proved } else { ProofVerdict::Reachable };

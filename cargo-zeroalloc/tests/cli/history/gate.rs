@@ -66,6 +66,24 @@ fn leaks_and_limited_figures_are_compared_and_bisected() {
 }
 
 #[test]
+fn a_leak_is_compared_where_a_lone_check_would_only_sample() {
+    // 1000 calls of 300 allocations are more than `check` takes stacks from. One box in each call can leak.
+    let library = |leaks: bool| {
+        let keep = format!("let one = black_box(Box::new(1u64)); if {leaks} {{ std::mem::forget(one) }}");
+        boxes("churn", "299") + &format!("use std::hint::black_box; pub fn step() {{ churn(); {keep} }}")
+    };
+    let project = Project::library(&library(false));
+    let base = project.init_git().entries(&entry("step", "budget.allocs = 300")).commit("clean");
+    project.run(&["check", "--report=../sampled"]).exits(0);
+    let culprit = project.write("src/lib.rs", library(true)).commit("leak");
+
+    project.run(&["check", "--base", &base, "--deny-increase"]).exits(1).says(&["leaked bytes 0 B → 8000 B"]);
+    assert_eq!(bisect(&project, &["step", "--good", &base], 0).first_bad, Some(culprit));
+    let uncompared = project.run(&["check", "--baseline=../sampled", "--deny-warnings"]);
+    uncompared.exits(2).says(&["not measured on both sides: leaked bytes"]);
+}
+
+#[test]
 fn the_walk_back_passes_commits_where_the_entry_does_not_compile() {
     let project = Project::library("");
     project.init_git().write(".gitignore", "target\nzeroalloc.toml\n").entries(&entry("step", ""));

@@ -49,6 +49,12 @@ fn parts_merge_into_the_whole_and_baselines_compare() {
     merge(&["new", "--baseline=new", "--deny-increase"], 0).says(&["3 same"]);
     // A part says nothing of the entries that it lacks.
     merge(&["new", "--baseline=2of4", "--deny-increase"], 2);
+    // Nor does a merge with a gap, which the first release tells only by a row in error.
+    project.write("old-half", project.read("half").replace("\"merge_problems\"", "\"unread\""));
+    for gapped in ["--baseline=half", "--baseline=old-half"] {
+        let compared = merge(&["new", gapped, "--deny-increase", "--format=json"], 2).json();
+        assert_eq!(changes(compared), ["a worse", "c same", "d unavailable"]);
+    }
     project.run(&["explain", "a", "--report=explained"]).exits(0);
     project.run(&["bless", "a", "--report=blessed"]).exits(0);
     for partial in ["--baseline=explained", "--baseline=blessed"] {
