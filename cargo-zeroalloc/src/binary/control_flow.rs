@@ -15,7 +15,8 @@ pub struct Block {
     pub next: Vec<u64>,
     /// The constant pointers that the block puts into a register or memory.
     pub addresses_taken: Vec<Target>,
-    /// In a block that leaves the function, the callee-saved registers that may not have been restored.
+    /// In a block that leaves the function, the registers that may differ from their values at entry. Those
+    /// that pass arguments and results always may, and are not listed.
     pub clobbered: RegisterSet,
 }
 

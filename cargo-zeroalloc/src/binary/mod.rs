@@ -13,7 +13,7 @@ mod listing;
 mod symbols;
 mod tail_calls;
 
-pub use arch::explore_in_context;
+pub use arch::{conventional_clobbers, explore_in_context};
 pub use control_flow::{
     Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, RegisterSet, Target,
     Terminator,
@@ -32,6 +32,6 @@ pub fn explore(
     arguments: &Arguments,
     returns: &mut dyn FnMut(&CallSite) -> bool,
 ) -> ControlFlowGraph {
-    let mut after_call = |call: &CallSite| returns(call).then(RegisterSet::default);
+    let mut after_call = |call: &CallSite| returns(call).then(conventional_clobbers);
     explore_in_context(executable, entry, arguments, EscapeReach::Upwards, &mut after_call)
 }

@@ -88,7 +88,7 @@ pub struct ExploredFunction {
     /// The blocks from which every path ends in a panic or an abort.
     pub panic_only: BTreeSet<u64>,
     pub termination: Termination,
-    /// The callee-saved registers that it may not restore, as assembly with a convention of its own.
+    /// The registers that it may change. Assembly can have a convention of its own.
     clobbered: RegisterSet,
 }
 
@@ -199,8 +199,12 @@ impl Analysis {
         let mut clobbered = RegisterSet::default();
         for block in blocks.values() {
             clobbered = clobbered.union(block.clobbered);
-            if let Some(call) = block.call().filter(|call| call.is_tail_call()) {
-                clobbered = clobbered.union(self.clobbered_by(call));
+            match &block.terminator {
+                Terminator::Call(call) if call.is_tail_call() => {
+                    clobbered = clobbered.union(self.clobbered_by(call))
+                }
+                Terminator::Unreadable(_) => clobbered = clobbered.union(binary::conventional_clobbers()),
+                _ => {}
             }
         }
         let function = Rc::new(ExploredFunction { blocks, panic_only, termination, clobbered });
@@ -234,10 +238,12 @@ impl Analysis {
         self.terminations(call).is_none_or(|ends| ends.into_iter().any(Termination::may_return))
     }
 
-    /// The callee-saved registers that a call may change. A callee that is not read keeps to the convention.
+    /// The registers that a call may change. A callee that is not read keeps to the convention.
     fn clobbered_by(&mut self, call: &CallSite) -> RegisterSet {
         let callees = self.explored_callees(call);
-        callees.iter().fold(RegisterSet::default(), |all, callee| all.union(callee.clobbered))
+        let are_all_read = !callees.is_empty() && callees.len() == call.targets().len();
+        let of_unread = if are_all_read { RegisterSet::default() } else { binary::conventional_clobbers() };
+        callees.iter().fold(of_unread, |all, callee| all.union(callee.clobbered))
     }
 
     fn leads_to_unreadable_code(&mut self, block: &Block) -> bool {

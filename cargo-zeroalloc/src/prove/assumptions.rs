@@ -159,14 +159,14 @@ impl<'a> Assumptions<'a> {
 
     /// The functions that a call of `entry`, from an instruction with these frames, may be a call of.
     fn candidates(
-        &mut self,
+        &self,
         entry: u64,
         frames: &[InlineFrame],
         approach: &Approach,
         is_before_snippet: bool,
         analysis: &mut Analysis,
     ) -> Vec<String> {
-        let Some(twins) = &mut self.twins else { return analysis.image.symbols().each_name_at(entry) };
+        let Some(twins) = &self.twins else { return analysis.image.symbols().each_name_at(entry) };
         let called = if is_before_snippet {
             twins.named_by_entry()
         } else if approach.twins.is_empty() {
@@ -179,8 +179,8 @@ impl<'a> Assumptions<'a> {
     }
 
     /// Whether these frames, the physical one first, are those of every twin that may have been called.
-    fn holds_for_twins(&mut self, approach: &Approach, frames: &[&InlineFrame]) -> bool {
-        match (&mut self.twins, frames) {
+    fn holds_for_twins(&self, approach: &Approach, frames: &[&InlineFrame]) -> bool {
+        match (&self.twins, frames) {
             _ if approach.twins.is_empty() => true,
             (Some(twins), [physical, callees @ ..]) => twins.all_call(&approach.twins, physical, callees),
             _ => false,

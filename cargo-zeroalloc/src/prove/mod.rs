@@ -26,7 +26,7 @@ use chains::Chain;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use twins::Twins;
+use twins::{ParsedCrates, Twins};
 use zeroalloc_config::Call;
 
 /// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
@@ -43,6 +43,7 @@ pub enum PanicPaths {
 #[derive(Default)]
 pub struct Prover {
     analyses: HashMap<PathBuf, Analysis>,
+    crates: ParsedCrates,
 }
 
 impl Prover {
@@ -55,6 +56,7 @@ impl Prover {
         images: &mut Images,
     ) -> Result<Proof> {
         require_readable(run.settings.target.as_deref().unwrap_or_default())?;
+        let twins = Twins::new(measured, self.crates.clone());
         let analysis = self.analysis(measured, images)?;
         let windows = analysis.image.symbols().functions_named(&generated::window(measured.harness.number));
         let [window] = &windows[..] else {
@@ -66,7 +68,7 @@ impl Prover {
         // Where every path ends in a panic, leaving those out would leave nothing.
         let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
         let (allow, trust) = (&measured.entry.allow, &measured.entry.trust);
-        let mut assumptions = Assumptions::new(allow, trust, Some(Twins::new(measured)));
+        let mut assumptions = Assumptions::new(allow, trust, Some(twins));
         let graph = CallGraph::build(window.start, analysis, &mut assumptions, panic_paths);
         let chains =
             chains::all(&graph, |address| analysis.frames(address).iter().map(|frame| frame.code).collect());
@@ -95,9 +97,10 @@ impl Prover {
         if !linked_allocators::is_any_in(&images.image(&measured.binary_path())) {
             return Vec::new();
         }
+        let twins = Twins::new(measured, self.crates.clone());
         let Ok(analysis) = self.analysis(measured, images) else { return Vec::new() };
         // `trust` is for proofs alone, and leaves nothing out of a run.
-        let mut assumptions = Assumptions::new(&measured.entry.allow, &[], Some(Twins::new(measured)));
+        let mut assumptions = Assumptions::new(&measured.entry.allow, &[], Some(twins));
         linked_allocators::reachable(&generated::window(measured.harness.number), analysis, &mut assumptions)
     }
 

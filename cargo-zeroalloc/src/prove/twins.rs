@@ -10,6 +10,7 @@ use super::definitions::{CalledName, Definition, ParsedFile};
 use crate::report::Code;
 use crate::sites::{self, MeasuredEntry};
 use crate::suite::generated;
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -18,20 +19,29 @@ use zeroalloc_config::Call;
 /// The source files of one crate, by the paths that debug information has for them.
 type CrateSources = BTreeMap<PathBuf, ParsedFile>;
 
+/// The crates that have been parsed, by the folder of their sources. All clones share them.
+#[derive(Clone, Default)]
+pub struct ParsedCrates(Rc<RefCell<HashMap<PathBuf, Rc<CrateSources>>>>);
+
+impl ParsedCrates {
+    fn get_or_parse(&self, path: &Path, parse: impl FnOnce() -> CrateSources) -> Rc<CrateSources> {
+        Rc::clone(self.0.borrow_mut().entry(path.to_owned()).or_insert_with(|| Rc::new(parse())))
+    }
+}
+
 /// Finds twins for one entry. It parses a crate's source when that is first needed.
 pub struct Twins<'a> {
     measured: MeasuredEntry<'a>,
-    /// The crates, by the folder of their sources.
-    crates: HashMap<PathBuf, Rc<CrateSources>>,
+    crates: ParsedCrates,
 }
 
 impl<'a> Twins<'a> {
-    pub fn new(measured: MeasuredEntry<'a>) -> Self {
-        Self { measured, crates: HashMap::new() }
+    pub fn new(measured: MeasuredEntry<'a>, crates: ParsedCrates) -> Self {
+        Self { measured, crates }
     }
 
     /// The function that a line of the user's calls, if it names one.
-    pub fn named_by(&mut self, caller: &InlineFrame) -> Option<CalledName> {
+    pub fn named_by(&self, caller: &InlineFrame) -> Option<CalledName> {
         self.crate_of(caller)?.get(caller.file.as_ref()?)?.call_at(caller.line?, caller.column?)
     }
 
@@ -45,12 +55,7 @@ impl<'a> Twins<'a> {
 
     /// The name of each function that a call of the code at `entry` may be a call of, where the source says
     /// `called`. Two instances of one generic function may have the same name.
-    pub fn candidates(
-        &mut self,
-        entry: u64,
-        called: Option<CalledName>,
-        analysis: &mut Analysis,
-    ) -> Vec<String> {
+    pub fn candidates(&self, entry: u64, called: Option<CalledName>, analysis: &mut Analysis) -> Vec<String> {
         let symbols = analysis.image.symbols().each_name_at(entry);
         let frames = analysis.frames(entry);
         let Some(callee) = frames.last() else { return symbols };
@@ -82,7 +87,7 @@ impl<'a> Twins<'a> {
 
     /// Whether every one of these twins calls what `physical`, the one that is described, calls here.
     /// `callees` are the functions below it, outermost first.
-    pub fn all_call(&mut self, twins: &[String], physical: &InlineFrame, callees: &[&InlineFrame]) -> bool {
+    pub fn all_call(&self, twins: &[String], physical: &InlineFrame, callees: &[&InlineFrame]) -> bool {
         let plain = |function: &str| sites::spellings(&generated::without_generated_paths(function)).pop();
         if twins.iter().all(|twin| plain(twin) == plain(&physical.function)) {
             // They are instances of one function, and differ only in the calls that depend on its types.
@@ -102,13 +107,13 @@ impl<'a> Twins<'a> {
     }
 
     /// The sources of the crate that a frame is in, if it is the user's.
-    fn crate_of(&mut self, frame: &InlineFrame) -> Option<Rc<CrateSources>> {
+    fn crate_of(&self, frame: &InlineFrame) -> Option<Rc<CrateSources>> {
         let (file, MeasuredEntry { suite, harness, .. }) = (frame.file.as_ref()?, self.measured);
         if frame.code == Code::Entry
             && generated::entry_of_file(&file.to_string_lossy()) == Some(harness.number)
         {
             let parse = || [(file.clone(), ParsedFile::new(harness.source.text.clone(), Vec::new()))].into();
-            return Some(Rc::clone(self.crates.entry(file.clone()).or_insert_with(|| Rc::new(parse()))));
+            return Some(self.crates.get_or_parse(file, parse));
         }
         if frame.code != Code::Own {
             return None;
@@ -116,8 +121,8 @@ impl<'a> Twins<'a> {
         // This is `src` in the usual layout.
         let is_package = |folder: &Path| suite.packages.own().any(|package| package == folder);
         let folder = file.ancestors().find(|path| path.parent().is_some_and(is_package))?;
-        let parse = || Rc::new(parse_crate(folder, &suite.locate(folder), &frame.crate_name()));
-        Some(Rc::clone(self.crates.entry(folder.to_owned()).or_insert_with(parse)))
+        let parse = || parse_crate(folder, &suite.locate(folder), &frame.crate_name());
+        Some(self.crates.get_or_parse(folder, parse))
     }
 }
 

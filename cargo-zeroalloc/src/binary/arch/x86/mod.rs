@@ -15,6 +15,7 @@ mod transfer;
 mod value;
 
 pub use plumbing::{DirectCall, plumbing};
+pub use state::conventional_clobbers;
 
 use crate::binary::{
     Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Executable, RegisterSet, Target,
@@ -38,7 +39,7 @@ const UNNAMED_BYTES: u64 = 4096;
 
 /// Follows every path from `entry`, until it returns or makes a tail call.
 ///
-/// `after_call` says whether a call can come back, and if so which callee-saved registers it may change.
+/// `after_call` says whether a call can come back, and if so which registers it may change.
 pub fn explore_in_context(
     executable: &Executable,
     entry: u64,
@@ -157,7 +158,7 @@ impl Explorer<'_> {
 
     fn system_call(&mut self, instruction: &Instruction, state: State) -> Exit {
         let number = state.get(Register::RAX).number();
-        let next = self.jump(instruction, instruction.next_ip(), state.after_call(RegisterSet::default()));
+        let next = self.jump(instruction, instruction.next_ip(), state.after_call(conventional_clobbers()));
         (Terminator::SystemCall { address: instruction.ip(), number }, vec![next])
     }
 
@@ -171,7 +172,7 @@ impl Explorer<'_> {
             landing_pad: self.executable.landing_pad_for(address),
         };
         if let Some(pad) = call.landing_pad {
-            self.reach(pad, state.clone().after_call(RegisterSet::default()));
+            self.reach(pad, state.clone().after_call(conventional_clobbers()));
         }
         let mut next = Vec::new();
         if after < self.extent.end

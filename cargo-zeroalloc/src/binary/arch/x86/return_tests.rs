@@ -1,7 +1,7 @@
 //! Which instructions return to the caller, and which only look as if they did.
 
 use crate::binary::listing::{ENTRY, executable};
-use crate::binary::{Arguments, RegisterSet, Terminator, explore};
+use crate::binary::{Arguments, RegisterSet, Terminator, conventional_clobbers, explore};
 
 /// Functions that go back to their callers, with every callee-saved register restored.
 const RETURNS: [(&str, &str); 11] = [
@@ -348,7 +348,8 @@ fn exits(listing: &str) -> Vec<Option<RegisterSet>> {
 #[test]
 fn every_usual_frame_is_undone() {
     for (name, listing) in RETURNS {
-        assert_eq!(exits(listing), [Some(RegisterSet::default())], "{name}");
+        let [Some(clobbered)] = exits(listing)[..] else { panic!("{name}") };
+        assert_eq!(clobbered.union(conventional_clobbers()), conventional_clobbers(), "{name}");
     }
 }
 

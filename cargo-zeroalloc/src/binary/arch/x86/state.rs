@@ -11,8 +11,9 @@ use iced_x86::Register::{
 use std::collections::BTreeMap;
 
 const ARGUMENT_REGISTERS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
-const CALLER_SAVED: [Register; 9] = [RAX, RDI, RSI, RDX, RCX, R8, R9, R10, R11];
-const CALLEE_SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
+/// The registers that a callee may leave as they were. It must restore the first six. The last two are its
+/// own, but assembly keeps the stack pointer in them across calls of its own subroutines.
+const PRESERVABLE: [Register; 8] = [RBX, RBP, R12, R13, R14, R15, R10, R11];
 
 /// The offset of the return address, and of the stack pointer at entry.
 pub const RETURN_SLOT: i64 = 0;
@@ -21,6 +22,11 @@ pub const RETURN_SLOT: i64 = 0;
 const REALIGNMENT: i64 = -(1 << 40);
 const WHOLE_FRAME: i64 = i64::MIN;
 const NOTHING: i64 = i64::MAX;
+
+/// The preservable registers that the calling convention lets a callee change.
+pub fn conventional_clobbers() -> RegisterSet {
+    [R10, R11].into_iter().map(Register::number).collect()
+}
 
 #[derive(Clone, PartialEq)]
 pub struct State {
@@ -52,7 +58,7 @@ impl State {
             compared: None,
         };
         state.set(RSP, Value::Stack(RETURN_SLOT));
-        for register in CALLEE_SAVED {
+        for register in PRESERVABLE {
             state.set(register, Value::Saved(register));
         }
         for (register, &argument) in ARGUMENT_REGISTERS.into_iter().zip(arguments) {
@@ -92,17 +98,17 @@ impl State {
         self.get(RSP) == Value::Stack(RETURN_SLOT) && self.slot(RETURN_SLOT) == Value::ReturnAddress
     }
 
-    /// The callee-saved registers that may not hold what the caller left in them.
+    /// The preservable registers that may not hold what the caller left in them.
     pub fn clobbered(&self) -> RegisterSet {
         let changed =
-            CALLEE_SAVED.into_iter().filter(|&register| self.get(register) != Value::Saved(register));
+            PRESERVABLE.into_iter().filter(|&register| self.get(register) != Value::Saved(register));
         changed.map(Register::number).collect()
     }
 
-    /// The state once a callee has returned, which failed to restore the `clobbered` registers.
+    /// The state once a callee has returned, which may have changed the `clobbered` registers.
     pub fn after_call(mut self, clobbered: RegisterSet) -> Self {
-        let unrestored = CALLEE_SAVED.into_iter().filter(|register| clobbered.contains(register.number()));
-        for register in CALLER_SAVED.into_iter().chain(unrestored) {
+        let unrestored = PRESERVABLE.into_iter().filter(|register| clobbered.contains(register.number()));
+        for register in ARGUMENT_REGISTERS.into_iter().chain([RAX]).chain(unrestored) {
             self.set(register, Value::Unknown);
         }
         self.compared = None;

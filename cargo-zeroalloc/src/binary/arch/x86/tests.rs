@@ -1,6 +1,6 @@
 //! Sequences of instructions, and the control flow that must be read from each.
 
-use super::explore_in_context;
+use super::{conventional_clobbers, explore_in_context};
 use crate::binary::executable::LandingPad;
 use crate::binary::listing::{CASES, ENTRY, FIRST, MALLOC, SECOND, executable, write};
 use crate::binary::{
@@ -11,7 +11,7 @@ use iced_x86::Register;
 use std::collections::BTreeMap;
 
 fn blocks(executable: &Executable) -> ControlFlowGraph {
-    blocks_with(executable, EscapeReach::WholeFrame, RegisterSet::default())
+    blocks_with(executable, EscapeReach::WholeFrame, conventional_clobbers())
 }
 
 /// The blocks, where every callee returns and changes the `clobbered` registers.
@@ -363,6 +363,20 @@ fn a_register_that_a_callee_does_not_restore_is_unknown_to_its_caller() {
     ";
     let calls = calls(&blocks_with(&executable(caller), EscapeReach::WholeFrame, clobbered));
     assert_eq!((&calls[1].callee, &calls[2].callee), (&one_of(&[FIRST]), &Callee::Unknown));
+}
+
+#[test]
+fn a_scratch_register_survives_only_a_callee_that_is_known_to_leave_it() {
+    let listing = "
+        49 89 e3       ; mov r11, rsp
+        48 83 e4 f0    ; and rsp, -16
+        e8 f4 00 00 00 ; call FIRST
+        4c 89 dc       ; mov rsp, r11
+        c3             ; ret
+    ";
+    assert_eq!(unreadable(listing), [15]);
+    let blocks = blocks_with(&executable(listing), EscapeReach::WholeFrame, RegisterSet::default());
+    assert!(matches!(blocks[&(ENTRY + 12)].terminator, Terminator::Return));
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub enum Value {
     Pointer(Vec<Target>),
     /// The address that the function's caller expects it to return to.
     ReturnAddress,
-    /// What this callee-saved register held at entry.
+    /// What this register held at entry.
     Saved(Register),
     /// The stack pointer at entry, plus this.
     Stack(i64),
