@@ -288,7 +288,8 @@ impl Analysis {
 
     /// The blocks from which every path ends in a panic or an abort.
     ///
-    /// This is the least fixpoint, so that no loop is in it: `loop { v.push(1) }` can leave only by a panic too.
+    /// This is the least fixpoint, so that no loop is in it: `loop { v.push(1) }` can leave only by a
+    /// panic too.
     fn panic_only_blocks(&mut self, blocks: &ControlFlowGraph) -> BTreeSet<u64> {
         // Successors mostly come later, so going backwards takes few rounds.
         let mut candidates: Vec<_> = blocks.iter().rev().collect();

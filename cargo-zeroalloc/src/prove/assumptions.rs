@@ -45,7 +45,8 @@ enum AssumingKey {
 pub struct Approach {
     /// Whether only the harness and its shims are above it, so that the snippet has not started yet.
     is_before_snippet: bool,
-    /// The functions that may have been called, unless that is just the one which debug information describes.
+    /// The functions that may have been called, unless that is just the one which debug information
+    /// describes.
     twins: Vec<String>,
 }
 

@@ -278,7 +278,8 @@ impl GraphBuilder<'_, '_> {
         self.graph.edges[call.node].push(Edge { instruction: call, to });
     }
 
-    /// Whether the instruction is inside an inlined function that is allowed or trusted, which is then listed.
+    /// Whether the instruction is inside an inlined function that is allowed or trusted, which is then
+    /// listed.
     fn is_assumed_at(&mut self, instruction: Instruction) -> bool {
         let approach = &self.nodes[instruction.node].approach;
         self.assumptions.cuts_inlined(instruction.address, approach, self.analysis)
@@ -299,7 +300,8 @@ fn leads_to_function(executable: &Executable, target: Target, hops: u32) -> bool
         || hops > 0 && pointers.any(|inner| leads_to_function(executable, inner, hops - 1))
 }
 
-/// Whether `fmt::write` is inlined here into code that is not the standard library's, and may have any writer.
+/// Whether `fmt::write` is inlined here into code that is not the standard library's, and may have any
+/// writer.
 fn formats_to_any_writer(frames: &[InlineFrame]) -> bool {
     let mut with_callers = frames.iter().zip(&frames[1..]);
     with_callers.any(|(frame, caller)| {

@@ -69,9 +69,9 @@ fn is_one_of(name: &str, operations: &str, variants: &[&str]) -> bool {
 
 #[test]
 fn only_the_functions_that_take_or_free_memory_are_known() {
-    let allocating = "mi_malloc mi_zalloc_aligned_at mi_heap_malloc_small _rjem_malloc _rjem_mallocx je_calloc \
-        mallocx tc_malloc tc_newarray_nothrow sn_malloc sn_rust_alloc_zeroed rpmalloc rpaligned_alloc \
-        __libc_malloc";
+    let allocating = "mi_malloc mi_zalloc_aligned_at mi_heap_malloc_small _rjem_malloc _rjem_mallocx \
+        je_calloc mallocx tc_malloc tc_newarray_nothrow sn_malloc sn_rust_alloc_zeroed rpmalloc \
+        rpaligned_alloc __libc_malloc";
     for name in allocating.split(' ') {
         assert_eq!(summary(name), Some(Summary::Allocates), "{name}");
     }

@@ -1,4 +1,5 @@
-//! Finds every allocation that an entry's `call` can reach, in the call graph of the optimised harness binary.
+//! Finds every allocation that an entry's `call` can reach, in the call graph of the optimised harness
+//! binary.
 
 mod analysis;
 mod assumptions;

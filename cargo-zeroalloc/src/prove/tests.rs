@@ -20,7 +20,8 @@ fn pure(n: u64) -> u64 { n * 3 + 1 }
 #[inline(never)] fn opaque() { std::hint::black_box(1); }
 ";
 
-/// An optimised program that makes each call in the harness's own window. A call is a callee and its arguments.
+/// An optimised program that makes each call in the harness's own window. A call is a callee and its
+/// arguments.
 fn build(items: &str, calls: &[(&str, &[&str])]) -> (TempDir, Rc<Image>) {
     let mut harness = zeroalloc_harness::sources::FILES.iter();
     let macros = harness.find(|file| file.path.ends_with("driver/window.rs")).unwrap().text;
@@ -78,8 +79,10 @@ fn a_call_is_deleted_only_if_none_of_its_work_is_left() {
 fn a_linked_allocator_counts_only_where_it_is_called_past_the_global_one() {
     let items = r#"
         use std::alloc::{GlobalAlloc, Layout};
-        extern "C" { fn __libc_malloc(size: usize) -> *mut u8; fn calloc(count: usize, size: usize) -> *mut u8; }
-        #[no_mangle] #[inline(never)] unsafe extern "C" fn mi_malloc(size: usize) -> *mut u8 { calloc(1, size) }
+        extern "C" { fn __libc_malloc(size: usize) -> *mut u8; }
+        extern "C" { fn calloc(count: usize, size: usize) -> *mut u8; }
+        #[no_mangle] #[inline(never)]
+        unsafe extern "C" fn mi_malloc(size: usize) -> *mut u8 { calloc(1, size) }
         struct Linked;
         unsafe impl GlobalAlloc for Linked {
             unsafe fn alloc(&self, layout: Layout) -> *mut u8 { mi_malloc(layout.size()) }

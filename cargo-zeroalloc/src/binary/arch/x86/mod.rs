@@ -278,7 +278,8 @@ impl Explorer<'_> {
     }
 
     /// Where a stub in the procedure linkage table (PLT) leads: it has no symbol, and jumps through the
-    /// global offset table (GOT). See "Procedure Linkage Table" in <https://gitlab.com/x86-psABIs/x86-64-ABI>.
+    /// global offset table (GOT). See "Procedure Linkage Table" in
+    /// <https://gitlab.com/x86-psABIs/x86-64-ABI>.
     fn behind_stub(&self, target: Target) -> Option<Target> {
         let address = target.address()?;
         if self.executable.function_at(address).is_some() {

@@ -4,7 +4,8 @@ use crate::binary::{Argument, Callee, Executable, Target};
 
 use iced_x86::Register;
 
-/// The most pointers that one value stands for. It bounds the lattice's height, and so the time to a fixpoint.
+/// The most pointers that one value stands for. It bounds the lattice's height, and so the time to a
+/// fixpoint.
 const MOST_TARGETS: usize = 8;
 
 /// What is known of a register or stack slot on every path to an instruction.
