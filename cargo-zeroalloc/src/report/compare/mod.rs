@@ -306,10 +306,16 @@ fn counted_site_changes(before: &EntryReport, after: &EntryReport) -> Vec<SiteCh
     } else {
         site_changes(&before.sites, &after.sites)
     };
-    if before.measured_calls() != after.measured_calls() {
+    // A site's totals compare only over as many calls, and not between a sample and the whole.
+    if before.measured_calls() != after.measured_calls() || is_sampled(before) != is_sampled(after) {
         changes.retain(|change| change.change != SiteFate::Changed);
     }
     changes
+}
+
+/// Whether the entry's sites cover only some of its allocations. Only a whole trace knows what stays live.
+fn is_sampled(entry: &EntryReport) -> bool {
+    entry.sites.iter().any(|site| site.live_allocs.is_none())
 }
 
 fn site_changes<'a>(

@@ -80,7 +80,8 @@ fn a_leak_is_compared_where_a_lone_check_would_only_sample() {
     project.run(&["check", "--base", &base, "--deny-increase"]).exits(1).says(&["leaked bytes 0 B → 8000 B"]);
     assert_eq!(bisect(&project, &["step", "--good", &base], 0).first_bad, Some(culprit));
     let uncompared = project.run(&["check", "--baseline=../sampled", "--deny-warnings"]);
-    uncompared.exits(2).says(&["not measured on both sides: leaked bytes"]);
+    let told = uncompared.exits(2).says(&["not measured on both sides: leaked bytes"]);
+    assert!(!told.stdout.contains("site changed"), "{}", told.stdout);
 }
 
 #[test]
