@@ -118,7 +118,9 @@ impl State {
             request.url().to_owned(),
             serde_json::from_str(&text).unwrap_or(Value::Null),
         );
-        if let Some(log) = std::env::var_os("REQUEST_LOG").filter(|_| url.starts_with(PREFIX)) {
+        if let Some(log) = std::env::var_os("REQUEST_LOG")
+            && url.starts_with(PREFIX)
+        {
             let line = format!("{}\n", json!({ "method": method, "url": url[PREFIX.len()..], "body": body }));
             std::fs::File::options()
                 .create(true)

@@ -20,7 +20,7 @@ pub enum Verbosity {
     Verbose,
 }
 
-/// The display of progress: one line that rewrites itself on a terminal, and elsewhere a log with one line per step.
+/// The display of progress: a line that rewrites itself on a terminal, and elsewhere a log of the steps.
 #[derive(Clone)]
 pub struct Progress {
     verbosity: Verbosity,
