@@ -76,7 +76,7 @@ impl FailedRun<'_> {
             Failure::NoDevice(message) | Failure::Harness(message) => message.clone(),
             Failure::UnknownRequest => TOO_OLD.to_owned(),
             Failure::Undone(value) => {
-                undone::error(value, &call, value.place.as_ref().map(|place| self.runner.place(place)))
+                undone::error(value, value.place.as_ref().map(|place| self.runner.place(place)))
             }
         };
         generated::without_generated_paths(&message)

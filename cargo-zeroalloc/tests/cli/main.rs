@@ -14,5 +14,6 @@ mod reach;
 mod released;
 mod stress;
 mod support;
+mod undone;
 
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");

@@ -25,9 +25,11 @@ macro_rules! window {
                     $crate::driver::black_box(callee)($($crate::driver::black_box($argument)),*)
                 )
             }
+            $crate::driver::inspect::enter_call();
             session.open();
             let result = $window(callee $(, $argument)*);
             session.close::<R>();
+            $crate::driver::inspect::leave_call();
             result
         }
     };
@@ -48,9 +50,11 @@ macro_rules! async_window {
                 black_box(black_box(future).poll(context))
             }
             let mut future = $crate::driver::pin!(future);
+            $crate::driver::inspect::enter_call();
             session.open();
             let result = poll_fn(|context| $window(future.as_mut(), context)).await;
             session.close::<F::Output>();
+            $crate::driver::inspect::leave_call();
             result
         }
     };

@@ -1,7 +1,8 @@
 //! The few changes that a snippet needs before it is compiled. One that does not parse is left for
 //! rustc to describe.
 
-use super::HARNESS;
+use super::discards::Discards;
+use super::{HARNESS, file_paths};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::path::Path;
 use syn::parse::{ParseStream, Parser};
@@ -32,59 +33,100 @@ pub struct Adapted {
     pub is_expression: bool,
 }
 
-pub fn items(snippet: &Snippet, folder: &Path) -> Result<Snippet, Problem> {
-    let tokens = snippet.tokens()?;
-    let mut edits = Vec::new();
-    anchor_includes(tokens.clone(), folder, &mut edits);
-    if syn::parse2::<syn::File>(tokens).is_err() {
-        edits.push(insert(snippet.text().len(), ";"));
+/// Adapts the snippets of one entry.
+pub struct Adapter<'a> {
+    /// What relative paths in `include!` and `#[path]` start from.
+    folder: &'a Path,
+    /// Absent if the entry accepts any result.
+    discards: Option<Discards>,
+}
+
+/// The key that a snippet was written under.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Prelude,
+    /// `setup` or `each`.
+    Preparation,
+    /// One of `args`, or the function that takes them.
+    Argument,
+    /// A `call` with no `args`.
+    Call,
+    Verify,
+}
+
+impl<'a> Adapter<'a> {
+    pub fn new(folder: &'a Path, checks_result: bool) -> Self {
+        Self { folder, discards: checks_result.then(Discards::default) }
     }
-    Ok(snippet.edited(edits))
-}
 
-pub fn statements(snippet: &Snippet, folder: &Path) -> Result<Adapted, Problem> {
-    adapt(snippet, Role::Uncounted, folder)
-}
-
-pub fn call(snippet: &Snippet, checks_result: bool, folder: &Path) -> Result<Adapted, Problem> {
-    adapt(snippet, Role::Call { checks_result }, folder)
-}
-
-#[derive(Clone, Copy)]
-enum Role {
-    Uncounted,
-    Call { checks_result: bool },
-}
-
-fn adapt(snippet: &Snippet, role: Role, folder: &Path) -> Result<Adapted, Problem> {
-    let tokens = snippet.tokens()?;
-    let mut walk =
-        Walk { role, length: snippet.text().len(), edits: Vec::new(), awaits: false, is_deferred: false };
-    anchor_includes(tokens.clone(), folder, &mut walk.edits);
-    let expression = syn::parse2::<syn::Expr>(tokens.clone());
-    if let Ok(expression) = &expression {
-        walk.visit_expr(expression);
-    } else {
-        let terminated =
-            tokens
-                .clone()
-                .into_iter()
-                .chain([proc_macro2::Punct::new(';', proc_macro2::Spacing::Alone).into()]);
-        match syn::Block::parse_within.parse2(terminated.collect()) {
-            Ok(statements) => statements.iter().for_each(|statement| walk.visit_stmt(statement)),
-            Err(_) => walk.awaits = has_await(tokens),
+    pub fn prelude(&mut self, snippet: &Snippet) -> Result<Snippet, Problem> {
+        let tokens = snippet.tokens()?;
+        let mut edits = file_paths::anchor(tokens.clone(), self.folder);
+        if let (Some(discards), Some(statements)) = (&mut self.discards, parse_statements(&tokens)) {
+            edits.extend(discards.inspect(&statements, snippet.text(), Role::Prelude));
         }
+        if syn::parse2::<syn::File>(tokens).is_err() {
+            edits.push(insert(snippet.text().len(), ";"));
+        }
+        Ok(snippet.edited(edits))
     }
-    Ok(Adapted {
-        snippet: snippet.edited(walk.edits),
-        awaits: walk.awaits,
-        is_expression: expression.is_ok(),
-    })
+
+    pub fn code(&mut self, snippet: &Snippet, role: Role) -> Result<Adapted, Problem> {
+        let (tokens, length) = (snippet.tokens()?, snippet.text().len());
+        let mut walk = Walk {
+            role,
+            checks_result: self.discards.is_some(),
+            length,
+            edits: file_paths::anchor(tokens.clone(), self.folder),
+            awaits: false,
+            is_deferred: false,
+        };
+        let expression = match syn::parse2::<syn::Expr>(tokens.clone()) {
+            // Without its semicolon, a `let` statement reads as the condition of an `if let`.
+            Ok(syn::Expr::Let(_)) | Err(_) => None,
+            Ok(expression) => Some(expression),
+        };
+        let is_expression = expression.is_some();
+        let statements = match expression {
+            Some(expression) => Some(vec![syn::Stmt::Expr(expression, None)]),
+            None => parse_statements(&tokens),
+        };
+        match statements {
+            Some(statements) => {
+                statements.iter().for_each(|statement| walk.visit_stmt(statement));
+                if let Some(discards) = &mut self.discards {
+                    walk.edits.extend(discards.inspect(&statements, snippet.text(), role));
+                }
+                if let Some(syn::Stmt::Local(_)) = statements.last() {
+                    walk.edits.push(insert(length, ";"));
+                }
+            }
+            None => walk.awaits = has_await(tokens),
+        }
+        Ok(Adapted { snippet: snippet.edited(walk.edits), awaits: walk.awaits, is_expression })
+    }
+}
+
+/// The statements of a snippet, which has lost its final semicolon.
+fn parse_statements(tokens: &TokenStream) -> Option<Vec<syn::Stmt>> {
+    let parse = |tokens| syn::Block::parse_within.parse2(tokens).ok();
+    parse(tokens.clone()).or_else(|| parse(terminated(tokens)))
+}
+
+/// The same for a prelude that holds only items.
+pub fn parse_items(tokens: &TokenStream) -> Option<syn::File> {
+    syn::parse2(tokens.clone()).or_else(|_| syn::parse2(terminated(tokens))).ok()
+}
+
+fn terminated(tokens: &TokenStream) -> TokenStream {
+    let semicolon = proc_macro2::Punct::new(';', proc_macro2::Spacing::Alone);
+    tokens.clone().into_iter().chain([semicolon.into()]).collect()
 }
 
 /// Visits a snippet's code, and not the items that it defines.
 struct Walk {
     role: Role,
+    checks_result: bool,
     length: usize,
     edits: Vec<Edit>,
     awaits: bool,
@@ -157,11 +199,11 @@ impl Visit<'_> for Walk {
     fn visit_expr_call(&mut self, node: &syn::ExprCall) {
         let is_drop = matches!(&*node.func, syn::Expr::Path(function) if function.path.segments.last().is_some_and(|name| name.ident == "drop"));
         // A closure from any snippet may be what the call runs.
-        let may_be_measured = self.is_deferred || matches!(self.role, Role::Call { .. });
+        let may_be_measured = self.is_deferred || self.role == Role::Call;
         if !(is_drop && may_be_measured && node.args.len() == 1) {
             return visit::visit_expr_call(self, node);
         }
-        let checks_result = matches!(self.role, Role::Call { checks_result: true }) && !self.is_deferred;
+        let checks_result = self.checks_result && !self.is_deferred;
         let open = node.paren_token.span.open().byte_range().end;
         let close = node.paren_token.span.close().byte_range();
         let is_the_result = close.end == self.length && !matches!(node.args[0], syn::Expr::Path(_));
@@ -189,22 +231,6 @@ fn has_await(tokens: TokenStream) -> bool {
     })
 }
 
-/// rustc would look for a relative path beside the generated file.
-fn anchor_includes(tokens: TokenStream, folder: &Path, edits: &mut Vec<Edit>) {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    for (index, token) in tokens.iter().enumerate() {
-        let TokenTree::Group(group) = token else { continue };
-        let is_include = matches!(&tokens[..index], [.., TokenTree::Ident(name), TokenTree::Punct(_)] if ["include", "include_str", "include_bytes"].iter().any(|known| name == known));
-        match is_include.then(|| syn::parse2::<syn::LitStr>(group.stream())) {
-            Some(Ok(path)) => edits.push(Edit {
-                range: path.span().byte_range(),
-                text: format!("{:?}", folder.join(path.value()).to_string_lossy()),
-            }),
-            _ => anchor_includes(group.stream(), folder, edits),
-        }
-    }
-}
-
-fn insert(at: usize, text: &str) -> Edit {
+pub fn insert(at: usize, text: &str) -> Edit {
     Edit { range: at..at, text: text.to_owned() }
 }

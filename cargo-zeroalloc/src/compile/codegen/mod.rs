@@ -1,10 +1,13 @@
 //! Rust source for one entry, and the way back from it to the file that the user wrote.
 
 mod adapt;
+mod discards;
+mod file_paths;
+mod own_module;
 pub mod program;
 
 use crate::suite::{EntrySource, generated};
-use adapt::Adapted;
+use adapt::{Adapted, Adapter, Role};
 use std::fmt::Write;
 use std::path::Path;
 use zeroalloc_config::{Call, Code, Problem, Runtime, Snippet};
@@ -22,21 +25,31 @@ pub enum Placement {
 }
 
 impl EntrySource {
-    /// `folder` is what relative paths in `include!` and its kin start from.
+    /// `folder` is what relative paths in `include!`, its kin and `#[path]` start from.
     pub fn new(number: usize, code: &Code, placement: Placement, folder: &Path) -> Result<Self, Problem> {
-        let statements = |snippet: &Option<Snippet>| {
-            snippet.as_ref().map(|snippet| adapt::statements(snippet, folder)).transpose()
-        };
-        let (setup, each, verify) =
-            (statements(&code.setup)?, statements(&code.each)?, statements(&code.verify)?);
-        let prelude = code.prelude.as_ref().map(|snippet| adapt::items(snippet, folder)).transpose()?;
         let checks_result = code.returns.is_none();
+        let mut adapter = Adapter::new(folder, checks_result);
+        let has_own_module = match (&code.prelude, placement) {
+            (Some(prelude), Placement::Inside) => own_module::is_needed(prelude)?,
+            _ => false,
+        };
+        let relocated = |snippet: &Snippet| {
+            if has_own_module { own_module::relocate(snippet) } else { Ok(snippet.clone()) }
+        };
+        let prelude =
+            code.prelude.as_ref().map(|snippet| adapter.prelude(&relocated(snippet)?)).transpose()?;
+        let mut adapt = |snippet: &Snippet, role| adapter.code(&relocated(snippet)?, role);
+        let mut optional = |snippet: &Option<Snippet>, role| {
+            snippet.as_ref().map(|snippet| adapt(snippet, role)).transpose()
+        };
+        let setup = optional(&code.setup, Role::Preparation)?;
+        let each = optional(&code.each, Role::Preparation)?;
+        let verify = optional(&code.verify, Role::Verify)?;
         let (call, args) = match &code.call {
-            Call::Expression(expression) => (adapt::call(expression, checks_result, folder)?, None),
+            Call::Expression(expression) => (adapt(expression, Role::Call)?, None),
             Call::Function { function, args } => {
-                let args =
-                    args.iter().map(|arg| adapt::statements(arg, folder)).collect::<Result<Vec<_>, _>>()?;
-                (adapt::statements(function, folder)?, Some(args))
+                let args: Result<Vec<_>, _> = args.iter().map(|arg| adapt(arg, Role::Argument)).collect();
+                (adapt(function, Role::Argument)?, Some(args?))
             }
         };
         let awaits = [&setup, &each, &verify]
@@ -47,21 +60,7 @@ impl EntrySource {
             .any(|snippet| snippet.awaits);
 
         let mut source = Self { call: call.snippet.span(), ..Self::default() };
-        let signature = format!(
-            "pub fn {}(__zeroalloc_session: &mut {HARNESS}::driver::Session) -> {HARNESS}::driver::Flow<{HARNESS}::driver::Never> {{",
-            generated::function(number)
-        );
-        if placement == Placement::Inside {
-            source.line(&format!("impl crate::{} {{ {signature}", generated::HOLDER));
-        }
-        if let Some(prelude) = &prelude {
-            source.snippet(prelude);
-        }
-        source.line(&match placement {
-            // A `no_std` module has no other way to it.
-            Placement::Inside => format!("use {HARNESS}::driver::std;"),
-            Placement::Outside => signature,
-        });
+        let closing = source.open_function(number, prelude.as_ref(), placement, has_own_module)?;
         source.line(&format!("use {HARNESS}::driver::Propagate as _;"));
         source.start_runtime(code, awaits);
         source.statements(setup.as_ref());
@@ -79,12 +78,44 @@ impl EntrySource {
             source.expression(verify);
             source.line(");");
         }
-        source.line("} } }\n__zeroalloc_session.finish()");
+        source.line("} } }");
+        source.line(&format!("{HARNESS}::driver::inspect::demand_statements_done();"));
+        source.line("__zeroalloc_session.finish()");
         source.line(if awaits { "}) }" } else { "}" });
-        if placement == Placement::Inside {
-            source.line("}");
-        }
+        source.line(closing);
         Ok(source)
+    }
+
+    /// Writes the prelude and the head of the entry's function. Returns what must follow the function.
+    fn open_function(
+        &mut self,
+        number: usize,
+        prelude: Option<&Snippet>,
+        placement: Placement,
+        has_own_module: bool,
+    ) -> Result<&'static str, Problem> {
+        let name = generated::function(number);
+        let signature = format!(
+            "pub fn {name}(__zeroalloc_session: &mut {HARNESS}::driver::Session) \
+             -> {HARNESS}::driver::Flow<{HARNESS}::driver::Never> {{"
+        );
+        let method = format!("impl crate::{} {{ {signature}", generated::HOLDER);
+        // A `no_std` module has no other way to it.
+        let import_std = format!("use {HARNESS}::driver::std;");
+        let (before, after, closing) = match (placement, prelude) {
+            (Placement::Outside, _) => (String::new(), signature, ""),
+            (Placement::Inside, Some(prelude)) if has_own_module => {
+                let scopes = own_module::scopes(prelude)?;
+                (format!("mod {name} {{"), format!("{import_std}\n{scopes}\n{method}"), "} }")
+            }
+            (Placement::Inside, _) => (method, import_std, "}"),
+        };
+        self.line(&before);
+        if let Some(prelude) = prelude {
+            self.snippet(prelude);
+        }
+        self.line(&after);
+        Ok(closing)
     }
 
     fn start_runtime(&mut self, code: &Code, awaits: bool) {

@@ -1,29 +1,47 @@
-//! Recognises results that show that the work did not run.
+//! Recognises results and dropped values that show that the work did not run.
 //!
-//! It chooses by type on stable Rust, at no cost to other results, through [autoref specialisation]
+//! It unwraps a result by type on stable Rust, at no cost to other results, through [autoref specialisation]
 //! in its autoderef form. Method lookup takes the implementation that needs the fewest
 //! dereferences, so the levels with more references below win.
 //!
 //! [autoref specialisation]: https://github.com/dtolnay/case-studies/tree/master/autoref-specialization
 
+mod classify;
+mod findings;
+mod parts;
+#[cfg(test)]
+mod tests;
+
+pub use crate::protocol::Fate;
+pub use findings::demand_statements_done;
+pub(super) use findings::suspicions;
+pub use parts::{Composite, Whole};
+
 use super::fail;
-use crate::protocol::{Failure, Undone};
+use crate::protocol::{Failure, UndoneKind};
+use findings::Finding;
 use std::any::type_name;
 use std::fmt::{self, Debug, Write};
 use std::future::IntoFuture;
 use std::ops::{Range, RangeInclusive};
-use std::sync::{Mutex, PoisonError};
+use std::panic::Location;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
 /// Ends the process if the value, or one up to two wrappers deep, is an `Err`, a future or an iterator.
+/// What only looks like undone work is noted.
 #[macro_export]
 macro_rules! demand_work_done {
     ($value:expr) => {{
         use $crate::driver::inspect::*;
         let layer = Layer($crate::driver::Some(&$value));
-        let layer = (&&&&&&layer).__zeroalloc_peel();
-        let layer = (&&&&&&layer).__zeroalloc_peel();
-        (&&&&&&layer).__zeroalloc_peel();
+        let second = (&&&&&&layer).__zeroalloc_peel();
+        let third = (&&&&&&second).__zeroalloc_peel();
+        let innermost = (&&&&&&third).__zeroalloc_peel();
+        (&&layer).__zeroalloc_inspect();
+        (&&second).__zeroalloc_inspect();
+        (&&third).__zeroalloc_inspect();
+        Whole::__zeroalloc_inspect(&innermost);
     }};
 }
 
@@ -40,11 +58,30 @@ macro_rules! work_done {
     };
 }
 
-static SUSPICIONS: Mutex<Vec<Undone>> = Mutex::new(Vec::new());
+/// Passes on a value that a snippet is about to drop, and notes it if it looks like undone work. Its contents
+/// go nowhere, so the optimiser may still remove them. `statement` tells the entry's statements apart.
+#[inline(always)]
+#[track_caller]
+pub fn discarded<T>(statement: u8, fate: Fate, value: T) -> T {
+    let kind = match classify::kind_of(&value) {
+        None if matches!(fate, Fate::Named) && classify::may_be_function::<T>() => Some(UndoneKind::Function),
+        kind => kind,
+    };
+    if let Some(kind) = kind {
+        let finding = Finding { kind, fate, type_name: type_name::<T>(), place: Some(Location::caller()) };
+        findings::STATEMENTS[statement as usize].note(&finding);
+    }
+    value
+}
 
-/// The values that looked like undone work, and did not end the process.
-pub(super) fn suspicions() -> Vec<Undone> {
-    SUSPICIONS.lock().unwrap_or_else(PoisonError::into_inner).clone()
+#[inline(always)]
+pub fn enter_call() {
+    findings::IS_IN_CALL.store(true, Relaxed);
+}
+
+#[inline(always)]
+pub fn leave_call() {
+    findings::IS_IN_CALL.store(false, Relaxed);
 }
 
 pub fn verify(condition: bool) {
