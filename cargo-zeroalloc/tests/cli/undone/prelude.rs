@@ -60,15 +60,15 @@ verify = "result == 107"
 name = "super in a module"
 module = "crate::host"
 prelude = '''
-    use std::vec::Vec;
+    use core::cell::Cell;
     const N: u32 = 1;
     const SHARED: u32 = 6;
     struct Rig { field: u32 }
     mod m {
         use super::*;
         pub(super) fn all() -> [u32; 6] {
-            let empty: Vec<u8> = Vec::new();
-            [N, super::n::two(), SHARED, private(), super::super::OUTER, empty.len() as u32]
+            let zero = Cell::new(0);
+            [N, super::n::two(), SHARED, private(), super::super::OUTER, zero.get()]
         }
     }
     mod n { pub fn two() -> u32 { super::Rig { field: 2 }.field } }
