@@ -53,7 +53,8 @@ impl Measuring<'_> {
             device.unexpected_calls = Some(findings.mismatch.as_ref().map_or(0, |mismatch| mismatch.calls));
             device.difference = findings.mismatch.as_ref().map(|mismatch| difference(expect, mismatch));
         }
-        self.report.allowed_sites = traced.allowed_sites();
+        self.add_allowed_sites(&traced);
+        self.explain_inputs(&traced, Limit::DeviceLeakedBytes);
         self.report.notes.extend(notes(findings));
         self.report.device = Some(device);
         Ok(OtherThreads::after(&measurement))

@@ -64,6 +64,7 @@ impl Measuring<'_> {
             None => OtherThreads::Settled,
         };
         let on_host = self.count_on_host()?;
+        self.warn_of_code();
         if on_device == OtherThreads::Settled && on_host == OtherThreads::Settled {
             return Ok(OtherThreads::Settled);
         }

@@ -1,11 +1,12 @@
 //! Host figures from one process, and stacks from a second where something allocated.
 
 use super::entry::{Measuring, OtherThreads};
-use crate::report::Host;
+use crate::report::{Host, Site};
 use crate::runner::{Calls, Runner};
 use crate::sites::{Coverage, Period, SymbolisedTrace};
 use crate::suite::Harness;
 use anyhow::{Context, Result};
+use std::cmp::Reverse;
 use zeroalloc_config::{Counter, Limit, Threads};
 use zeroalloc_harness::protocol::{Figures, Measurement, Tally, Tracing};
 
@@ -20,11 +21,15 @@ impl Measuring<'_> {
         let leaves_sites_out = !entry.allow.is_empty() || sees_the_driver;
         let measurement = self.runner.count(leaves_sites_out.then_some(Tracing::PerCall))?;
         self.report.counters = counters(harness, &measurement);
-        self.report.warnings.extend(self.runner.undone_warnings(&measurement));
+        self.warn_of_run(&measurement);
         let host = if leaves_sites_out {
             self.figures_from_trace(&measurement)?
         } else {
-            let mut host = Host::new(&measurement.figures);
+            let mut host = host_figures(&measurement.figures);
+            if measurement.uncounted.as_ref().is_some_and(|uncounted| uncounted.input_allocs > 0) {
+                // A call that allocates nothing can still leak what it is given.
+                host.leaked_bytes = None;
+            }
             self.add_sites(&mut host);
             host
         };
@@ -37,11 +42,17 @@ impl Measuring<'_> {
         let trace = measurement.trace.as_ref().context("the harness returned no trace")?;
         let traced = SymbolisedTrace::new(trace, &[], self.measured, self.images);
         let mut figures = Figures::new(measurement.figures.warmup, measurement.figures.iterations);
+        if measurement.figures.in_warmup.is_none() {
+            // An earlier release's trace has no sites for the warm-up.
+            figures.in_warmup = None;
+        }
         for record in self.runner.calls()? {
             let record = record?;
             let shares = traced.counted_shares(&record);
             figures
                 .add_call(record.call, shares.iter().fold(Tally::default(), |sum, share| sum + share.tally));
+            let on_caller = shares.iter().filter(|share| share.site.is_some_and(|site| site.on_caller));
+            figures.add_callers_part(record.call, on_caller.map(|share| share.tally.allocs).sum());
         }
         figures.other_thread_allocs = match self.runner.entry.threads {
             Threads::All => traced.other_thread_allocs(),
@@ -53,38 +64,70 @@ impl Measuring<'_> {
             let Tally { allocs, bytes, .. } = traced.drivers_own();
             (device.driver_mallocs, device.driver_malloc_bytes) = (Some(allocs), Some(bytes));
         }
-        let mut host = Host::new(&figures);
+        let mut host = host_figures(&figures);
         host.leaked_bytes = Some(traced.leaked_bytes());
+        self.explain_inputs(&traced, Limit::LeakedBytes);
+        self.report.warmup_sites = traced.sites(Period::LaterWarmup, Coverage::Whole);
         self.report.sites = traced.sites(Period::Measured, Coverage::Whole);
         if measurement.figures.total.allocs == host.allocs.total {
             host.peak_live_bytes = Some(trace.peak_live_bytes);
         }
-        self.report.allowed_sites.extend(traced.allowed_sites());
+        self.add_allowed_sites(&traced);
         if self.wants_first_call(&host) {
             self.report.first_call_sites = traced.sites(Period::FirstCall, Coverage::Whole);
         }
         Ok(host)
     }
 
-    /// Takes stacks in further processes, where the counts call for them. The counts stand if those fail.
-    fn add_sites(&mut self, host: &mut Host) {
-        if host.allocs.total > 0
-            && let Err(error) = self.trace_measured_calls(host)
-        {
-            self.note(format!("the second run, which takes stacks, failed: {error:#}"));
+    /// Lists the sites of one trace that `allow` leaves out, beside those of any other.
+    pub(super) fn add_allowed_sites(&mut self, traced: &SymbolisedTrace<'_>) {
+        self.report.allowed_sites.extend(traced.allowed_sites());
+        self.report.allowed_sites.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
+        self.report.notes.extend(traced.allow_notes());
+    }
+
+    /// Says what became of the blocks from `each` and `args`, which have no sites in a report.
+    pub(super) fn explain_inputs(&mut self, traced: &SymbolisedTrace<'_>, limit: Limit) {
+        if traced.leaked_bytes() > 0 {
+            for (place, bytes) in traced.kept_arguments() {
+                self.note(format!(
+                    "{bytes} bytes of the arguments that are made at {place} were never freed"
+                ));
+            }
         }
-        if self.wants_first_call(host)
-            && let Err(error) = self.trace_first_call(host)
-        {
-            self.note(format!("the run that takes the first call's stacks failed: {error:#}"));
+        if self.report.settings.limits().any(|(limited, _)| limited == limit) {
+            for (place, bytes) in traced.rising_state() {
+                self.warn(format!(
+                    "{bytes} bytes that `each` allocated at {place} were never freed, and `{limit}` leaves \
+                     them out; if the call takes them, hand them over in `args`"
+                ));
+            }
         }
     }
 
-    fn trace_measured_calls(&mut self, host: &mut Host) -> Result<()> {
+    /// Takes stacks in further processes, where the counts call for them. The counts stand if those fail.
+    fn add_sites(&mut self, host: &mut Host) {
+        let wants_leaks =
+            self.options.never_sample || self.runner.entry.budget.get(Limit::LeakedBytes).is_some();
+        if (host.allocs.total > 0 || wants_leaks && host.leaked_bytes.is_none())
+            && let Err(error) = self.trace_measured_calls(host, wants_leaks)
+        {
+            self.note(format!("the second run, which takes stacks, failed: {error:#}"));
+        }
+        let lacks_later_sites = host.later_warmup_allocs() > Some(0) && self.report.warmup_sites.is_empty();
+        let (calls, whose) = match (lacks_later_sites, self.wants_first_call(host)) {
+            (true, _) => (Calls::Warmup, "warm-up's"),
+            (false, true) => (Calls::First, "first call's"),
+            (false, false) => return,
+        };
+        if let Err(error) = self.trace_warmup(host, calls) {
+            self.note(format!("the run that takes the {whose} stacks failed: {error:#}"));
+        }
+    }
+
+    fn trace_measured_calls(&mut self, host: &mut Host, wants_leaks: bool) -> Result<()> {
         let counted = host.allocs.total;
-        let is_whole = counted <= SAMPLE
-            || self.options.never_sample
-            || self.runner.entry.budget.get(Limit::LeakedBytes).is_some();
+        let is_whole = counted <= SAMPLE || wants_leaks;
         let (tracing, coverage) = if is_whole {
             (Tracing::Whole, Coverage::Whole)
         } else {
@@ -108,37 +151,61 @@ impl Measuring<'_> {
             ));
         }
         // A run that allocated nothing says nothing about the leaks of one that did.
-        if is_whole && allocs > 0 {
+        if is_whole && (allocs > 0 || counted == 0) {
+            self.report.warmup_sites = traced.sites(Period::LaterWarmup, coverage);
+            self.explain_inputs(&traced, Limit::LeakedBytes);
             host.leaked_bytes = Some(traced.leaked_bytes());
             host.peak_live_bytes = Some(trace.peak_live_bytes);
         }
         Ok(())
     }
 
-    fn trace_first_call(&mut self, host: &Host) -> Result<()> {
+    /// Takes stacks from a process that makes only the first call, or only the warm-up calls.
+    fn trace_warmup(&mut self, host: &Host, calls: Calls) -> Result<()> {
         let tracing = if self.options.never_sample { Tracing::Whole } else { Tracing::Sample(SAMPLE) };
-        let trace = self.runner.trace(Calls::First, tracing)?;
-        let symbolised = SymbolisedTrace::new(&trace, &[], self.measured, self.images);
-        self.report.first_call_sites = symbolised.sites(Period::FirstCall, Coverage::Sample);
-        let traced: u64 = self.report.first_call_sites.iter().map(|site| site.allocs).sum();
-        if traced != host.first_call_allocs {
-            self.note(format!(
-                "the first call's stacks cover {traced} allocations, against {} counted",
-                host.first_call_allocs
-            ));
+        let trace = self.runner.trace(calls, tracing)?;
+        let traced = SymbolisedTrace::new(&trace, &[], self.measured, self.images);
+        if self.wants_first_call(host) {
+            let sites = traced.sites(Period::FirstCall, Coverage::Sample);
+            self.report.notes.extend(shortfall("first call's", &sites, host.first_call_allocs));
+            self.report.first_call_sites = sites;
+        }
+        if let (Calls::Warmup, Some(counted)) = (calls, host.later_warmup_allocs()) {
+            let sites = traced.sites(Period::LaterWarmup, Coverage::Sample);
+            self.report.notes.extend(shortfall("later warm-up calls'", &sites, counted));
+            self.report.warmup_sites = sites;
         }
         Ok(())
     }
 
     /// Whether the first call allocated, and its sites were asked for, break a limit or check a proof.
     fn wants_first_call(&self, host: &Host) -> bool {
-        let limit = if self.options.first_call || self.options.proves || self.runner.entry.prove {
-            Some(0)
-        } else {
-            self.runner.entry.budget.get(Limit::FirstCallAllocs)
-        };
-        limit.is_some_and(|limit| host.first_call_allocs > limit)
+        let entry = self.runner.entry;
+        let breaks = |limit, figure| entry.budget.get(limit).is_some_and(|most| figure > most);
+        let is_wanted = self.options.first_call
+            || self.options.proves
+            || entry.prove
+            || breaks(Limit::FirstCallAllocs, host.first_call_allocs)
+            || breaks(Limit::WarmupAllocs, host.warmup_allocs.unwrap_or(0));
+        is_wanted && host.first_call_allocs > 0
     }
+}
+
+fn host_figures(figures: &Figures) -> Host {
+    let Some(warmup) = &figures.in_warmup else { return Host::new(figures) };
+    Host {
+        warmup_allocs: Some(warmup.allocs),
+        warmup_caller_allocs: Some(warmup.caller_allocs),
+        earliest_allocating_warmup_calls: warmup.earliest.clone(),
+        ..Host::new(figures)
+    }
+}
+
+/// The note for sites that do not add up to what was counted.
+fn shortfall(whose: &str, sites: &[Site], counted: u64) -> Option<String> {
+    let traced: u64 = sites.iter().map(|site| site.allocs).sum();
+    (traced != counted)
+        .then(|| format!("the {whose} stacks cover {traced} allocations, against {counted} counted"))
 }
 
 /// The counters that were at work. A crate's own allocator is counted beside the C library's.

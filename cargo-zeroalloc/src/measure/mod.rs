@@ -1,5 +1,6 @@
 //! From built entries to a report: count, trace where something allocated, and judge.
 
+mod blind_spots;
 mod device;
 mod entry;
 mod host;
@@ -66,6 +67,7 @@ pub fn run(
 ) -> Result<Report> {
     let folder = temporary.join("exchange");
     let (mut images, mut prover) = (Images::default(), Prover::default());
+    let mut latest_binary = None;
     let mut entries = Vec::new();
     for (index, &entry) in selected.iter().enumerate() {
         progress.detail("Measuring", &format!("{} ({} of {})", entry.name, index + 1, selected.len()));
@@ -83,6 +85,10 @@ pub fn run(
             },
             (Ok(_), Some(reason)) => unmeasured(Status::Skipped, &reason),
             (Ok(harness), None) => {
+                // A run may have many binaries, and a parsed one is large.
+                if latest_binary.replace(&harness.binary.path) != Some(&harness.binary.path) {
+                    (images, prover) = Default::default();
+                }
                 let mut measuring = Measuring {
                     runner: Runner { suite, entry, harness, folder: &folder },
                     measured: MeasuredEntry { suite, entry, harness },

@@ -11,6 +11,8 @@ use zeroalloc_harness::protocol::{Failure, Panic, Progress, Propagated, SelfChec
 
 const ACCEPT_ANY: &str =
     "if that is the result to measure, set `returns = \"any\"` (`--returns any` beside `--call`)";
+/// How the standard library's last words start, in `handle_alloc_error`.
+const REFUSED_ALLOCATION: &str = "memory allocation of ";
 /// How much of a dead process's output is shown.
 const LAST_LINES: usize = 10;
 const LONGEST_LINE: usize = 300;
@@ -104,6 +106,15 @@ impl FailedRun<'_> {
             for line in &lines[lines.len().saturating_sub(LAST_LINES)..] {
                 message += &format!("\n  {}", &line[..line.floor_char_boundary(LONGEST_LINE)]);
             }
+        }
+        if let Some(name) = self.allocator_crate()
+            && finished.tail.contains(REFUSED_ALLOCATION)
+        {
+            message += &format!(
+                "\nhelp: the global allocator that crate `{name}` declares refused an allocation. If it is a \
+                 guard such as `assert_no_alloc`, the code allocates where the guard forbids it; to see the \
+                 line, measure a profile or features without the guard, or let it only warn"
+            );
         }
         message
     }

@@ -41,6 +41,7 @@ pub struct Runner<'a> {
 pub enum Calls {
     All,
     First,
+    Warmup,
 }
 
 /// An error that the harness itself reported.
@@ -138,6 +139,7 @@ impl Runner<'_> {
         let (warmup, iterations) = match calls {
             Calls::All => (entry.warmup, entry.iterations),
             Calls::First => (1, 0),
+            Calls::Warmup => (entry.warmup, 0),
         };
         Request {
             stamp: self.harness.stamp.clone(),

@@ -1,6 +1,7 @@
 //! Symbolises one address: its functions, their places, and whose code each is.
 
 use super::MeasuredEntry;
+use super::lost_frames::Losses;
 use super::sources::Sources;
 use crate::binary::{DebugFrame, Image, Images};
 use crate::report::{Code, Frame};
@@ -45,12 +46,13 @@ pub struct Symboliser<'a> {
     pub measured: MeasuredEntry<'a>,
     pub executable: Rc<Image>,
     pub sources: Sources<'a>,
+    pub losses: Losses,
 }
 
 impl<'a> Symboliser<'a> {
     pub fn new(measured: MeasuredEntry<'a>, images: &mut Images) -> Self {
         let executable = images.image(&measured.binary_path());
-        Self { measured, executable, sources: Sources::new(measured.suite) }
+        Self { measured, executable, sources: Sources::new(measured.suite), losses: Losses::default() }
     }
 
     /// The frames of an instruction in the executable, innermost first.

@@ -7,8 +7,10 @@
 use super::frames::{RawFrame, Symboliser};
 use super::names::last_segment;
 use super::sources::Sources;
+use super::twins::{self, CLOSURE, Owner, Twin, is_in_name, plain_path};
 use crate::report::{Code, Frame};
-use std::ops::Range;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 /// What is still uncertain about a stack after its correction.
@@ -16,19 +18,39 @@ use std::rc::Rc;
 pub struct Doubts {
     /// What a reader should be told.
     pub caveat: Option<String>,
-    /// The indices of the frames that may stand for a twin.
-    pub ambiguous: Vec<usize>,
+    pub ambiguities: Vec<Ambiguity>,
+}
+
+/// Frames that may stand for a twin.
+pub struct Ambiguity {
+    /// Their indices, innermost first.
+    pub frames: Vec<usize>,
+    /// The functions that may have run in place of the last.
+    pub twins: Vec<String>,
 }
 
 /// Why a frame is not the function that its caller's line names.
+#[derive(Clone)]
 enum Loss {
     /// The line calls this function, which was folded into the frame's.
-    FoldedInto(String),
+    FoldedInto(Twin),
     /// The frame's code is also that of these functions, and nothing says which was called.
-    SharedWith(Vec<String>),
+    SharedWith(Vec<Twin>),
     /// The line calls this function, which jumped to the frame's.
     TailCallFrom(String),
 }
+
+/// A frame, its address unless it is inlined, and the caller whose source can be read.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Edge {
+    callee: Rc<Frame>,
+    address: Option<u64>,
+    caller: Option<Rc<Frame>>,
+}
+
+/// What was lost at each edge so far. Stacks share most of their edges.
+#[derive(Default)]
+pub struct Losses(RefCell<HashMap<Edge, Option<Loss>>>);
 
 /// Renames the frames that stand for a twin, from the outermost in.
 pub fn correct(frames: &mut [RawFrame], symboliser: &Symboliser<'_>) -> Doubts {
@@ -38,30 +60,37 @@ pub fn correct(frames: &mut [RawFrame], symboliser: &Symboliser<'_>) -> Doubts {
         let callee = Rc::clone(&frames[index].frame);
         let function = &callee.function;
         match loss {
-            Loss::FoldedInto(name) => {
+            Loss::FoldedInto(twin) => {
+                let name = &twin.name;
                 doubts.caveat = Some(format!(
                     "`{name}` has the same machine code as `{function}` and was merged with it, so the line \
                      within it is unknown"
                 ));
-                // What was inlined there may be the twin's too. Library frames are the same either way.
-                let renamed = Rc::new(Frame { function: name, code: callee.code, ..Frame::default() });
-                for inner in with_inlined(frames, index) {
-                    if is_written(&frames[inner].frame) {
-                        frames[inner].frame = Rc::clone(&renamed);
-                    }
+                let renamed =
+                    Rc::new(Frame { function: name.clone(), code: callee.code, ..Frame::default() });
+                for inner in not_shared(frames, index, &[twin]) {
+                    frames[inner].frame = Rc::clone(&renamed);
                 }
             }
             Loss::SharedWith(twins) => {
-                doubts.caveat = Some(format!(
-                    "this machine code is shared with `{}`, so the line may be that function's equivalent",
-                    twins.join("`, `")
-                ));
-                let own = with_inlined(frames, index).filter(|&inner| frames[inner].frame.code == Code::Own);
-                doubts.ambiguous.extend(own);
+                let names = Vec::from_iter(twins.iter().map(|twin| twin.name.clone()));
+                if is_written(&callee) {
+                    doubts.caveat = Some(format!(
+                        "this machine code may be shared with `{}`, so the line may be that function's \
+                         equivalent",
+                        names.join("`, `")
+                    ));
+                }
+                doubts
+                    .ambiguities
+                    .push(Ambiguity { frames: not_shared(frames, index, &twins), twins: names });
             }
             Loss::TailCallFrom(name) => {
                 doubts.caveat.get_or_insert_with(|| {
-                    format!("`{name}` ended in a tail call, so it has no frame between `{function}` and its caller")
+                    format!(
+                        "`{name}` ended in a tail call, so it has no frame between `{function}` and its \
+                         caller"
+                    )
                 });
             }
         }
@@ -71,38 +100,74 @@ pub fn correct(frames: &mut [RawFrame], symboliser: &Symboliser<'_>) -> Doubts {
 
 /// What the optimiser hid between the first of these frames and its callers, which follow it.
 fn loss_at(frames: &[RawFrame], symboliser: &Symboliser<'_>) -> Option<Loss> {
-    let (symbols, sources) = (symboliser.executable.symbols(), &symboliser.sources);
-    let (address, callee) = (frames[0].address?, &*frames[0].frame);
-    let mut callers = frames[1..].iter().map(|raw| &*raw.frame);
-    let caller = callers.find(|frame| !frame.function.starts_with("core::ops::function"));
-    let caller = caller.filter(|caller| is_written(caller));
-    let called = caller.map(|caller| called_names(caller, sources)).unwrap_or_default();
-    if called.contains(&last_segment(&callee.function)) {
-        return None;
+    let RawFrame { frame: callee, address, .. } = &frames[0];
+    if address.is_none() {
+        // What is inlined into one instance of a generic function may be another instance's.
+        let physical = frames.iter().find(|raw| raw.address.is_some())?;
+        if !seeks_twins_in_source(callee, symboliser) || !twins::is_generic(&physical.frame, symboliser) {
+            return None;
+        }
     }
+    let mut callers = frames[1..].iter().map(|raw| &raw.frame);
+    let caller = callers.find(|frame| !frame.function.starts_with("core::ops::function"));
+    let caller = caller.filter(|caller| !matches!(caller.code, Code::Std | Code::Native)).cloned();
+    let edge = Edge { callee: Rc::clone(callee), address: *address, caller };
+    let mut losses = symboliser.losses.0.borrow_mut();
+    match losses.entry(edge).or_insert_with_key(|edge| loss_on(edge, symboliser)).clone()? {
+        Loss::SharedWith(twins) if callee.function.contains(CLOSURE) => closure_by_parent(frames, twins),
+        loss => Some(loss),
+    }
+}
+
+/// Reading the source costs time, and only `allow` makes a verdict depend on a name.
+fn seeks_twins_in_source(frame: &Frame, symboliser: &Symboliser<'_>) -> bool {
+    matches!(frame.code, Code::Own | Code::Dependency) && !symboliser.measured.entry.allow.is_empty()
+}
+
+fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
+    let (symbols, sources) = (symboliser.executable.symbols(), &symboliser.sources);
+    let (callee, caller) = (&*edge.callee, edge.caller.as_deref());
+    let called = caller.map(|caller| called_names(caller, sources)).unwrap_or_default();
+    let own_name = last_segment(&callee.function);
+    let owner_of = |name: &str| Owner::of_call(caller?, name, symboliser);
+
+    let mut twins = twins_of(edge, &called, symboliser);
+    let is_named = |twin: &Twin, name: &str| last_segment(&twin.name) == name;
+    let is_candidate = |name: &&String| **name == own_name || twins.iter().any(|twin| is_named(twin, name));
+    if let Some(name) = called.iter().find(is_candidate) {
+        twins.retain(|twin| is_named(twin, name));
+        let mut may_be_callee = *name == own_name;
+        if !twins.is_empty()
+            && let Some(owner) = owner_of(name)
+            && (owner.owns(&callee.function) || twins.iter().any(|twin| owner.owns(&twin.name)))
+        {
+            may_be_callee &= owner.owns(&callee.function);
+            twins.retain(|twin| owner.owns(&twin.name));
+        }
+        return match twins.len() {
+            0 => None,
+            1 if !may_be_callee => twins.pop().map(Loss::FoldedInto),
+            _ => Some(Loss::SharedWith(twins)),
+        };
+    }
+
     let is_defined_nearby = |name: &str| {
         caller.is_some_and(|caller| sources.defines(caller, name) || sources.defines(callee, name))
     };
-
-    let mut twins = symbols.names_at(address);
-    twins.retain(|name| *name != callee.function);
+    let first_called = called.first().filter(|_| edge.address.is_some() && caller.is_some_and(is_written));
     let is_plain_function = is_written(callee) && !callee.function.contains(['{', '<']);
-    if is_plain_function || callee.code == Code::Own && !twins.is_empty() {
-        if let Some(twin) = twins.iter().find(|twin| called.contains(&last_segment(twin))) {
-            return Some(Loss::FoldedInto(twin.clone()));
-        }
-        // A private function that is folded leaves no symbol at all.
-        if let Some(name) = called.first()
-            && !symbols.has_function(name)
-            && is_defined_nearby(name)
-        {
-            return Some(Loss::FoldedInto(name.clone()));
-        }
-        if !twins.is_empty() {
-            return Some(Loss::SharedWith(twins));
-        }
+    // A private function that is folded leaves no symbol at all.
+    if let Some(name) = first_called
+        && (is_plain_function || callee.code == Code::Own && !twins.is_empty())
+        && !symbols.has_function(name)
+        && is_defined_nearby(name)
+    {
+        return Some(Loss::FoldedInto(Twin { name: name.clone(), names_in_body: Vec::new() }));
     }
-    let name = called.first()?;
+    if !twins.is_empty() {
+        return Some(Loss::SharedWith(twins));
+    }
+    let name = first_called?;
     let is_called_by_snippet = caller?.code == Code::Entry;
     if symbols.has_function(name) && (is_called_by_snippet || is_defined_nearby(name)) {
         return Some(Loss::TailCallFrom(name.clone()));
@@ -110,10 +175,74 @@ fn loss_at(frames: &[RawFrame], symboliser: &Symboliser<'_>) -> Option<Loss> {
     None
 }
 
-/// The indices of a physical frame and of the frames that were inlined into it.
-fn with_inlined(frames: &[RawFrame], physical: usize) -> Range<usize> {
-    let below = frames[..physical].iter().rposition(|raw| raw.address.is_some());
-    below.map_or(0, |below| below + 1)..physical + 1
+/// The other functions whose machine code the callee's may be. `called` is what the caller's line names.
+fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<Twin> {
+    let (callee, caller) = (&*edge.callee, edge.caller.as_deref());
+    if matches!(callee.code, Code::Std | Code::Native) {
+        return Vec::new();
+    }
+    let mut twins = Vec::new();
+    if seeks_twins_in_source(callee, symboliser) {
+        // Code of another shape can come out the same, so a line that names its function's owner is believed.
+        let owner =
+            caller.zip(called.first()).and_then(|(caller, name)| Owner::of_call(caller, name, symboliser));
+        let own_name = last_segment(&callee.function);
+        let is_called = |function: &str| {
+            let name = last_segment(function);
+            let has_name = called.first() == Some(&name) && (name == own_name || !called.contains(&own_name));
+            edge.address.is_some() && has_name && owner.as_ref().is_some_and(|owner| owner.owns(function))
+        };
+        twins = twins::in_source(callee, caller, edge.address.is_none(), is_called, symboliser);
+    }
+    let symbols = edge.address.map(|address| symboliser.executable.symbols().names_at(address));
+    for name in symbols.into_iter().flatten() {
+        match twins.iter_mut().find(|twin| plain_path(&twin.name) == plain_path(&name)) {
+            Some(twin) => twin.name = name,
+            None => twins.push(Twin { name, names_in_body: Vec::new() }),
+        }
+    }
+    // Another instance of a generic function is still that function.
+    twins.retain(|twin| plain_path(&twin.name) != plain_path(&callee.function));
+    twins
+}
+
+/// Chooses among merged closures by the nearest caller that one of them is written in.
+fn closure_by_parent(frames: &[RawFrame], mut twins: Vec<Twin>) -> Option<Loss> {
+    for caller in &frames[1..] {
+        let parent = plain_path(&caller.frame.function);
+        if parent == plain_path(&frames[0].frame.function) {
+            return None;
+        }
+        if let Some(index) = twins.iter().position(|twin| plain_path(&twin.name) == parent) {
+            return Some(Loss::FoldedInto(twins.swap_remove(index)));
+        }
+    }
+    Some(Loss::SharedWith(twins))
+}
+
+/// The indices of a frame, and of those inlined into it that the twins may not have. Library frames are the
+/// same either way, and so is a function that every twin's body names.
+fn not_shared(frames: &[RawFrame], outer: usize, twins: &[Twin]) -> Vec<usize> {
+    let first = frames[..outer].iter().rposition(|raw| raw.address.is_some()).map_or(0, |below| below + 1);
+    let is_of_same_code = |&inner: &usize| {
+        is_written(&frames[inner].frame) || frames[inner].frame.code == frames[outer].frame.code
+    };
+    let mut indices = vec![outer];
+    for inner in (first..outer).rev().filter(is_of_same_code) {
+        let name = last_segment(&frames[inner].frame.function);
+        let is_named_by_all = twins.iter().all(|twin| twin.names_in_body.contains(&name));
+        if is_named_by_all && is_free(&frames[inner].frame) {
+            break;
+        }
+        indices.insert(0, inner);
+    }
+    indices
+}
+
+/// Whether a frame is a function outside any type. A method of one name may be another type's in each twin.
+fn is_free(frame: &Frame) -> bool {
+    let is_in_module = plain_path(&frame.function).iter().all(|name| !name.starts_with(char::is_uppercase));
+    is_in_module && !frame.function.contains(CLOSURE)
 }
 
 /// Whether the user wrote the frame's code.
@@ -125,7 +254,6 @@ fn is_written(frame: &Frame) -> bool {
 fn called_names(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     let line = sources.line(frame, 0).unwrap_or_default();
     let text: String = line.chars().skip(frame.column.unwrap_or(1) as usize - 1).collect();
-    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
     let mut names = Vec::new();
     let mut rest = text.as_str();
     while let Some(start) = rest.find(is_in_name) {

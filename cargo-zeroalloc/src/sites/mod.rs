@@ -6,11 +6,15 @@ mod address_space;
 mod call_chains;
 mod classify;
 mod frames;
+mod inputs;
+mod leaks;
 mod lost_frames;
 mod names;
+mod outline;
 mod sources;
 mod stack;
 mod trace;
+mod twins;
 
 pub use crate::binary::Images as Symbols;
 pub use call_chains::ChainSites;

@@ -1,9 +1,11 @@
 //! The text of the source files that frames point into.
 
+use super::outline::Outline;
 use crate::report::{Code, Frame};
 use crate::suite::Suite;
+use crate::support::files;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 /// The most bytes of a line that are kept.
@@ -13,11 +15,14 @@ const LONGEST_LINE: usize = 400;
 pub struct Sources<'a> {
     suite: &'a Suite,
     files: RefCell<HashMap<String, Rc<[String]>>>,
+    outlines: RefCell<HashMap<String, Rc<Outline>>>,
+    /// The name and text of every Rust file, for each `src` folder.
+    crates: RefCell<HashMap<String, Vec<(String, String)>>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(suite: &'a Suite) -> Self {
-        Self { suite, files: RefCell::default() }
+        Self { suite, files: RefCell::default(), outlines: RefCell::default(), crates: RefCell::default() }
     }
 
     /// The text of a frame's line, or of one so many lines from it.
@@ -31,6 +36,33 @@ impl<'a> Sources<'a> {
         let Some(lines) = self.lines(frame) else { return false };
         let (plain, generic) = (format!("fn {name}("), format!("fn {name}<"));
         lines.iter().any(|line| line.contains(&plain) || line.contains(&generic))
+    }
+
+    /// The outline of the frame's file, which is empty unless that is a crate's Rust source.
+    pub fn outline(&self, frame: &Frame) -> Rc<Outline> {
+        let (Some(file), Code::Own | Code::Dependency) = (&frame.file, frame.code) else {
+            return Rc::default();
+        };
+        let parse = || Rc::new(Outline::of(&self.read(file, frame.code)));
+        Rc::clone(self.outlines.borrow_mut().entry(file.clone()).or_insert_with(parse))
+    }
+
+    /// The files that hold `text`, in the `src` folder that `file` is in.
+    pub fn files_of_crate_with(&self, file: &str, text: &str) -> BTreeSet<String> {
+        let Some((package, _)) = file.rsplit_once("src/") else { return BTreeSet::new() };
+        let mut crates = self.crates.borrow_mut();
+        let files = crates.entry(format!("{package}src")).or_insert_with_key(|folder| {
+            let located = self.suite.locate(&self.suite.root.join(folder));
+            let mut files = Vec::new();
+            for found in walkdir::WalkDir::new(&located).into_iter().flatten() {
+                let name = format!("{folder}/{}", files::relative(found.path(), &located));
+                if found.path().extension() == Some("rs".as_ref()) {
+                    files.push((name.clone(), self.read(&name, Code::Own)));
+                }
+            }
+            files
+        });
+        files.iter().filter(|(_, whole)| whole.contains(text)).map(|(name, _)| name.clone()).collect()
     }
 
     fn lines(&self, frame: &Frame) -> Option<Rc<[String]>> {

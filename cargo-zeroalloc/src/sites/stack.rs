@@ -1,7 +1,8 @@
 //! A call stack as a report shows it, from the allocating call out to the entry.
 
 use super::frames::{Part, RawFrame, Symboliser};
-use super::lost_frames;
+use super::lost_frames::{self, Ambiguity};
+use super::names::Globs;
 use super::sources::Sources;
 use crate::report::{Code, Frame, Kind, Site};
 use std::rc::Rc;
@@ -18,6 +19,19 @@ const RUST_ALLOCATOR: [&str; 7] = [
     "alloc::alloc::realloc",
 ];
 
+/// Part of the names of the frames through which a function is called as a closure.
+const CALL_SHIM: &str = "core::ops::function::";
+/// The start of the frames that every collection allocates through. By their trait they would fit `core::*`.
+const GLOBAL_ALLOCATOR: &str = "<alloc::alloc::Global as ";
+
+/// What the patterns of `allow` make of a stack.
+pub enum Allowance {
+    Allowed,
+    /// They fit only some of these functions, any of which may be the one that ran.
+    InDoubt(Vec<String>),
+    Counted,
+}
+
 #[derive(Default)]
 pub struct Stack {
     /// The frames, innermost first.
@@ -27,8 +41,8 @@ pub struct Stack {
     pub effect: Option<Effect>,
     /// What a reader should know of the frames that the optimiser removed.
     pub caveat: Option<String>,
-    /// The indices of frames whose code also belongs to other functions, which may be the ones that ran.
-    ambiguous: Vec<usize>,
+    /// The frames whose code also belongs to other functions, which may be the ones that ran.
+    ambiguities: Vec<Ambiguity>,
 }
 
 impl Stack {
@@ -43,19 +57,44 @@ impl Stack {
         let outermost = frames.iter().rposition(|raw| !matches!(raw.frame.code, Code::Std | Code::Native));
         let ends_in_entry = outermost.is_some_and(|index| frames[index].frame.code == Code::Entry);
         if window.is_some() && !ends_in_entry {
+            // These are how the harness calls the function, and no part of the user's call.
+            while frames
+                .last()
+                .is_some_and(|raw| raw.frame.code == Code::Std && raw.frame.function.contains(CALL_SHIM))
+            {
+                frames.pop();
+            }
             frames.push(symboliser.snippet_frame());
         } else if let Some(outermost) = outermost {
             frames.truncate(outermost + 1);
         }
-        let lost_frames::Doubts { caveat, ambiguous } = lost_frames::correct(&mut frames, symboliser);
+        let lost_frames::Doubts { caveat, ambiguities } = lost_frames::correct(&mut frames, symboliser);
         let frames = frames.into_iter().map(|raw| raw.frame).collect();
-        Self { frames, kind, effect: None, caveat, ambiguous }
+        Self { frames, kind, effect: None, caveat, ambiguities }
     }
 
-    /// The frames whose names are not in doubt.
-    pub fn certain_frames(&self) -> impl Iterator<Item = &Frame> {
-        let certain = self.frames.iter().enumerate().filter(|(index, _)| !self.ambiguous.contains(index));
-        certain.map(|(_, frame)| &**frame)
+    /// A stack is allowed if a pattern fits one of its frames, whichever of the merged functions ran.
+    pub fn allowance(&self, allow: &Globs) -> Allowance {
+        let fits = |index: &usize| {
+            let function = &self.frames[*index].function;
+            !function.starts_with(GLOBAL_ALLOCATOR) && allow.matches_function(function)
+        };
+        let is_certain = |index: &usize| self.ambiguities.iter().all(|doubt| !doubt.frames.contains(index));
+        if (0..self.frames.len()).rev().filter(is_certain).any(|index| fits(&index)) {
+            return Allowance::Allowed;
+        }
+        let mut allowance = Allowance::Counted;
+        for Ambiguity { frames, twins } in &self.ambiguities {
+            let mut fitting = twins.iter().filter(|twin| allow.matches_function(twin)).count();
+            fitting += usize::from(frames.iter().any(fits));
+            if fitting == twins.len() + 1 {
+                return Allowance::Allowed;
+            } else if fitting > 0 {
+                let own = frames.last().map(|&index| self.frames[index].function.clone());
+                allowance = Allowance::InDoubt(own.into_iter().chain(twins.iter().cloned()).collect());
+            }
+        }
+        allowance
     }
 
     /// The index of the site's frame: the deepest in the user's own code. Without one, it is the deepest in a

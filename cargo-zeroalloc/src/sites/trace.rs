@@ -4,13 +4,16 @@ use super::MeasuredEntry;
 use super::address_space::AddressSpace;
 use super::classify::classify;
 use super::frames::Symboliser;
+use super::inputs::{Input, Inputs};
+use super::leaks;
 use super::names::Globs;
-use super::stack::Stack;
+use super::stack::{Allowance, Stack};
 use crate::binary::Images;
-use crate::report::{Site, Thread, causes};
+use crate::report::{Code, Site, Thread, causes};
+use crate::support::text::counted;
 use std::cmp::Reverse;
-use std::collections::HashMap;
-use zeroalloc_harness::protocol::{CallRecord, Origin, Tally, Trace, TracedSite};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use zeroalloc_harness::protocol::{CallRecord, Origin, Requests, Retention, Tally, Trace, TracedSite};
 
 /// The most sites that are listed. The rest become one, so that a report stays readable and small.
 const MOST_SITES: usize = 500;
@@ -20,6 +23,8 @@ const MOST_SITES: usize = 500;
 pub enum Period {
     Measured,
     FirstCall,
+    /// The warm-up calls after the first.
+    LaterWarmup,
 }
 
 /// How much of a run a trace covers.
@@ -52,12 +57,16 @@ pub struct SymbolisedTrace<'a> {
     /// One for each of the trace's sites, in its order.
     sites: Vec<SymbolisedSite<'a>>,
     symboliser: Symboliser<'a>,
+    /// Each group of merged functions that `allow` fits only in part.
+    doubts: BTreeSet<Vec<String>>,
 }
 
 struct SymbolisedSite<'a> {
     traced: &'a TracedSite,
     stack: Stack,
     standing: Standing,
+    /// What it makes, if it is in `each` or `args`.
+    input: Option<Input>,
 }
 
 impl<'a> SymbolisedTrace<'a> {
@@ -66,18 +75,50 @@ impl<'a> SymbolisedTrace<'a> {
         let symboliser = Symboliser::new(measured, images);
         let mut space = AddressSpace::new(&symboliser, &trace.modules, apis, images);
         let allow = Globs::new(&measured.entry.allow);
+        let (inputs, mut doubts) = (Inputs::new(measured), BTreeSet::new());
         let symbolise = |traced: &'a TracedSite| {
+            let mut site =
+                SymbolisedSite { traced, stack: Stack::default(), standing: Standing::Counted, input: None };
             let is_on_host = !matches!(traced.origin, Origin::Device(_));
             if measured.entry.device.is_some() && is_on_host && space.is_the_drivers(traced) {
-                return SymbolisedSite { traced, stack: Stack::default(), standing: Standing::Driver };
+                return SymbolisedSite { standing: Standing::Driver, ..site };
             }
-            let stack = space.stack_of(traced);
-            let is_allowed = stack.certain_frames().any(|frame| allow.matches_function(&frame.function));
-            let standing = if is_allowed { Standing::Allowed } else { Standing::Counted };
-            SymbolisedSite { traced, stack, standing }
+            // Most inputs are all freed, and need no names.
+            if traced.inputs.is_some() && traced.live_bytes <= traced.released_bytes {
+                return site;
+            }
+            site.stack = space.stack_of(traced);
+            site.input = traced.inputs.map(|_| inputs.made_by(&site.stack));
+            match site.stack.allowance(&allow) {
+                Allowance::Allowed => site.standing = Standing::Allowed,
+                Allowance::InDoubt(functions) => drop(doubts.insert(functions)),
+                Allowance::Counted => {}
+            }
+            site
         };
         let sites = trace.sites.iter().map(symbolise).collect();
-        Self { trace, sites, symboliser }
+        Self { trace, sites, symboliser, doubts }
+    }
+
+    /// What a reader should know of how `allow` was applied.
+    pub fn allow_notes(&self) -> Vec<String> {
+        let doubt = |functions: &Vec<String>| {
+            format!(
+                "`{}` may have been merged into one function, and `allow` does not name them all, so the \
+                 allocations there count; name them all, or allow their caller",
+                functions.join("`, `")
+            )
+        };
+        let mut notes = Vec::from_iter(self.doubts.iter().map(doubt));
+        let unlisted = self.with_standing(Standing::Allowed).filter(|site| site.traced.measured.allocs == 0);
+        let in_warmup = |site: &SymbolisedSite<'_>| {
+            site.traced.first_call.allocs + Period::LaterWarmup.requests(site.traced).tally.allocs
+        };
+        if let allocs @ 1.. = unlisted.map(in_warmup).sum() {
+            let allocs = counted(allocs, "allocation");
+            notes.push(format!("`allow` leaves out {allocs} at sites that only the warm-up reached"));
+        }
+        notes
     }
 
     /// The sites that count, largest first.
@@ -96,10 +137,35 @@ impl<'a> SymbolisedTrace<'a> {
     }
 
     pub fn leaked_bytes(&self) -> u64 {
-        let counted = || self.with_standing(Standing::Counted).map(|site| site.traced);
-        let live: u64 = counted().map(|site| site.live_bytes).sum();
-        let released: u64 = counted().map(|site| site.released_bytes).sum();
-        live.saturating_sub(released + self.trace.released_bytes)
+        leaks::leaked_bytes(
+            self.trace,
+            self.with_standing(Standing::Counted).map(|site| (site.traced, site.input)),
+        )
+    }
+
+    /// The bytes of the arguments that were never freed, by the place in the entry that made them.
+    pub fn kept_arguments(&self) -> BTreeMap<String, u64> {
+        self.inputs_by_place(Input::Argument, |site| leaks::kept_bytes(site, Some(Input::Argument)))
+    }
+
+    /// The same for the state that `each` adds to without end, which is in no figure.
+    pub fn rising_state(&self) -> BTreeMap<String, u64> {
+        self.inputs_by_place(Input::State, |site| match site.retention {
+            Some(Retention::Rising) => leaks::kept_bytes(site, None),
+            _ => 0,
+        })
+    }
+
+    fn inputs_by_place(&self, input: Input, bytes_of: fn(&TracedSite) -> u64) -> BTreeMap<String, u64> {
+        let mut places = BTreeMap::new();
+        for site in self.with_standing(Standing::Counted).filter(|site| site.input == Some(input)) {
+            if let bytes @ 1.. = bytes_of(site.traced) {
+                let frame = site.stack.frames.iter().find(|frame| frame.code == Code::Entry);
+                let place = frame.and_then(|frame| frame.place());
+                *places.entry(place.unwrap_or_else(|| "an unknown line".to_owned())).or_default() += bytes;
+            }
+        }
+        places
     }
 
     pub fn other_thread_allocs(&self) -> u64 {
@@ -130,9 +196,9 @@ impl<'a> SymbolisedTrace<'a> {
     /// example, has a stack for its first block and another for its growth.
     fn group(&self, period: Period, coverage: Coverage, standing: Standing) -> Vec<Site> {
         let mut allocating: Vec<_> = self.with_standing(standing).collect();
-        allocating.retain(|site| period.tally(site.traced).allocs > 0);
+        allocating.retain(|site| period.requests(site.traced).tally.allocs > 0);
         allocating.sort_by_key(|site| {
-            let tally = period.tally(site.traced);
+            let tally = period.requests(site.traced).tally;
             Reverse((tally.allocs, tally.bytes))
         });
 
@@ -171,20 +237,22 @@ impl<'a> SymbolisedTrace<'a> {
 }
 
 impl Period {
-    fn tally(self, site: &TracedSite) -> Tally {
+    fn requests(self, site: &TracedSite) -> Requests {
+        let with_tally = |tally| Requests { tally, smallest: site.smallest, largest: site.largest };
         match self {
-            Self::Measured => site.measured,
-            Self::FirstCall => site.first_call,
+            Self::Measured => with_tally(site.measured),
+            Self::FirstCall => with_tally(site.first_call),
+            Self::LaterWarmup => site.later_warmup.unwrap_or(with_tally(Tally::default())),
         }
     }
 }
 
 fn add_figures(site: &mut Site, traced: &TracedSite, period: Period, coverage: Coverage) {
-    let tally = period.tally(traced);
+    let Requests { tally, smallest, largest } = period.requests(traced);
     site.allocs += tally.allocs;
     site.bytes = site.bytes.saturating_add(tally.bytes);
-    site.smallest = site.smallest.min(traced.smallest);
-    site.largest = site.largest.max(traced.largest);
+    site.smallest = site.smallest.min(smallest);
+    site.largest = site.largest.max(largest);
     if period == Period::Measured {
         site.temporary += traced.temporary;
         if coverage == Coverage::Whole {

@@ -34,6 +34,7 @@ fn a_damaged_outcome_is_refused() {
         trace: Some(trace),
         device: None,
         undone: None,
+        uncounted: None,
     };
     let whole = Outcome::Measured(measurement).encode();
     assert!((0..whole.len()).all(|length| Outcome::decode(&whole[..length]).is_none()));

@@ -99,6 +99,7 @@ impl Journal {
         let Some(journal) = journal.as_mut() else { return };
         match mark {
             Mark::Close => journal.latest.iter_mut().for_each(|call| call.is_open = false),
+            Mark::Prepare(_) => {}
             Mark::Rest => journal.end_call(),
             Mark::Open(call) => {
                 journal.end_call();

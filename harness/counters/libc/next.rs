@@ -7,24 +7,45 @@ use zeroalloc_harness::recorder::{Busy, Counter};
 /// Calls the next definition of a function. Expands to an unsafe call.
 macro_rules! call_next {
     ($name:ident($($argument:ident: $kind:ty),*) -> $result:ty) => {{
-        use std::{ffi::c_void, sync::atomic::AtomicPtr};
-        static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
-        let address = $crate::next::address(&ADDRESS, concat!(stringify!($name), "\0"));
+        use std::ffi::c_void;
+        let address = $crate::next::address($crate::next::Hooked::$name);
         let next = std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($kind),*) -> $result>(address);
         next($($argument),*)
     }};
 }
 
+macro_rules! hooked {
+    ($($name:ident)*) => {
+        /// A function that has a hook.
+        #[allow(non_camel_case_types)] // Each has its function's name.
+        #[derive(Clone, Copy)]
+        pub enum Hooked { $($name,)* }
+
+        const NAMES: &[&str] = &[$(concat!(stringify!($name), "\0"),)*];
+    };
+}
+
+hooked! {
+    free malloc calloc realloc reallocarray aligned_alloc memalign posix_memalign valloc pvalloc
+    mmap mmap64 mremap munmap
+}
+
+#[allow(clippy::declare_interior_mutable_const)] // Only copied into the array.
+const UNKNOWN: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+static ADDRESSES: [AtomicPtr<c_void>; NAMES.len()] = [UNKNOWN; NAMES.len()];
+
 #[inline(always)]
-pub fn address(cache: &AtomicPtr<c_void>, name: &'static str) -> *mut c_void {
-    match cache.load(Relaxed) {
-        address if address.is_null() => look_up(cache, name),
+pub fn address(function: Hooked) -> *mut c_void {
+    match ADDRESSES[function as usize].load(Relaxed) {
+        address if address.is_null() => look_up(function),
         address => address,
     }
 }
 
+/// Finds every function at the process's first request. Later on, `dlsym` could hold the message of
+/// a failed lookup: it would call `free` for that, and take it away from the program's `dlerror`.
 #[cold]
-fn look_up(cache: &AtomicPtr<c_void>, name: &'static str) -> *mut c_void {
+fn look_up(function: Hooked) -> *mut c_void {
     const NEXT: *mut c_void = -1isize as *mut c_void;
     extern "C" {
         fn dlsym(from: *mut c_void, name: *const c_char) -> *mut c_void;
@@ -32,17 +53,21 @@ fn look_up(cache: &AtomicPtr<c_void>, name: &'static str) -> *mut c_void {
     extern "C" fn refuse() -> *mut c_void {
         std::ptr::null_mut()
     }
-    // Before glibc 2.34, `dlsym` asks `calloc` for an error buffer, and does without when refused.
-    if name == "calloc\0" && cache.swap(refuse as *mut c_void, Relaxed) == refuse as *mut c_void {
-        return refuse as *mut c_void;
-    }
-    let address = crate::Libc::with_thread(|thread| {
-        // SAFETY: the name ends in a NUL.
-        thread.while_busy(Busy::Recording, || unsafe { dlsym(NEXT, name.as_ptr().cast()) })
-    });
-    if address.is_null() {
-        std::process::abort();
-    }
-    cache.store(address, Relaxed);
-    address
+    crate::Libc::with_thread(|thread| {
+        // This is `dlsym`'s own request. Before glibc 2.34 it asks for a buffer, and can do without.
+        if thread.busy() == Busy::Recording {
+            return refuse as *mut c_void;
+        }
+        thread.while_busy(Busy::Recording, || {
+            for (name, address) in NAMES.iter().zip(&ADDRESSES) {
+                // SAFETY: the name ends in a NUL.
+                address.store(unsafe { dlsym(NEXT, name.as_ptr().cast()) }, Relaxed);
+            }
+        });
+        let address = ADDRESSES[function as usize].load(Relaxed);
+        if address.is_null() {
+            std::process::abort();
+        }
+        address
+    })
 }

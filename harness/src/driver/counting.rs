@@ -1,12 +1,14 @@
 //! Charges each allocation to a call, and sums the calls into figures.
 
 use super::device::{self, Probe};
-use super::settle::{self, Patience};
+use super::settle::{self, Ending, Patience};
 use super::{exchange, fail, inspect};
-use crate::own_allocator;
-use crate::protocol::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Wire};
+
+use crate::protocol::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Uncounted, Wire};
 use crate::recorder::tracer::{Mark, TraceSetup};
 use crate::recorder::Recorder;
+use crate::sys::Activity;
+use crate::{own_allocator, sys};
 use std::time::Duration;
 
 pub(super) struct Counting {
@@ -16,6 +18,12 @@ pub(super) struct Counting {
     figures: Figures,
     /// The latest call. Other threads add to it until the next one opens.
     latest: Option<Call>,
+    /// The caller's running count of allocations when the latest `each` began.
+    allocs_before_inputs: u64,
+    /// What `each` and `args` have allocated for the measured calls.
+    input_allocs: u64,
+    /// The threads that were asleep before the first call.
+    sleepers: Vec<Activity>,
 }
 
 struct Call {
@@ -32,11 +40,21 @@ impl Counting {
         probe: Option<&'static dyn Probe>,
     ) -> Self {
         let figures = Figures::new(request.warmup, request.iterations);
-        let counting = Self { request: request.clone(), recorder, probe, figures, latest: None };
+        let counting = Self {
+            request: request.clone(),
+            recorder,
+            probe,
+            figures,
+            latest: None,
+            allocs_before_inputs: 0,
+            input_allocs: 0,
+            sleepers: Vec::new(),
+        };
         if let Some(tracing) = request.tracing {
             recorder.start_trace(&TraceSetup {
                 tracing,
                 warmup: request.warmup,
+                iterations: request.iterations,
                 all_threads: request.all_threads,
                 calls_file: &exchange::path(protocol::CALLS_FILE),
                 on_sampled: |trace| exchange::conclude(&Outcome::Sampled(decoded(Some(trace)))),
@@ -51,11 +69,22 @@ impl Counting {
         if number == 1 && self.request.warmup > 0 {
             self.rest();
         }
+        if number < self.request.warmup + self.request.iterations {
+            self.mark(Mark::Prepare(number));
+            self.allocs_before_inputs = self.recorder.caller().allocs;
+        }
     }
 
     pub(super) fn open(&mut self, number: u64) {
+        if number >= self.request.warmup {
+            self.input_allocs += self.recorder.caller().allocs.wrapping_sub(self.allocs_before_inputs);
+        }
         if number == 0 || number == self.request.warmup {
+            self.mark(Mark::Close);
             self.rest();
+        }
+        if number == 0 {
+            self.sleepers = settle::sleepers();
         }
         let others_before = self.end_latest_call();
         self.mark(Mark::Open(number));
@@ -75,16 +104,26 @@ impl Counting {
         // When other threads do not count, the wait is only for a panic on one of them.
         let longest = if self.request.all_threads { longest } else { longest / 20 };
         let patience = Patience { quiet: longest.min(Duration::from_millis(250)), longest };
-        let settled = settle::wait(self.recorder, &patience);
+        let ending = settle::wait(self.recorder, &patience, &self.sleepers);
+        let ending = if self.request.all_threads { ending } else { Ending::Idle };
         self.end_latest_call();
         let trace = self.request.tracing.map(|_| decoded(self.recorder.finish_trace()));
         Outcome::Measured(Measurement {
             figures: self.figures.clone(),
             own_allocator: own_allocator::in_use(),
-            settled: settled || !self.request.all_threads,
+            settled: ending != Ending::Allocating,
             trace,
             device: self.probe.and_then(device::finish),
             undone: Some(inspect::suspicions()),
+            uncounted: Some(Uncounted {
+                input_allocs: self.input_allocs,
+                has_busy_thread: ending == Ending::Busy,
+                unhooked_libraries: if super::is_preloaded() {
+                    sys::unhooked_libraries()
+                } else {
+                    Vec::new()
+                },
+            }),
         })
     }
 
@@ -92,7 +131,7 @@ impl Counting {
     fn rest(&mut self) {
         if self.request.all_threads {
             let longest = Duration::from_millis(self.request.settle_millis) / 10;
-            settle::wait(self.recorder, &Patience { quiet: Duration::from_millis(10), longest });
+            settle::wait(self.recorder, &Patience { quiet: Duration::from_millis(10), longest }, &[]);
         }
         self.end_latest_call();
         self.mark(Mark::Rest);
@@ -108,6 +147,7 @@ impl Counting {
             }
             let tally = if self.request.all_threads { call.caller + others } else { call.caller };
             self.figures.add_call(call.number, tally);
+            self.figures.add_callers_part(call.number, call.caller.allocs);
         }
         now
     }

@@ -59,6 +59,11 @@ impl Counter {
     }
 }
 
+/// Whether the libc counter is in the process.
+fn is_preloaded() -> bool {
+    matches!(Counter::preloaded(), Counter::Preloaded(Some(_)))
+}
+
 /// A harness binary's `main`. `entries` pairs each entry's number with its generated function.
 pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
     let request = exchange::open();

@@ -27,6 +27,17 @@ wire! {
         pub earliest: Vec<u64>,
         /// Allocations in each equal stretch of the measured calls.
         pub stretches: Vec<u64>,
+        pub in_warmup: Option<WarmupFigures>,
+    }
+
+    /// The summary of the warm-up calls, the first included.
+    #[derive(Default)]
+    pub struct WarmupFigures {
+        pub allocs: u64,
+        /// Those of `allocs` that the calling thread made.
+        pub caller_allocs: u64,
+        /// The earliest that allocated, counted from 1.
+        pub earliest: Vec<u64>,
     }
 }
 
@@ -78,6 +89,10 @@ impl Figures {
             allocating_calls: 0,
             earliest: Vec::with_capacity(Self::EARLIEST_KEPT),
             stretches: vec![0; stretches as usize],
+            in_warmup: Some(WarmupFigures {
+                earliest: Vec::with_capacity(Self::EARLIEST_KEPT),
+                ..WarmupFigures::default()
+            }),
         }
     }
 
@@ -85,12 +100,27 @@ impl Figures {
         iterations.div_ceil(Self::STRETCHES).max(1)
     }
 
+    /// Adds the calling thread's part of a call that [`Figures::add_call`] is given too.
+    pub fn add_callers_part(&mut self, call: u64, allocs: u64) {
+        if let (Some(figures), true) = (&mut self.in_warmup, call < self.warmup) {
+            figures.caller_allocs += allocs;
+        }
+    }
+
     /// Adds one call, which is counted from 0, warm-up included. Calls that did nothing may be left out.
     pub fn add_call(&mut self, call: u64, tally: Tally) {
         if call == 0 {
             self.first_call = tally;
         }
-        let Some(measured) = call.checked_sub(self.warmup) else { return };
+        let Some(measured) = call.checked_sub(self.warmup) else {
+            if let (Some(figures), 1..) = (&mut self.in_warmup, tally.allocs) {
+                figures.allocs += tally.allocs;
+                if figures.earliest.len() < Self::EARLIEST_KEPT {
+                    figures.earliest.push(call + 1);
+                }
+            }
+            return;
+        };
         self.total = self.total + tally;
         self.max = self.max.zip(tally, u64::max);
         if tally.allocs > 0 {

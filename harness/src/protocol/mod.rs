@@ -25,9 +25,9 @@ mod undone;
 
 pub use codec::{is_intact, take_frame, FrameWriter, Wire};
 pub use device::*;
-pub use figures::{Figures, Tally};
+pub use figures::{Figures, Tally, WarmupFigures};
 pub use progress::{Progress, Step};
-pub use trace::{CallRecord, Module, Origin, SiteShare, Trace, TracedSite, Tracing};
+pub use trace::*;
 pub use undone::*;
 
 /// The version of this protocol. Archives record it, because their binaries go on speaking it.
@@ -111,6 +111,17 @@ wire! {
         pub device: Option<DeviceFindings>,
         /// What suggests that some of the work never ran.
         pub undone: Option<Vec<Undone>>,
+        pub uncounted: Option<Uncounted>,
+    }
+
+    /// What a process saw that its figures do not cover.
+    pub struct Uncounted {
+        /// Allocations by `each` and `args` for the measured calls, which those calls could leak.
+        pub input_allocs: u64,
+        /// Whether a thread that counts was still at work when the last wait ended.
+        pub has_busy_thread: bool,
+        /// The file names of libraries that bypass the preloaded counter.
+        pub unhooked_libraries: Vec<String>,
     }
 
     /// Why a process measured nothing.

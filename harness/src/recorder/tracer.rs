@@ -14,6 +14,7 @@ use std::sync::{Mutex, PoisonError};
 pub struct TraceSetup<'a> {
     pub tracing: Tracing,
     pub warmup: u64,
+    pub iterations: u64,
     pub all_threads: bool,
     pub calls_file: &'a Path,
     /// Receives the encoded trace once a sample is complete.
@@ -23,9 +24,11 @@ pub struct TraceSetup<'a> {
 /// A boundary between calls.
 #[derive(Clone, Copy)]
 pub enum Mark {
+    /// `each` and `args` start, for the call with this number.
+    Prepare(u64),
     /// The call with this number starts. It ends the one before, for other threads too.
     Open(u64),
-    /// The call has returned.
+    /// The call has returned, or its inputs are made and the harness has work of its own.
     Close,
     /// Other threads have settled, and belong to no call until the next one opens.
     Rest,
@@ -35,6 +38,7 @@ pub enum Mark {
 static ON: AtomicBool = AtomicBool::new(false);
 static STACKS_ON_CALLER: AtomicBool = AtomicBool::new(false);
 static STACKS_ON_OTHERS: AtomicBool = AtomicBool::new(false);
+static WHOLE_STACKS: AtomicBool = AtomicBool::new(false);
 static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
 
 fn with_ledger<R>(work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
@@ -47,7 +51,9 @@ pub(super) fn is_on() -> bool {
 }
 
 pub(super) fn start(setup: &TraceSetup<'_>) {
-    *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Ledger::new(setup));
+    let ledger = Ledger::new(setup);
+    WHOLE_STACKS.store(ledger.needs_every_frame(), Relaxed);
+    *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(ledger);
     // A sample follows no block from before the first call.
     ON.store(!matches!(setup.tracing, Tracing::Sample(_)), Relaxed);
     sys::run_in_forked_children(stop_tracing);
@@ -67,7 +73,7 @@ pub(super) fn mark(mark: Mark) {
 
 fn publish(ledger: &Ledger) {
     ON.store(ledger.is_listening(), Relaxed);
-    STACKS_ON_CALLER.store(ledger.counts(true), Relaxed);
+    STACKS_ON_CALLER.store(ledger.counts(true) || ledger.follows_inputs(), Relaxed);
     STACKS_ON_OTHERS.store(ledger.counts(false), Relaxed);
 }
 
@@ -98,6 +104,9 @@ pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, addr
         let mut frames = unwind::Frames::new();
         let wanted = if on_caller { &STACKS_ON_CALLER } else { &STACKS_ON_OTHERS };
         if wanted.load(Relaxed) {
+            if WHOLE_STACKS.load(Relaxed) {
+                frames.lift_limit();
+            }
             unwind::capture(&mut frames);
         }
         let complete = with_ledger(|ledger| {

@@ -1,16 +1,19 @@
 //! What only Linux provides.
 
-use super::OtherThreads;
+use super::{Activity, OtherThreads};
 use crate::protocol::Module;
 use std::ffi::{c_char, c_int, c_ulong, c_void, CStr};
+use std::ops::Range;
 use std::path::Path;
+
+type Visitor<'a> = &'a mut dyn FnMut(&LoadedObject);
 
 extern "C" {
     fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void;
     fn prctl(option: c_int, ...) -> c_int;
     fn dl_iterate_phdr(
-        visit: extern "C" fn(&LoadedObject, usize, &mut Vec<Module>) -> c_int,
-        modules: *mut c_void,
+        visit: extern "C" fn(&LoadedObject, usize, *mut c_void) -> c_int,
+        visitor: *mut c_void,
     ) -> c_int;
 }
 
@@ -38,30 +41,41 @@ pub(crate) fn other_threads() -> OtherThreads {
     let Ok(tasks) = std::fs::read_dir("/proc/self/task") else { return OtherThreads::Blocked };
     // The main thread's number is the process's.
     let main = std::process::id().to_string();
-    let mut found = OtherThreads::None;
-    for task in tasks.flatten().filter(|task| task.file_name() != *main) {
-        if is_active(&task.path()) {
-            return OtherThreads::Active;
-        }
-        found = OtherThreads::Blocked;
+    let others = Vec::from_iter(tasks.flatten().filter(|task| task.file_name() != *main));
+    let active = Vec::from_iter(others.iter().filter_map(|task| activity(&task.path())));
+    if others.is_empty() {
+        OtherThreads::None
+    } else if active.is_empty() {
+        OtherThreads::Blocked
+    } else {
+        OtherThreads::Active(active)
     }
-    found
 }
 
-/// Whether a thread is running (`R`), waiting for a disk (`D`), or in a timed sleep.
-fn is_active(task: &Path) -> bool {
-    let read = |file| std::fs::read(task.join(file)).unwrap_or_default();
-    let stat = read("stat");
+/// What a thread does, if it is running (`R`), waiting for a disk (`D`), or in a timed sleep.
+fn activity(task: &Path) -> Option<Activity> {
+    let read =
+        |file| String::from_utf8_lossy(&std::fs::read(task.join(file)).unwrap_or_default()).into_owned();
     // The state follows the thread's name, which is in parentheses and may contain more of them.
-    let name_end = stat.iter().rposition(|&byte| byte == b')');
-    let state = name_end.and_then(|name_end| stat.get(name_end + 2));
-    matches!(state, Some(b'R' | b'D')) || String::from_utf8_lossy(&read("wchan")).contains("nanosleep")
+    if read("stat").rsplit_once(") ").is_some_and(|(_, state)| state.starts_with(['R', 'D'])) {
+        return Some(Activity::Running);
+    }
+    if !read("wchan").contains("nanosleep") {
+        return None;
+    }
+    let status = read("status");
+    let switches = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+    Some(match switches.and_then(|switches| switches.trim().parse().ok()) {
+        Some(switches @ 1..) => Activity::Sleeping { thread: task.file_name()?.to_owned(), switches },
+        // Without a count, one long sleep cannot be told from many short ones.
+        _ => Activity::Running,
+    })
 }
 
 /// The start of `dl_phdr_info`, on a 64-bit system.
 #[repr(C)]
-struct LoadedObject {
-    bias: u64,
+pub(super) struct LoadedObject {
+    pub bias: u64,
     path: *const c_char,
     headers: *const ProgramHeader,
     header_count: u16,
@@ -80,34 +94,56 @@ struct ProgramHeader {
     _alignment: u64,
 }
 
-/// The executable and then each shared library, from
-/// [`dl_iterate_phdr`](https://man7.org/linux/man-pages/man3/dl_iterate_phdr.3.html).
-pub(crate) fn loaded_modules() -> Vec<Module> {
-    let mut modules: Vec<Module> = Vec::new();
-    if cfg!(target_pointer_width = "64") {
-        // SAFETY: the pointer goes only to `add_module`, as the reference that it expects.
-        unsafe { dl_iterate_phdr(add_module, std::ptr::from_mut(&mut modules).cast()) };
+impl LoadedObject {
+    pub(super) fn path(&self) -> String {
+        if self.path.is_null() {
+            return String::new();
+        }
+        // SAFETY: a name that is not null is a C string, valid while the loader lends the object.
+        unsafe { CStr::from_ptr(self.path) }.to_string_lossy().into_owned()
     }
-    modules
+
+    pub(super) fn dynamic_section(&self) -> Option<Range<u64>> {
+        const PT_DYNAMIC: u32 = 2;
+        self.segments(PT_DYNAMIC).next()
+    }
+
+    /// Where the segments of one kind are in the process.
+    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<u64>> + '_ {
+        // SAFETY: the loader passes that many headers, valid while it lends the object.
+        let headers = unsafe { std::slice::from_raw_parts(self.headers, self.header_count.into()) };
+        let wanted = headers.iter().filter(move |header| header.kind == kind);
+        wanted.map(|header| self.bias + header.address..self.bias + header.address + header.size)
+    }
 }
 
-extern "C" fn add_module(object: &LoadedObject, _size: usize, modules: &mut Vec<Module>) -> c_int {
+/// Visits the executable and then each shared library, with
+/// [`dl_iterate_phdr`](https://man7.org/linux/man-pages/man3/dl_iterate_phdr.3.html).
+pub(super) fn for_each_object(mut visitor: Visitor<'_>) {
+    extern "C" fn visit(object: &LoadedObject, _size: usize, visitor: *mut c_void) -> c_int {
+        // SAFETY: this is the pointer below, and nothing else uses the visitor meanwhile.
+        let visitor = unsafe { &mut *visitor.cast::<Visitor<'_>>() };
+        visitor(object);
+        0
+    }
+    if cfg!(target_pointer_width = "64") {
+        // SAFETY: the pointer goes only to `visit`, during this call.
+        unsafe { dl_iterate_phdr(visit, std::ptr::from_mut(&mut visitor).cast()) };
+    }
+}
+
+/// The executable and then each shared library.
+pub(crate) fn loaded_modules() -> Vec<Module> {
     const PT_LOAD: u32 = 1;
-    // SAFETY: the loader passes that many headers, valid during this call.
-    let headers = unsafe { std::slice::from_raw_parts(object.headers, object.header_count.into()) };
-    let segments = || headers.iter().filter(|header| header.kind == PT_LOAD);
-    let is_executable = modules.is_empty();
-    let path = if is_executable || object.path.is_null() {
-        String::new()
-    } else {
-        // SAFETY: a name that is not null is a C string, valid during this call.
-        unsafe { CStr::from_ptr(object.path) }.to_string_lossy().into_owned()
-    };
-    modules.push(Module {
-        path,
-        bias: object.bias,
-        start: object.bias + segments().map(|segment| segment.address).min().unwrap_or(0),
-        end: object.bias + segments().map(|segment| segment.address + segment.size).max().unwrap_or(0),
+    let mut modules: Vec<Module> = Vec::new();
+    for_each_object(&mut |object| {
+        let is_executable = modules.is_empty();
+        modules.push(Module {
+            path: if is_executable { String::new() } else { object.path() },
+            bias: object.bias,
+            start: object.segments(PT_LOAD).map(|segment| segment.start).min().unwrap_or(object.bias),
+            end: object.segments(PT_LOAD).map(|segment| segment.end).max().unwrap_or(object.bias),
+        });
     });
-    0
+    modules
 }

@@ -7,6 +7,8 @@ pub(crate) mod c_runtime;
 mod linux;
 #[allow(dead_code)] // It is compiled everywhere, so that every build checks it.
 mod portable;
+#[cfg(target_os = "linux")]
+mod unhooked;
 #[cfg(unix)]
 mod unix;
 pub(crate) mod unwind;
@@ -14,9 +16,11 @@ pub(crate) mod unwind;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{die_with_parent, loaded_modules, other_threads, preloaded};
 #[cfg(not(target_os = "linux"))]
-pub(crate) use portable::{die_with_parent, loaded_modules, other_threads, preloaded};
+pub(crate) use portable::{die_with_parent, loaded_modules, other_threads, preloaded, unhooked_libraries};
 #[cfg(not(unix))]
 pub(crate) use portable::{run_in_forked_children, shared_word};
+#[cfg(target_os = "linux")]
+pub(crate) use unhooked::unhooked_libraries;
 #[cfg(unix)]
 pub(crate) use unix::{run_in_forked_children, shared_word};
 
@@ -29,6 +33,18 @@ pub(crate) const PRELOAD_VARIABLE: &str = "LD_PRELOAD";
 pub(crate) enum OtherThreads {
     None,
     Blocked,
-    /// One is running, or in a sleep that will end by itself.
-    Active,
+    /// Some are running, or in a sleep that will end by itself.
+    Active(Vec<Activity>),
+}
+
+/// What a thread that is not blocked is doing.
+#[derive(Debug, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) enum Activity {
+    Running,
+    /// The same thread and number of context switches mean the same sleep.
+    Sleeping {
+        thread: std::ffi::OsString,
+        switches: u64,
+    },
 }

@@ -27,6 +27,11 @@ pub(crate) fn loaded_modules() -> Vec<Module> {
     Vec::new()
 }
 
+/// Nothing is preloaded, so nothing can bypass it.
+pub(crate) fn unhooked_libraries() -> Vec<String> {
+    Vec::new()
+}
+
 /// There is no `fork`.
 pub(crate) fn run_in_forked_children(_handler: extern "C" fn()) {}
 

@@ -1,5 +1,6 @@
 //! Sites, causes, pictures, timings and output formats.
 
+mod allowing;
 mod bench;
 pub mod causes;
 mod formats;

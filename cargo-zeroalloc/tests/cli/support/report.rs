@@ -105,6 +105,10 @@ pub struct Host {
     pub other_thread_allocs: u64,
     pub leaked_bytes: Option<u64>,
     pub peak_live_bytes: Option<u64>,
+    pub warmup_allocs: Option<u64>,
+    pub warmup_caller_allocs: Option<u64>,
+    #[serde(default)]
+    pub earliest_allocating_warmup_calls: Vec<u64>,
 }
 
 #[derive(Debug, Deserialize)]

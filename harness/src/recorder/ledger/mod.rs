@@ -1,14 +1,17 @@
 //! The books of a traced process: which stack took which block, and what became of it.
 
 mod call_log;
+mod holding;
 #[cfg(test)]
 mod tests;
 mod word_map;
 
 use super::tracer::{Mark, TraceSetup};
 use super::Event;
-use crate::protocol::{Origin, Tally, Trace, TracedSite, Tracing};
+use crate::protocol::{Origin, Requests, Tally, Trace, TracedSite, Tracing};
+use crate::sys::unwind::Condensed;
 use call_log::CallLog;
+use holding::{Holding, Unit};
 use std::hash::Hasher;
 use std::io;
 use std::ops::Range;
@@ -23,7 +26,7 @@ const CUT_STACK_FRAMES: usize = 12;
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     size: u64,
-    /// Unset for a block from outside any call.
+    /// Unset for a block that is neither a call's nor one of its inputs.
     owner: Option<Owner>,
 }
 
@@ -34,10 +37,30 @@ struct Owner {
     /// The low bits of the call's number, which keep a block's record small.
     call: u32,
     measured: bool,
+    /// Whether `each` or `args` made it, ahead of that call.
+    is_input: bool,
+}
+
+/// What tells sites apart, besides their stacks.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Context {
+    on_caller: bool,
+    is_input: bool,
+    origin: Origin,
+}
+
+/// All that `allow` and a site's place depend on, in a stack past the limit.
+#[derive(PartialEq, Eq, Hash)]
+struct Outline {
+    context: Context,
+    innermost: Vec<u64>,
+    /// The distinct pairs of neighbours, sorted.
+    pairs: Vec<(u64, u64)>,
 }
 
 pub(super) struct Ledger {
     warmup: u64,
+    iterations: u64,
     all_threads: bool,
     /// The number of allocations in a sample, if only one is wanted.
     sample: Option<u64>,
@@ -46,9 +69,11 @@ pub(super) struct Ledger {
     call: Option<u64>,
     /// Whether the calling thread is inside that call.
     in_window: bool,
+    /// The call whose `each` and `args` are running.
+    preparing: Option<u64>,
     /// Whether the warm-up is over.
     measuring: bool,
-    /// Allocations since the first call began, or since the measured ones did.
+    /// Allocations since the first call began, or the rest of the warm-up, or the measured calls.
     seen: u64,
     /// The bytes that the current call has allocated and not freed.
     call_live_bytes: u64,
@@ -56,6 +81,10 @@ pub(super) struct Ledger {
     blocks: WordMap<usize, Block>,
     /// The indices of the sites whose stacks have each hash.
     site_index: WordMap<u64, Vec<u32>>,
+    /// The site that stands for all further stacks with each outline.
+    outlines: WordMap<Outline, u32>,
+    /// One for each site.
+    holdings: Vec<Holding>,
     trace: Trace,
     calls: Option<CallLog>,
 }
@@ -64,25 +93,30 @@ impl Ledger {
     pub(super) fn new(setup: &TraceSetup<'_>) -> Self {
         Self {
             warmup: setup.warmup,
+            iterations: setup.iterations,
             all_threads: setup.all_threads,
             sample: if let Tracing::Sample(limit) = setup.tracing { Some(limit) } else { None },
             on_sampled: setup.on_sampled,
             call: None,
             in_window: false,
+            preparing: None,
             measuring: false,
             seen: 0,
             call_live_bytes: 0,
             blocks: WordMap::default(),
             site_index: WordMap::default(),
-            trace: Trace::default(),
+            outlines: WordMap::default(),
+            holdings: Vec::new(),
+            trace: Trace { released_by_size: Some(Vec::new()), ..Trace::default() },
             calls: (setup.tracing == Tracing::PerCall).then(|| CallLog::create(setup.calls_file)),
         }
     }
 
     pub(super) fn mark(&mut self, mark: Mark) {
         self.in_window = matches!(mark, Mark::Open(_));
+        self.preparing = if let Mark::Prepare(call) = mark { Some(call) } else { None };
         let next = match mark {
-            Mark::Close => return,
+            Mark::Prepare(_) | Mark::Close => return,
             Mark::Open(call) => Some(call),
             Mark::Rest => None,
         };
@@ -92,15 +126,28 @@ impl Ledger {
         if next == Some(self.warmup) {
             self.measuring = true;
             self.seen = 0;
+        } else if next == Some(1) && !self.measuring {
+            self.seen = 0;
         }
         self.call = next;
         self.call_live_bytes = 0;
     }
 
-    /// Whether events are wanted now. A sample lets the warm-up after the first call run at full speed.
+    /// Whether events are wanted now. A sample lets the warm-up after the first call run at full speed,
+    /// unless the process makes no other calls.
     pub(super) fn is_listening(&self) -> bool {
         let Some(limit) = self.sample else { return true };
-        self.seen < limit && (self.measuring || self.call == Some(0))
+        self.seen < limit && (self.measuring || self.call == Some(0) || self.iterations == 0)
+    }
+
+    /// Whether the calling thread is making a call's inputs, and their fate is wanted.
+    pub(super) fn follows_inputs(&self) -> bool {
+        self.preparing.is_some() && self.sample.is_none()
+    }
+
+    /// Whether stacks decide what counts, so that none may lose a frame.
+    pub(super) fn needs_every_frame(&self) -> bool {
+        self.calls.is_some()
     }
 
     /// Whether an event on the calling thread, or on another, belongs to a call now.
@@ -124,11 +171,12 @@ impl Ledger {
         let block = self.take(address);
         let counts = self.counts(on_caller);
         if let (Some(log), true) = (&mut self.calls, counts) {
-            let site = block.and_then(|block| block.owner).map(|owner| owner.site);
+            let owner = block.and_then(|block| block.owner).filter(|owner| !owner.is_input);
+            let site = owner.map(|owner| owner.site);
             log.add(site, Tally { frees: 1, ..Tally::default() });
         }
         if let Some(block) = block {
-            self.retire(block, counts, None);
+            self.retire(block, on_caller, None);
         }
     }
 
@@ -147,12 +195,17 @@ impl Ledger {
             Event::Resize { size, origin, address } => (size as u64, origin, Some(address)),
             Event::Free { .. } => return,
         };
-        let owner = match self.call {
-            Some(call) if self.counts(on_caller) && self.is_listening() => {
-                let reallocs = u64::from(old_address.is_some());
-                let site = self.site(stack, on_caller, origin);
-                self.charge(site, call, Tally { allocs: 1, reallocs, bytes: size, ..Tally::default() });
-                Some(Owner { site, call: call as u32, measured: self.measuring })
+        let tally = Tally { allocs: 1, reallocs: old_address.is_some().into(), bytes: size, frees: 0 };
+        let owner = match (self.call, self.preparing) {
+            (Some(call), _) if self.counts(on_caller) && self.is_listening() => {
+                let site = self.site(stack, Context { on_caller, is_input: false, origin });
+                self.charge(site, call, tally);
+                Some(Owner { site, call: call as u32, measured: self.measuring, is_input: false })
+            }
+            (_, Some(call)) if on_caller && self.follows_inputs() && is_new_input(event, replaced, call) => {
+                let site = self.site(stack, Context { on_caller, is_input: true, origin });
+                Requests::add(&mut self.trace.sites[site as usize].inputs, tally);
+                Some(Owner { site, call: call as u32, measured: call >= self.warmup, is_input: true })
             }
             _ => None,
         };
@@ -163,13 +216,10 @@ impl Ledger {
             }
         } else if let Some(owner) = owner {
             if let Some(block) = replaced {
-                self.retire(block, true, Some(owner.site));
+                self.retire(block, on_caller, Some(owner.site));
             }
             self.blocks.insert(address, Block { size, owner: Some(owner) });
-            self.call_live_bytes += size;
-            if self.measuring {
-                self.trace.peak_live_bytes = self.trace.peak_live_bytes.max(self.call_live_bytes);
-            }
+            self.hold(size, owner);
         } else if self.measuring {
             // Growth between calls is not the entry's, but what the block held before still is.
             if let Some(block) = replaced {
@@ -177,6 +227,20 @@ impl Ledger {
             }
         } else {
             self.blocks.insert(address, Block { size, owner: replaced.and_then(|block| block.owner) });
+        }
+    }
+
+    /// Adds a new block to what its site and its call hold.
+    fn hold(&mut self, size: u64, owner: Owner) {
+        let measured_call = self.preparing.or(self.call).and_then(|call| call.checked_sub(self.warmup));
+        // A call may grow one block for ever. An input is a new block each time, of any size.
+        let unit = if owner.is_input { Unit::Blocks } else { Unit::Bytes };
+        self.holdings[owner.site as usize].add(size, unit, measured_call);
+        if !owner.is_input {
+            self.call_live_bytes += size;
+            if self.measuring {
+                self.trace.peak_live_bytes = self.trace.peak_live_bytes.max(self.call_live_bytes);
+            }
         }
     }
 
@@ -198,11 +262,16 @@ impl Ledger {
             log.close()?;
         }
         for block in self.blocks.values() {
-            if let Some(owner) = block.owner.filter(|owner| owner.measured) {
+            let Some(owner) = block.owner else { continue };
+            self.holdings[owner.site as usize].survives(owner.call);
+            if owner.measured {
                 let site = &mut self.trace.sites[owner.site as usize];
                 site.live_blocks += 1;
                 site.live_bytes += block.size;
             }
+        }
+        for (site, holding) in self.trace.sites.iter_mut().zip(&self.holdings) {
+            site.retention = Some(holding.retention(self.iterations));
         }
         Ok(self.trace)
     }
@@ -212,6 +281,8 @@ impl Ledger {
         let site = &mut self.trace.sites[index as usize];
         if call == 0 {
             site.first_call = site.first_call + tally;
+        } else if !self.measuring {
+            Requests::add(&mut site.later_warmup, tally);
         }
         if self.measuring {
             // The first call's sizes stand only until the site has measured ones.
@@ -229,36 +300,72 @@ impl Ledger {
         self.seen += 1;
     }
 
-    /// The index of the site with this stack, thread and origin, which is added if it is new.
-    fn site(&mut self, stack: &[u64], on_caller: bool, origin: Origin) -> u32 {
+    /// The index of the site with this stack and context, which is added if it is new.
+    fn site(&mut self, stack: &[u64], context: Context) -> u32 {
         let mut hasher = WordHasher::default();
         stack.iter().for_each(|&address| hasher.write_u64(address));
         let hash = hasher.finish();
-        let sites = &mut self.trace.sites;
         for &index in self.site_index.get(&hash).into_iter().flatten() {
-            let site = &sites[index as usize];
-            if site.stack == stack && site.on_caller == on_caller && site.origin == origin {
+            let TracedSite { stack: known, on_caller, origin, inputs, .. } =
+                &self.trace.sites[index as usize];
+            let known_context =
+                Context { on_caller: *on_caller, is_input: inputs.is_some(), origin: *origin };
+            if known == stack && known_context == context {
                 return index;
             }
         }
-        if sites.len() >= MOST_WHOLE_STACKS && stack.len() > CUT_STACK_FRAMES {
-            return self.site(&stack[..CUT_STACK_FRAMES], on_caller, origin);
+        if self.trace.sites.len() >= MOST_WHOLE_STACKS && stack.len() > CUT_STACK_FRAMES {
+            // An input is known by its outermost frames.
+            if self.needs_every_frame() || context.is_input {
+                return self.site_by_outline(stack, context);
+            }
+            return self.site(&stack[..CUT_STACK_FRAMES], context);
         }
-        let index = sites.len() as u32;
+        let index = self.add_site(stack, context);
         self.site_index.entry(hash).or_default().push(index);
-        sites.push(TracedSite {
+        index
+    }
+
+    /// The index of the site for all stacks that differ from this one only in the course of their recursion.
+    fn site_by_outline(&mut self, stack: &[u64], context: Context) -> u32 {
+        let (innermost, outer) = stack.split_at(CUT_STACK_FRAMES);
+        let mut condensed = Condensed::after(innermost);
+        outer.iter().for_each(|&address| condensed.push(address));
+        let mut pairs = Vec::from_iter(condensed.as_slice().windows(2).map(|pair| (pair[0], pair[1])));
+        pairs.sort_unstable();
+        pairs.dedup();
+        let outline = Outline { context, innermost: innermost.to_vec(), pairs };
+        if let Some(&index) = self.outlines.get(&outline) {
+            return index;
+        }
+        let index = self.add_site(condensed.as_slice(), context);
+        self.outlines.insert(outline, index);
+        index
+    }
+
+    fn add_site(&mut self, stack: &[u64], Context { on_caller, origin, .. }: Context) -> u32 {
+        self.holdings.push(Holding::default());
+        self.trace.sites.push(TracedSite {
             stack: stack.to_vec(),
             on_caller,
             origin,
             smallest: u64::MAX,
+            released_blocks: Some(0),
             ..TracedSite::default()
         });
-        index
+        self.trace.sites.len() as u32 - 1
     }
 
     /// Notes the end of a block. `successor` is the site that resized it, if one did.
-    fn retire(&mut self, block: Block, counted: bool, successor: Option<u32>) {
+    fn retire(&mut self, block: Block, on_caller: bool, successor: Option<u32>) {
+        let counted = self.counts(on_caller);
+        if let Some(owner) = block.owner {
+            self.holdings[owner.site as usize].remove(block.size, owner.call);
+        }
+        // The first measured call's `each` clears away what the warm-up left, as every later one does.
+        let is_after_warmup = self.measuring || on_caller && self.preparing == Some(self.warmup);
         match block.owner {
+            Some(owner) if owner.measured && owner.is_input => {}
             Some(owner) if owner.measured => {
                 let same_call = counted && self.call.is_some_and(|call| call as u32 == owner.call);
                 if same_call {
@@ -267,13 +374,32 @@ impl Ledger {
                 self.trace.sites[owner.site as usize].temporary += u64::from(same_call && self.in_window);
             }
             // What `each` frees of the setup's memory must not hide a leak in the call.
-            owner if self.measuring && (counted || owner.is_some()) => {
-                match successor.or(owner.map(|owner| owner.site)) {
-                    Some(site) => self.trace.sites[site as usize].released_bytes += block.size,
-                    None => self.trace.released_bytes += block.size,
-                }
+            owner if is_after_warmup && (counted || owner.is_some()) => {
+                self.release(block.size, successor.or(owner.map(|owner| owner.site)));
             }
             _ => {}
         }
     }
+
+    /// Credits a site, or the entry as a whole, with a block from before the measured calls.
+    fn release(&mut self, size: u64, site: Option<u32>) {
+        if let Some(index) = site {
+            let site = &mut self.trace.sites[index as usize];
+            site.released_bytes += size;
+            *site.released_blocks.get_or_insert(0) += 1;
+            return;
+        }
+        self.trace.released_bytes += size;
+        let by_size = self.trace.released_by_size.get_or_insert_with(Vec::new);
+        let class = size.max(1).ilog2() as usize;
+        by_size.resize(by_size.len().max(class + 1), 0);
+        by_size[class] += size;
+    }
+}
+
+/// Whether a request ahead of `call` makes an input for it, and does not only resize older state.
+fn is_new_input(event: Event, replaced: Option<Block>, call: u64) -> bool {
+    let owner = replaced.and_then(|block| block.owner);
+    matches!(event, Event::Allocate { .. })
+        || owner.is_some_and(|owner| owner.is_input && owner.call == call as u32)
 }

@@ -13,7 +13,7 @@ const FAILED: usize = 0;
 
 fn setup(tracing: Tracing, warmup: u64) -> TraceSetup<'static> {
     let on_sampled = |_: &[u8]| panic!("the ledger only hands this function back");
-    TraceSetup { tracing, warmup, all_threads: true, calls_file: Path::new(""), on_sampled }
+    TraceSetup { tracing, warmup, iterations: 4, all_threads: true, calls_file: Path::new(""), on_sampled }
 }
 
 /// Each step is what the tracer does for one event.

@@ -5,12 +5,15 @@
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod cached;
+mod condensed;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod eh_frame;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod libgcc;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests;
+
+pub(crate) use condensed::Condensed;
 
 use std::mem::MaybeUninit;
 
@@ -20,23 +23,48 @@ const MOST_FRAMES: usize = 256;
 pub(crate) struct Frames {
     addresses: [MaybeUninit<u64>; MOST_FRAMES],
     length: usize,
+    /// Whether the walk goes on past `MOST_FRAMES`.
+    #[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+    is_unlimited: bool,
+    /// The whole stack, once it has done so.
+    deep: Option<Condensed>,
 }
 
 impl Frames {
     #[inline(always)]
     pub(crate) fn new() -> Self {
-        Self { addresses: [MaybeUninit::uninit(); MOST_FRAMES], length: 0 }
+        Self { addresses: [MaybeUninit::uninit(); MOST_FRAMES], length: 0, is_unlimited: false, deep: None }
+    }
+
+    /// Lets the walk reach the outermost frame. It allocates if the stack is deep.
+    pub(crate) fn lift_limit(&mut self) {
+        self.is_unlimited = true;
     }
 
     /// Adds an address, and returns whether there is room for another.
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
     fn push(&mut self, address: usize) -> bool {
-        self.addresses[self.length].write(address as u64);
-        self.length += 1;
-        self.length < MOST_FRAMES
+        if self.length == MOST_FRAMES {
+            self.push_deep(address as u64);
+        } else {
+            self.addresses[self.length].write(address as u64);
+            self.length += 1;
+        }
+        self.length < MOST_FRAMES || self.is_unlimited
+    }
+
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    #[cold]
+    fn push_deep(&mut self, address: u64) {
+        let mut deep = self.deep.take().unwrap_or_else(|| Condensed::after(self.as_slice()));
+        deep.push(address);
+        self.deep = Some(deep);
     }
 
     pub(crate) fn as_slice(&self) -> &[u64] {
+        if let Some(deep) = &self.deep {
+            return deep.as_slice();
+        }
         // SAFETY: `push` has written the first `length` addresses.
         unsafe { std::slice::from_raw_parts(self.addresses.as_ptr().cast(), self.length) }
     }
@@ -48,7 +76,7 @@ pub(crate) fn capture(frames: &mut Frames) {
     if cached::walk(frames) {
         return;
     }
-    frames.length = 0;
+    (frames.length, frames.deep) = (0, None);
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
     libgcc::walk(frames);
 }

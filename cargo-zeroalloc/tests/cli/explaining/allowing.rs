@@ -1,0 +1,131 @@
+//! `allow` where the optimiser merged functions, and where stacks are deep or many.
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+use crate::support::{Project, Report, Status, assert_has};
+use std::sync::LazyLock;
+
+const LIBRARY: &str = "
+use std::hint::black_box;
+
+pub struct Cache(pub Vec<u8>);
+pub struct Frame(pub Vec<u8>);
+pub trait Reset { fn reset(&mut self); }
+
+impl Cache {
+    #[inline(never)] pub fn refill(&mut self, n: u8) { self.0 = [n; 64].to_vec(); }
+    #[inline(never)] fn widen(&mut self, n: u8) { self.0 = [n; 96].to_vec(); }
+}
+impl Frame {
+    #[inline(never)] pub fn refill(&mut self, n: u8) { self.0 = [n; 64].to_vec(); }
+    #[inline(never)] fn widen(&mut self, n: u8) { self.0 = [n; 96].to_vec(); }
+}
+impl Reset for Cache {
+    #[inline(never)] fn reset(&mut self) { self.0 = vec![7; 32]; }
+}
+impl Reset for Frame {
+    #[inline(never)] fn reset(&mut self) { self.0 = vec![7; 32]; }
+}
+
+#[inline(never)] pub fn public_cache(it: &mut Cache) -> usize { it.refill(black_box(1)); it.0.len() + 1 }
+#[inline(never)] pub fn public_frame(it: &mut Frame) -> usize { it.refill(black_box(1)); it.0.len() + 2 }
+#[inline(never)] pub fn private_cache(it: &mut Cache) -> usize { it.widen(black_box(1)); it.0.len() + 3 }
+#[inline(never)] pub fn private_frame(it: &mut Frame) -> usize { it.widen(black_box(1)); it.0.len() + 4 }
+#[inline(never)] pub fn dynamic(it: &mut dyn Reset) -> usize { it.reset(); black_box(5) }
+
+#[inline(never)]
+fn descend(depth: usize) -> usize {
+    if depth == 0 { black_box(vec![1u8; 8]).len() } else { black_box(descend(depth - 1)) + 1 }
+}
+#[inline(never)] pub fn reload(depth: usize) -> usize { descend(depth) + 1 }
+#[inline(never)]
+pub fn around(depth: usize) -> usize {
+    if depth == 0 { reload(3000) + 1 } else { black_box(around(depth - 1)) + 2 }
+}
+
+pub enum Tree { Leaf, Node(Box<Tree>, Box<Tree>) }
+#[inline(never)]
+fn tree(depth: u32) -> Tree {
+    if depth == 0 { Tree::Leaf } else { Tree::Node(Box::new(tree(depth - 1)), Box::new(tree(depth - 1))) }
+}
+#[inline(never)] pub fn rebuild(depth: u32) -> usize { black_box(tree(depth)); 1 }
+";
+
+const ENTRIES: &str = r#"
+[defaults]
+setup = "let (mut cache, mut frame) = (sim::Cache(vec![]), sim::Frame(vec![]));"
+warmup = 0
+iterations = 1
+
+[[entry]]
+name = "deep"
+call = "sim::around(3000)"
+allow = ["sim::reload"]
+
+[[entry]]
+name = "many"
+call = "sim::rebuild(15)"
+allow = ["sim::rebuild"]
+
+[[entry]]
+name = "function"
+call = "sim::reload"
+args = [1]
+allow = ["core::*", "zeroalloc_harness::*"]
+
+[[entry]]
+name = "expression"
+call = "sim::reload(1)"
+allow = ["core::*", "zeroalloc_harness::*"]
+"#;
+
+static REPORT: LazyLock<Report> = LazyLock::new(|| {
+    let mut entries = ENTRIES.to_owned();
+    let mut add = |name: String, call: &str, allow: String| {
+        entries += &format!("[[entry]]\nname = {name:?}\ncall = {call:?}\nallow = [{allow:?}]\n");
+    };
+    for allowed in ["Cache", "Frame"] {
+        for function in ["public_cache", "public_frame", "private_cache", "private_frame"] {
+            let call = format!("sim::{function}(&mut {})", function.split_once('_').unwrap().1);
+            add(format!("twin {function} {allowed}"), &call, format!("sim::{allowed}::*"));
+        }
+    }
+    for allowed in ["Cache", "Frame", "Reset"] {
+        let call = "sim::dynamic(if iteration == 0 { &mut frame } else { &mut cache })";
+        add(format!("dynamic {allowed}"), call, format!("sim::{allowed}::reset"));
+    }
+    Project::library(LIBRARY).entries(&entries).check(&[]).exits(1)
+});
+
+#[test]
+fn of_two_merged_methods_only_the_called_one_can_be_allowed() {
+    let twins = Vec::from_iter(REPORT.entries.iter().filter(|entry| entry.name.starts_with("twin")));
+    assert_eq!(twins.len(), 8);
+    for entry in twins {
+        let allows_the_called = entry.name.contains("cache") == entry.name.contains("Cache");
+        assert_eq!(entry.status == Status::Pass, allows_the_called, "{entry:#?}");
+    }
+}
+
+#[test]
+fn where_the_source_does_not_say_which_ran_allow_must_name_both() {
+    for name in ["dynamic Cache", "dynamic Frame"] {
+        assert_eq!(REPORT.entry(name).status, Status::Fail, "{name}");
+        assert_has(&REPORT.entry(name).notes[0], &["sim::Cache", "sim::Frame", "merged"]);
+    }
+    assert_eq!(REPORT.entry("dynamic Reset").status, Status::Pass);
+}
+
+#[test]
+fn a_frame_is_found_at_any_depth_and_among_any_number_of_stacks() {
+    // A full tree of depth 15 has a box for every node but its root.
+    for (name, allocs) in [("deep", 1), ("many", (1 << 16) - 2)] {
+        let entry = REPORT.entry(name);
+        let allowed: u64 = entry.allowed_sites.iter().map(|site| site.allocs).sum();
+        assert_eq!((entry.status, allowed), (Status::Pass, allocs), "{name}");
+    }
+}
+
+#[test]
+fn the_frames_that_every_call_has_allow_nothing() {
+    assert_eq!([REPORT.host("function").allocs.total, REPORT.host("expression").allocs.total], [1, 1]);
+}
