@@ -8,7 +8,8 @@ const ACCEPT_ANY: &str = "if that is what you mean to measure, set `returns = \"
 pub fn error(undone: &Undone, place: Option<String>) -> String {
     let (event, remedy) = (event(undone, place), remedy(undone.kind));
     format!(
-        "{event}, so the work did not run: `{}`\nhelp: {remedy}; {ACCEPT_ANY} (`--returns any` beside `--call`)",
+        "{event}, so the work did not run: `{}`\n\
+         help: {remedy}; {ACCEPT_ANY} (`--returns any` beside `--call`)",
         undone.detail
     )
 }

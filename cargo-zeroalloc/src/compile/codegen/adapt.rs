@@ -1,7 +1,7 @@
 //! The few changes that a snippet needs before it is compiled. One that does not parse is left for
 //! rustc to describe.
 
-use super::discards::Discards;
+use super::discards::{Discards, callee};
 use super::{HARNESS, file_paths};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::path::Path;
@@ -197,7 +197,7 @@ impl Visit<'_> for Walk {
 
     /// A bare `drop(f())` lets the optimiser delete the work.
     fn visit_expr_call(&mut self, node: &syn::ExprCall) {
-        let is_drop = matches!(&*node.func, syn::Expr::Path(function) if function.path.segments.last().is_some_and(|name| name.ident == "drop"));
+        let is_drop = callee(node).is_some_and(|name| name == "drop");
         // A closure from any snippet may be what the call runs.
         let may_be_measured = self.is_deferred || self.role == Role::Call;
         if !(is_drop && may_be_measured && node.args.len() == 1) {

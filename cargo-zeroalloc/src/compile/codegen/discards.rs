@@ -333,7 +333,7 @@ fn outcomes(expression: &Expr) -> Vec<&Expr> {
 }
 
 /// The last name of the path that is called, if it is one.
-fn callee(call: &syn::ExprCall) -> Option<String> {
+pub fn callee(call: &syn::ExprCall) -> Option<String> {
     let Expr::Path(function) = &*call.func else { return None };
     Some(function.path.segments.last()?.ident.to_string())
 }

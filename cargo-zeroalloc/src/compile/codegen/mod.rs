@@ -65,9 +65,8 @@ impl EntrySource {
         source.start_runtime(code, awaits);
         source.statements(setup.as_ref());
         source.line("let mut __zeroalloc_begun = 0;");
-        source.line(&format!(
-            "while let {HARNESS}::driver::Some(iteration) = __zeroalloc_session.next_call(&mut __zeroalloc_begun) {{"
-        ));
+        source.line(&format!("while let {HARNESS}::driver::Some(iteration) ="));
+        source.line("__zeroalloc_session.next_call(&mut __zeroalloc_begun) {");
         source.statements(each.as_ref());
         source.call(number, &call, args.as_deref());
         if checks_result {
@@ -123,7 +122,8 @@ impl EntrySource {
             Some(runtime) => {
                 let Runtime::Tokio = runtime.value;
                 let start = self.text.len();
-                self.line("let __zeroalloc_runtime = ::tokio::runtime::Builder::new_current_thread().enable_all().build()?;");
+                let builder = "::tokio::runtime::Builder::new_current_thread()";
+                self.line(&format!("let __zeroalloc_runtime = {builder}.enable_all().build()?;"));
                 self.keys.push((start..self.text.len(), runtime.span.clone()));
                 self.line(if awaits {
                     "__zeroalloc_runtime.block_on(async {"

@@ -95,14 +95,14 @@ impl Visit<'_> for Names {
     }
 }
 
-/// Rewrites each path that climbs out of the snippet. `depth` counts the snippet's own modules around `tokens`.
+/// Rewrites each path that climbs out of the snippet. `depth` counts its own modules around `tokens`.
 fn relocate_paths(tokens: TokenStream, depth: usize, edits: &mut Vec<Edit>) {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let mut index = 0;
     while let Some(token) = tokens.get(index) {
         if let TokenTree::Group(group) = token {
             let is_module = matches!(&tokens[..index], [.., keyword, _] if is_word(keyword, "mod"));
-            // A visibility names an ancestor, which `PARENT` is not. One level short, it still covers the entry.
+            // A visibility names an ancestor, which `PARENT` is not. As written, it covers the entry.
             let is_visibility = tokens[..index].last().is_some_and(|keyword| is_word(keyword, "pub"));
             if !is_visibility {
                 relocate_paths(group.stream(), depth + usize::from(is_module), edits);

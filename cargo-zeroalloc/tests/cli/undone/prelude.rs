@@ -22,7 +22,8 @@ iterations = 2
 name = "path"
 prelude = '''
     #[path = "tests/common/mod.rs"] mod plain;
-    #[cfg_attr(all(), allow(unused), cfg_attr(all(), path = "tests/common/mod.rs"))] pub(crate) mod conditional;
+    #[cfg_attr(all(), allow(unused), cfg_attr(all(), path = "tests/common/mod.rs"))]
+    pub(crate) mod conditional;
     mod tests { #[path = "common/mod.rs"] pub mod nested; }
     #[path = "tests"] mod renamed { pub mod common; }
 '''

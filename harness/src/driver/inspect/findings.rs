@@ -45,7 +45,7 @@ pub(super) static WAS_READY: AtomicBool = AtomicBool::new(false);
 pub(super) static IS_IN_CALL: AtomicBool = AtomicBool::new(false);
 
 impl Slot {
-    /// The C ABI tells the optimiser that this never unwinds, so the caller gains no path that drops its values.
+    /// The C ABI tells the optimiser that this never unwinds, so the caller gains no cleanup path.
     #[cold]
     #[inline(never)]
     pub(super) extern "C" fn note(&self, finding: &Finding) {
