@@ -5,8 +5,10 @@ use super::outline::Declarations;
 use super::stack::Stack;
 use super::twins::is_in_name;
 use crate::report::Code;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use syn::spanned::Spanned;
+use syn::visit::Visit;
 use zeroalloc_config::{Call, Snippet};
 
 /// What a block from `each` or `args` is to the call.
@@ -43,7 +45,8 @@ impl Inputs {
             let position = measured.suite.file.source.position(each.origin(offset));
             (position.line, position.column)
         };
-        for (range, input) in statements(each.text(), &call) {
+        let setup = code.setup.as_ref().map_or("", Snippet::text);
+        for (range, input) in statements(each.text(), setup, &call) {
             inputs.statements.push((position(range.start)..position(range.end), input));
         }
         inputs
@@ -60,31 +63,62 @@ impl Inputs {
 }
 
 /// The range of each statement in `each`, and what it makes.
-fn statements(each: &str, call: &[&Snippet]) -> Vec<(Range<usize>, Input)> {
-    let Ok(block) = syn::parse_str::<syn::Block>(&format!("{{{each}\n}}")) else {
+fn statements(each: &str, setup: &str, call: &[&Snippet]) -> Vec<(Range<usize>, Input)> {
+    let Some(block) = parse(each) else {
         return vec![(0..each.len(), Input::State)];
     };
     let range_of = |statement: &syn::Stmt| {
         let in_block = statement.span().byte_range();
-        in_block.start - 1..in_block.end - 1
+        in_block.start - 1..each.len().min(in_block.end - 1)
     };
     let declarations = block.stmts.iter().filter(|statement| matches!(statement, syn::Stmt::Local(_)));
     let declarations = Vec::from_iter(declarations.map(|statement| &each[range_of(statement)]));
     let variables = Declarations::in_statements(&declarations.concat());
+    let state = mutable_variables(setup);
     let is_handed_over = |name: &str| {
         variables.has(name) && call.iter().any(|snippet| names(snippet.text()).any(|named| named == name))
     };
     let mut statements = Vec::new();
-    for statement in &block.stmts {
+    // The added semicolon may be a statement of its own.
+    for statement in block.stmts.iter().filter(|statement| !range_of(statement).is_empty()) {
         let text = &each[range_of(statement)];
         // A statement builds what it declares, or else what it starts with, as `packet.push(0)` does.
         let builds_argument = match statement {
             syn::Stmt::Local(_) => names(text.split('=').next().unwrap_or(text)).any(is_handed_over),
             _ => names(text).next().is_some_and(is_handed_over),
         };
-        statements.push((range_of(statement), if builds_argument { Input::Argument } else { Input::State }));
+        // `let id = world.spawn()` may add to `world`, and hand the call only a key.
+        let may_change_state = names(text).any(|name| state.contains(name) && !variables.has(name));
+        let input = if builds_argument && !may_change_state { Input::Argument } else { Input::State };
+        statements.push((range_of(statement), input));
     }
     statements
+}
+
+/// A snippet as a block, which starts one byte earlier. A snippet has lost its final semicolon.
+fn parse(snippet: &str) -> Option<syn::Block> {
+    syn::parse_str(&format!("{{{snippet}\n;}}")).ok()
+}
+
+/// The variables that `setup` declares with `mut`.
+fn mutable_variables(setup: &str) -> BTreeSet<String> {
+    struct Mutable(BTreeSet<String>);
+
+    impl Visit<'_> for Mutable {
+        fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+            if pattern.mutability.is_some() {
+                self.0.insert(pattern.ident.to_string());
+            }
+        }
+    }
+
+    let mut found = Mutable(BTreeSet::new());
+    for statement in parse(setup).iter().flat_map(|block| &block.stmts) {
+        if let syn::Stmt::Local(local) = statement {
+            found.visit_pat(&local.pat);
+        }
+    }
+    found.0
 }
 
 fn names(text: &str) -> impl Iterator<Item = &str> {

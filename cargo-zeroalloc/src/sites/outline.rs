@@ -40,10 +40,10 @@ pub struct Definition {
 pub struct Declarations(Vec<(String, Option<String>)>);
 
 impl Declarations {
-    /// The variables of some statements.
+    /// The variables of some statements, of which the last needs no semicolon.
     pub fn in_statements(text: &str) -> Self {
         let mut variables = Self::default();
-        if let Ok(block) = syn::parse_str(&format!("{{{text}\n}}")) {
+        if let Ok(block) = syn::parse_str(&format!("{{{text}\n;}}")) {
             variables.visit_block(&block);
         }
         variables

@@ -58,6 +58,17 @@ each = "let mut packet = Vec::with_capacity(8); packet.resize(1024, 1u8);"
 call = "sim::keep(packet)"
 
 [[entry]]
+name = "only variable of each"
+each = "let packet = vec![1u8; 1024];"
+call = "sim::keep(packet)"
+
+[[entry]]
+name = "key from each"
+setup = "let mut all = Vec::new();"
+each = "let key = { all.push(vec![1u8; 1024]); iteration };"
+call = "all[key].len()"
+
+[[entry]]
 name = "state of each"
 setup = "let mut inbox = Vec::with_capacity(1);"
 each = "inbox.push(vec![1u8; 1024]);"
@@ -124,7 +135,7 @@ fn freeing_an_input_hides_no_leak() {
 
 #[test]
 fn a_call_that_allocates_nothing_can_leak_its_argument() {
-    for name in ["argument", "argument, with allow", "variable of each"] {
+    for name in ["argument", "argument, with allow", "variable of each", "only variable of each"] {
         assert_leaks(name, 1000 * 1024);
         assert_eq!(REPORT.host(name).allocs.total, 0);
     }
@@ -134,9 +145,12 @@ fn a_call_that_allocates_nothing_can_leak_its_argument() {
 
 #[test]
 fn state_that_each_piles_up_is_a_warning() {
-    let entry = REPORT.entry("state of each");
-    assert_eq!(entry.status, Status::Pass);
-    assert_has(&entry.warnings[0], &["1024000 bytes that `each` allocated", "`args`"]);
+    for name in ["state of each", "key from each"] {
+        let entry = REPORT.entry(name);
+        assert_eq!(entry.status, Status::Pass, "{name}");
+        assert_has(&entry.warnings[0], &["bytes that `each` allocated", "`args`"]);
+    }
+    assert_has(&REPORT.entry("state of each").warnings[0], &["1024000 bytes"]);
 }
 
 #[test]
