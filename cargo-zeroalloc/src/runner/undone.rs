@@ -32,7 +32,7 @@ fn event(undone: &Undone, place: Option<String>) -> String {
     let place = place.unwrap_or_else(|| "a snippet".to_owned());
     match undone.fate {
         Fate::Returned => format!("the result holds {value}"),
-        Fate::Dropped => format!("{place} dropped {value}"),
+        Fate::Dropped | Fate::Removed => format!("{place} dropped {value}"),
         Fate::Ignored => format!("{place} ignored {value}"),
         Fate::Named => format!("{place} names {value}"),
         Fate::DroppedBeforeCall | Fate::IgnoredBeforeCall => {

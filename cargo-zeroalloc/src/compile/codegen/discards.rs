@@ -5,6 +5,7 @@
 
 use super::HARNESS;
 use super::adapt::{Role, insert};
+use super::variable_uses::{VariableUses, is_in_mem, lent_to_black_box, thrown_away};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Pat, Stmt};
@@ -15,6 +16,9 @@ use zeroalloc_harness::protocol::Fate;
 const ANSWERING_METHODS: [&str; 3] = ["compare_exchange", "compare_exchange_weak", "fetch_update"];
 /// Functions of `std::mem` that return a value which was made earlier.
 const SWAPPING_FUNCTIONS: [&str; 2] = ["replace", "take"];
+
+/// Methods that may return a value which was stored earlier, or may be work that can fail.
+const REMOVING_METHODS: [&str; 3] = ["remove", "replace", "swap_remove"];
 
 /// Numbers the inspected expressions of one entry.
 #[derive(Default)]
@@ -29,7 +33,9 @@ impl Discards {
             Role::Preparation | Role::Argument => Context::BeforeCall,
             Role::Prelude | Role::Verify => Context::Unwatched,
         };
-        let mut finder = Finder { discards: self, text, role, context, is_spawned: false, edits: Vec::new() };
+        let uses = VariableUses::in_statements(statements);
+        let mut finder =
+            Finder { discards: self, text, role, uses, context, is_spawned: false, edits: Vec::new() };
         statements.iter().for_each(|statement| finder.visit_stmt(statement));
         match (role, statements.last()) {
             (Role::Call, Some(Stmt::Expr(result, None))) => finder.named(result, Position::Moved),
@@ -73,6 +79,7 @@ struct Finder<'a> {
     discards: &'a mut Discards,
     text: &'a str,
     role: Role,
+    uses: VariableUses,
     context: Context,
     /// Inside the arguments of a `spawn` outside the call. That code runs beside the call, and not in it.
     is_spawned: bool,
@@ -91,7 +98,13 @@ impl Finder<'_> {
                 {
                     return;
                 }
+                if let Some(lent) = lent_to_black_box(call) {
+                    return self.discarded(lent, intent);
+                }
                 if let ("black_box", Some(argument)) = (&*name, call.args.first()) {
+                    if self.uses.is_driven(argument) {
+                        return;
+                    }
                     self.named(argument, Position::Moved);
                     if matches!(argument, Expr::MethodCall(call) if is_answering(call)) {
                         return;
@@ -103,7 +116,14 @@ impl Finder<'_> {
             Expr::MethodCall(call) if call.method == "ok" && call.args.is_empty() => {
                 return self.discarded_result(&call.receiver);
             }
+            Expr::MethodCall(call) if self.context == Context::Call && is_removing(call) => {
+                let range = call.receiver.span().byte_range().start..call.span().byte_range().end;
+                return self.wrap(range, Some(Fate::Removed));
+            }
             Expr::MethodCall(call) => call.receiver.span(),
+            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+                return elems.iter().for_each(|element| self.discarded(element, intent));
+            }
             Expr::Await(awaited) => awaited.base.span(),
             Expr::Try(tried) => tried.expr.span(),
             Expr::Async(block) => block.async_token.span,
@@ -117,6 +137,22 @@ impl Finder<'_> {
     fn discarded_result(&mut self, receiver: &Expr) {
         if matches!(receiver, Expr::Call(_) | Expr::MethodCall(_) | Expr::Await(_) | Expr::Macro(_)) {
             self.discarded(receiver, Intent::Explicit);
+        }
+    }
+
+    /// Inspects the items of `.map(f).for_each(drop)`, which are each a dropped result of `f`.
+    fn consumed(&mut self, call: &syn::ExprMethodCall) {
+        let is_mapped = matches!(&*call.receiver, Expr::MethodCall(inner) if inner.method == "map");
+        if is_mapped
+            && call.method == "for_each"
+            && let Some(Expr::Path(function)) = call.args.first()
+            && function.path.is_ident("drop")
+        {
+            let range = function.span().byte_range();
+            self.edits.push(insert(range.start, "|__zeroalloc_item| "));
+            self.edits.push(insert(range.end, "("));
+            let (start, end) = self.wrapper(self.fate(Intent::Explicit));
+            self.edits.push(insert(range.end, &format!("{start}__zeroalloc_item{end})")));
         }
     }
 
@@ -178,16 +214,20 @@ impl Finder<'_> {
     }
 
     fn wrap(&mut self, range: std::ops::Range<usize>, fate: Option<Fate>) {
-        let Some(fate) = fate else { return };
+        if fate.is_some() {
+            let (start, end) = self.wrapper(fate);
+            self.edits.extend([insert(range.start, &start), insert(range.end, end)]);
+        }
+    }
+
+    /// The text that goes before and after an inspected expression.
+    fn wrapper(&mut self, fate: Option<Fate>) -> (String, &'static str) {
+        let Some(fate) = fate else { return (String::new(), "") };
         let number = self.discards.next_number;
         // Two statements that share a number show only the first one's finding.
         self.discards.next_number = number.wrapping_add(1);
         let inspect = format!("{HARNESS}::driver::inspect");
-        self.edits.push(insert(
-            range.start,
-            &format!(" {inspect}::discarded({number}, {inspect}::Fate::{fate:?}, "),
-        ));
-        self.edits.push(insert(range.end, ")"));
+        (format!(" {inspect}::discarded({number}, {inspect}::fates::{fate:?}, "), ")")
     }
 
     /// Whether a `let` with this pattern leaves its value unused.
@@ -197,9 +237,7 @@ impl Finder<'_> {
             Pat::Type(typed) => self.is_unused(&typed.pat),
             // A later snippet may use a variable of `setup` or `each`.
             Pat::Ident(binding) if self.context != Context::BeforeCall && binding.by_ref.is_none() => {
-                let words =
-                    self.text.split(|character: char| !character.is_alphanumeric() && character != '_');
-                words.filter(|word| binding.ident == word).count() == 1
+                !self.uses.is_used(&binding.ident)
             }
             _ => false,
         }
@@ -261,9 +299,9 @@ impl Visit<'_> for Finder<'_> {
     fn visit_expr_call(&mut self, node: &syn::ExprCall) {
         let name = callee(node).unwrap_or_default();
         // A `drop` that ends the call is checked as its result.
-        let is_result =
-            self.role == Role::Call && node.paren_token.span.close().byte_range().end == self.text.len();
-        if let ("drop", Some(argument), 1) = (&*name, node.args.first(), node.args.len()) {
+        let is_last = node.paren_token.span.close().byte_range().end == self.text.len();
+        let is_result = self.role == Role::Call && name == "drop" && is_last;
+        if let Some(argument) = thrown_away(node) {
             let intent =
                 if self.context == Context::BeforeCall { Intent::Explicit } else { Intent::Unstated };
             if !is_result {
@@ -275,6 +313,7 @@ impl Visit<'_> for Finder<'_> {
     }
 
     fn visit_expr_method_call(&mut self, node: &syn::ExprMethodCall) {
+        self.consumed(node);
         self.call_of(&node.method.to_string(), |finder| visit::visit_expr_method_call(finder, node));
     }
 
@@ -296,6 +335,12 @@ impl Visit<'_> for Finder<'_> {
 
     fn visit_impl_item_fn(&mut self, node: &syn::ImplItemFn) {
         self.function(&node.sig, &node.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, node: &syn::TraitItemFn) {
+        if let Some(body) = &node.default {
+            self.function(&node.sig, body);
+        }
     }
 
     // The rest are constant contexts, where `discarded` cannot be called.
@@ -338,9 +383,8 @@ pub fn callee(call: &syn::ExprCall) -> Option<String> {
     Some(function.path.segments.last()?.ident.to_string())
 }
 
-fn is_in_mem(call: &syn::ExprCall) -> bool {
-    let Expr::Path(function) = &*call.func else { return false };
-    function.path.segments.iter().any(|segment| segment.ident == "mem")
+fn is_removing(call: &syn::ExprMethodCall) -> bool {
+    REMOVING_METHODS.iter().any(|known| call.method == known)
 }
 
 fn is_answering(call: &syn::ExprMethodCall) -> bool {

@@ -5,6 +5,7 @@ mod discards;
 mod file_paths;
 mod own_module;
 pub mod program;
+mod variable_uses;
 
 use crate::suite::{EntrySource, generated};
 use adapt::{Adapted, Adapter, Role};

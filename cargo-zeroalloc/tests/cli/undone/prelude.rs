@@ -10,6 +10,8 @@ pub mod host {
     fn private() -> u32 { 9 }
 }
 pub fn checked(n: u32) -> Result<u32, ()> { if n > 0 { Ok(n) } else { Err(()) } }
+pub struct Engine(u32);
+impl Engine { pub fn tick(&mut self) -> u32 { self.0 += 1; self.0 } }
 #[cfg(test)]
 mod tests {}
 ";
@@ -76,6 +78,23 @@ prelude = '''
 '''
 call = "(m::all(), [SHARED, self::SHARED, super::OUTER, private(), Rig { field: 3 }.field])"
 verify = "result == ([1, 2, 5, 9, 100, 0], [6, 5, 100, 9, 3])"
+
+# Two entries of one module have the same `impl`, as they do from a prelude in `[defaults]`.
+[[entry]]
+name = "shared impl"
+module = "crate"
+prelude = "impl Engine { fn fixture() -> Self { Engine(0) } }"
+setup = "let mut engine = Engine::fixture();"
+call = "engine.tick()"
+verify = "result == iteration as u32 + 1"
+
+[[entry]]
+name = "shared impl again"
+module = "crate"
+prelude = "impl Engine { fn fixture() -> Self { Engine(0) } }"
+setup = "let mut engine = Engine::fixture();"
+call = "engine.tick() + 1"
+verify = "result == iteration as u32 + 2"
 
 [[entry]]
 name = "only for tests"

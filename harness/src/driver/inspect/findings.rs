@@ -49,7 +49,7 @@ impl Slot {
     #[cold]
     #[inline(never)]
     pub(super) extern "C" fn note(&self, finding: &Finding) {
-        let needs_call = matches!(finding.fate, Fate::Dropped | Fate::Ignored | Fate::Named);
+        let needs_call = matches!(finding.fate, Fate::Dropped | Fate::Ignored | Fate::Named | Fate::Removed);
         if needs_call && !IS_IN_CALL.load(Ordering::Relaxed) {
             return;
         }

@@ -12,13 +12,12 @@ mod parts;
 #[cfg(test)]
 mod tests;
 
-pub use crate::protocol::Fate;
 pub use findings::demand_statements_done;
 pub(super) use findings::suspicions;
 pub use parts::{Composite, Whole};
 
 use super::fail;
-use crate::protocol::{Failure, UndoneKind};
+use crate::protocol::{Failure, Fate, UndoneKind};
 use findings::Finding;
 use std::any::type_name;
 use std::fmt::{self, Debug, Write};
@@ -56,6 +55,20 @@ macro_rules! work_done {
             }
         }
     };
+}
+
+/// The fates of a dropped value, as constants. A variant that is written out is a temporary, which an
+/// `.await` in the value would keep, and so make the snippet's future larger.
+#[allow(non_upper_case_globals)]
+pub mod fates {
+    use super::Fate;
+
+    pub const Dropped: Fate = Fate::Dropped;
+    pub const Ignored: Fate = Fate::Ignored;
+    pub const Named: Fate = Fate::Named;
+    pub const DroppedBeforeCall: Fate = Fate::DroppedBeforeCall;
+    pub const IgnoredBeforeCall: Fate = Fate::IgnoredBeforeCall;
+    pub const Removed: Fate = Fate::Removed;
 }
 
 /// Passes on a value that a snippet is about to drop, and notes it if it looks like undone work. Its contents
