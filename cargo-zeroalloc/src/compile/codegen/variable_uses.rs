@@ -3,6 +3,7 @@
 
 use super::discards::callee;
 use std::collections::BTreeSet;
+use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Pat, Stmt};
 
@@ -21,7 +22,7 @@ impl VariableUses {
 
     /// Whether anything is done with the variable but to drop it, or to show it to `black_box`.
     pub fn is_used(&self, name: &Ident) -> bool {
-        self.used.contains(&name.to_string())
+        self.used.contains(&name.unraw().to_string())
     }
 
     /// Whether the expression is a variable that is called, or lent in a way that may poll or advance it.
@@ -87,5 +88,5 @@ pub fn is_in_mem(call: &syn::ExprCall) -> bool {
 
 fn variable(expression: &Expr) -> Option<String> {
     let Expr::Path(path) = expression else { return None };
-    Some(path.path.get_ident()?.to_string())
+    Some(path.path.get_ident()?.unraw().to_string())
 }
