@@ -42,7 +42,7 @@ wire! {
         DroppedBeforeCall,
         /// As `Ignored`, in `setup`, `each` or `args`.
         IgnoredBeforeCall,
-        /// Dropped during a call, from a method such as `remove`, which may have only taken it out of a store.
+        /// Dropped during a call, from a method such as `remove`. It may have been stored earlier.
         Removed,
     }
 }
