@@ -30,7 +30,8 @@ pub fn build(
 ) -> Result<Built> {
     let plan_file = scratch.temporary().join(format!("plan-{}.json", plan.stamp));
     files::write(&plan_file, serde_json::to_vec(plan)?)?;
-    // Cargo believes its own records, so output that is damaged or lacks an entry needs a stamp that they cannot match.
+    // Cargo believes its own records, so output that is damaged or lacks an entry needs a stamp that
+    // they cannot match.
     for stamp in [plan.stamp.as_str(), "rebuild"] {
         let mut cargo = command(workspace, subject, plan, scratch)?;
         cargo.env(plan::PLAN_VARIABLE, &plan_file).env(plan::STAMP_VARIABLE, stamp);

@@ -37,6 +37,8 @@ impl Version {
 pub struct Record {
     file: PathBuf,
     inputs: BTreeMap<PathBuf, Version>,
+    /// When this run checked them, before it started Cargo.
+    verified: SystemTime,
 }
 
 impl Record {
@@ -44,7 +46,7 @@ impl Record {
     pub fn verify(file: PathBuf, build: &Path) -> Result<Self> {
         let stored = std::fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let mut is_trusted = stored.is_some();
-        let mut record = Self { inputs: stored.unwrap_or_default(), file };
+        let mut record = Self { inputs: stored.unwrap_or_default(), file, verified: SystemTime::now() };
         let last_build = Version::of(&record.file).map(|record| record.modified);
 
         let mut has_changed = false;
@@ -81,10 +83,10 @@ impl Record {
         }
         for input in inputs.into_iter().filter(|input| !input.starts_with(build) && input.to_str().is_some())
         {
-            // A version that was recorded before the build stays: the file may have changed since.
-            if !self.inputs.contains_key(&input)
-                && let Some(version) = Version::of(&input)
-            {
+            let Some(version) = Version::of(&input) else { continue };
+            // A file that a build script has just written is news to Cargo too. Any other change since
+            // the check must still show at the next one.
+            if version.modified >= self.verified || !self.inputs.contains_key(&input) {
                 self.inputs.insert(input, version);
             }
         }

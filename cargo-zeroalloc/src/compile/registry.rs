@@ -24,14 +24,19 @@ pub const STATS_ALLOC: Needs = Needs {
 
 pub const CUDARC: Needs = Needs {
     user: "the device probe",
-    dependencies: "libloading = '=0.9.0'\n[dependencies.cudarc]\nversion = '=0.19.10'\ndefault-features = false\n\
+    dependencies: "libloading = '=0.9.0'\n\
+                   [dependencies.cudarc]\n\
+                   version = '=0.19.10'\n\
+                   default-features = false\n\
                    features = ['std', 'cupti', 'dynamic-loading', 'cuda-13000']",
     names: "cudarc@=0.19.10 libloading@=0.9.0",
 };
 
-/// What cudarc's build script would set, for the feature above. It does nothing else when loading dynamically.
+/// What cudarc's build script would set, for the feature above. It does nothing else when loading
+/// dynamically.
 pub const CUDARC_VARIABLES: [(&str, &str); 2] = [("CUDA_MAJOR_VERSION", "13"), ("CUDA_MINOR_VERSION", "0")];
 
+/// What rustc needs to compile a registry crate.
 pub struct Crate {
     pub name: String,
     pub root_file: PathBuf,
@@ -57,8 +62,8 @@ pub fn fetch(needs: &Needs, workspace: &Workspace, triple: &str) -> Result<Vec<C
     let answer = answer.with_context(|| {
         let Needs { user, names, .. } = needs;
         format!(
-            "{user} needs crates that are neither in Cargo's cache nor reachable; once, with a network and in a \
-             scratch package, run `cargo add {names} && cargo fetch`"
+            "{user} needs crates that are neither in Cargo's cache nor reachable; once, with a network and \
+             in a scratch package, run `cargo add {names} && cargo fetch`"
         )
     })?;
     let metadata = MetadataCommand::parse(answer)?;
@@ -71,6 +76,7 @@ pub fn fetch(needs: &Needs, workspace: &Workspace, triple: &str) -> Result<Vec<C
     Ok(crates)
 }
 
+/// Adds the package's library to `crates`, after its dependencies.
 fn list(metadata: &Metadata, id: &PackageId, crates: &mut Vec<Crate>) -> Option<()> {
     let node = &metadata.resolve.as_ref()?[id];
     let library = metadata[id].targets.iter().find(|target| target.is_lib())?;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use zeroalloc_harness::sources::FILES;
 
-/// Changes whenever compiled output of this tool would.
+/// The tool's version and a digest of the harness's source.
 pub fn identity() -> String {
     static IDENTITY: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
         format!(
@@ -22,6 +22,7 @@ pub fn identity() -> String {
     IDENTITY.clone()
 }
 
+/// The compiled harness and counters for one toolchain and target, each built when it is first needed.
 pub struct Runtime<'a> {
     workspace: &'a Workspace,
     triple: &'a str,

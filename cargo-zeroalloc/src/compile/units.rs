@@ -88,7 +88,8 @@ pub fn keep_only_shared(build: &Path, other: &Path) -> Result<()> {
     list(build, missing)
 }
 
-/// rustc replaces a library and never writes into one, so those can be links. Times decide freshness, and are kept.
+/// rustc replaces a library and never writes into one, so those can be links. Times decide freshness,
+/// and are kept.
 fn copy(file: &walkdir::DirEntry, to: &Path) -> Result<()> {
     let from = file.path();
     if file.file_type().is_dir() {

@@ -1,4 +1,5 @@
-//! Feeds damaged input to the readers that this project wrote. Each may refuse it, and none may panic or hang.
+//! Feeds damaged input to the readers that this project wrote. Each may refuse it, and none may panic
+//! or hang.
 
 use crate::render::{self, Detail, Format};
 use crate::report::compare::{self, Past};

@@ -34,10 +34,12 @@ fn rust_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn layers_named(tokens: TokenStream, found: &mut BTreeSet<String>) {
     let tokens: Vec<_> = tokens.into_iter().collect();
     for (index, token) in tokens.iter().enumerate() {
-        let follows_root = matches!(
-            &tokens[..index],
-            [.., TokenTree::Ident(root), TokenTree::Punct(_), TokenTree::Punct(_)] if root == "crate" || root == "super"
-        );
+        let follows_root = match &tokens[..index] {
+            [.., TokenTree::Ident(root), TokenTree::Punct(_), TokenTree::Punct(_)] => {
+                root == "crate" || root == "super"
+            }
+            _ => false,
+        };
         match token {
             TokenTree::Ident(name) if follows_root => found.extend([name.to_string()]),
             TokenTree::Group(tree) if follows_root => {

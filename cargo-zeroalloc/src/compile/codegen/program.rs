@@ -91,7 +91,8 @@ pub fn allocator_probe() -> String {
     )
 }
 
-/// A crate with a function that takes the address of each symbol. LTO keeps it because it has a C name, and the
+/// A crate with a function that takes the address of each symbol. LTO keeps it because it has a C name,
+/// and the
 /// linker then drops it, because nothing calls it.
 pub fn keep_alive<'a>(symbols: impl Iterator<Item = &'a str>) -> String {
     let (mut declarations, mut addresses) = (String::new(), String::new());
@@ -102,7 +103,9 @@ pub fn keep_alive<'a>(symbols: impl Iterator<Item = &'a str>) -> String {
     format!(
         "extern \"C\" {{\n{declarations}}}\n\
          #[no_mangle]\n\
-         pub unsafe fn __zeroalloc_keep_alive(keep: fn(&[*const u8])) {{ keep(&[\n{addresses}]) }}\n"
+         pub unsafe fn __zeroalloc_keep_alive(keep: fn(&[*const u8])) {{\n\
+         keep(&[\n{addresses}])\n\
+         }}\n"
     )
 }
 
@@ -112,7 +115,8 @@ fn holder() -> String {
 
 /// What a crate's root gains when it is compiled as a library with an entry inside.
 ///
-/// A binary's `main` is kept alive. The inner glob import hides the empty `main` wherever there is a real one.
+/// A binary's `main` is kept alive. The inner glob import hides the empty `main` wherever there is a
+/// real one.
 pub fn library_addition(is_binary: bool) -> String {
     if !is_binary {
         return holder();

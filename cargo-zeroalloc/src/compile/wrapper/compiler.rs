@@ -179,7 +179,8 @@ impl<'a> Compiler<'a> {
         let mut exported = probe("exports", &format!("extern crate {};", generated::SUBJECT_CRATE))?;
         let of_std = probe("std_exports", "")?;
         exported.retain(|export| !of_std.contains(export));
-        // ThinLTO leaves a reference to another module as it is declared, and stable Rust declares no thread-local.
+        // ThinLTO leaves a reference to another module as it is declared, and stable Rust declares no
+        // thread-local.
         if self.base.codegen("lto") == Some("thin") {
             exported.retain(|export| !export.is_thread_local);
         }
@@ -226,7 +227,8 @@ impl<'a> Compiler<'a> {
         self.base.value("--crate-name").unwrap_or_default()
     }
 
-    /// Lets snippets call the library by its name. The package may depend on another version of itself under it.
+    /// Lets snippets call the library by its name. The package may depend on another version of itself
+    /// under it.
     fn name_library(&self, rustc: &mut Invocation, library: &Path) {
         let own_name = self.crate_name();
         rustc.remove("--extern", |given| given.split('=').next() == Some(own_name));

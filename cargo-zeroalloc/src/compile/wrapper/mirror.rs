@@ -27,7 +27,8 @@ impl Mirror {
     /// `inputs` are the files that this compilation reads, spelt as rustc opens them.
     pub fn new(parent: &Path, rustc: &Invocation, inputs: &[PathBuf], patches: &Patches) -> Result<Self> {
         std::fs::create_dir_all(parent)?;
-        let mut mirror = Self { folder: tempfile::tempdir_in(parent)?, originals: BTreeMap::new() };
+        let folder = tempfile::tempdir_in(parent.canonicalize()?)?;
+        let mut mirror = Self { folder, originals: BTreeMap::new() };
         let working_folder = std::env::current_dir()?;
         // An absolute path in a workspace member, such as one into `OUT_DIR`, leads to the original.
         let is_mirrored = |input: &&PathBuf| input.is_relative() || rustc.source.is_absolute();

@@ -1,4 +1,5 @@
-//! Stands in for the compilation of the measured crate: it builds the harness binaries, and leaves Cargo a receipt.
+//! Stands in for the compilation of the measured crate: it builds the harness binaries, and leaves
+//! Cargo a receipt.
 
 use super::compiler::Compiler;
 use super::invocation::Invocation;
@@ -27,7 +28,8 @@ pub fn compile(plan: &Plan, cargo_command: &Invocation) -> Result<()> {
     files::write(&receipt_path, serde_json::to_vec(&receipt)?)
 }
 
-/// What `cargo run` would put on the loader's path: link folders inside the build, and the standard library's.
+/// What `cargo run` would put on the loader's path: link folders inside the build, and the standard
+/// library's.
 fn library_folders(rustc: &Invocation) -> Vec<PathBuf> {
     let build = Path::new(rustc.value("--out-dir").unwrap_or_default()).parent();
     let searched = rustc

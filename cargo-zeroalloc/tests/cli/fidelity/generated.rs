@@ -9,7 +9,8 @@ const COMBINATIONS: usize = 72;
 /// Each shape, each LTO mode, and three levels of optimisation.
 const QUICK_SEEDS: [usize; 6] = [0, 1, 2, 3, 16, 44];
 
-/// Each hot path's allocations in 100 calls: those that reach `malloc`, and those of the program's own allocator.
+/// Each hot path's allocations in 100 calls: those that reach `malloc`, and those of the program's own
+/// allocator.
 fn independent_counts(project: &Project) -> Vec<u64> {
     let counter = repository().join("cargo-zeroalloc/tests/fixtures/elision/tally.c");
     Output::of(project.program("cc").args(["-shared", "-fPIC", "-o", "tally.so"]).arg(counter)).exits(0);

@@ -10,6 +10,22 @@ fn write_old(project: &Project, file: &str, text: &str) {
 }
 
 #[test]
+fn a_build_script_that_writes_a_source_causes_no_second_build() {
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-changed=size.txt");
+        std::fs::write("src/size.rs", std::fs::read("size.txt").unwrap()).unwrap();
+    }"#;
+    let project = Project::library("fn work() -> Vec<u8> { Vec::with_capacity(include!(\"size.rs\")) }");
+    project.write("build.rs", script).entries("[[entry]]\nname = 'w'\nmodule = 'crate'\ncall = 'work()'");
+    let check = || project.run(&["check", "--target-dir=src/../../elsewhere"]).exits(1);
+    for size in ["3", "4"] {
+        project.write("size.txt", size);
+        check().says(&[&format!("{size}000 B")]);
+    }
+    assert!(!check().stderr.contains("Compiling"));
+}
+
+#[test]
 fn every_kind_of_input_may_go_back_in_time() {
     let library = |own| {
         format!(

@@ -48,7 +48,8 @@ impl<'a> Linker<'a> {
     }
 
     fn needs_own_binary(&self, entry: &PlannedEntry) -> bool {
-        // At these levels a library crate exports its instances of generics, and so inlines less than a binary.
+        // At these levels a library crate exports its instances of generics, and so inlines less than a
+        // binary.
         let flags = self.compiler.flags();
         let shares_generics = matches!(flags.codegen("opt-level"), Some("1" | "s" | "z")) && !flags.has_lto();
         shares_generics || PROGRAM_WIDE.iter().any(|word| entry.text.contains(word))
