@@ -98,8 +98,8 @@ fn can_matter(name: &str, entries: &str) -> bool {
 
 /// Whether a result would be the same another time.
 ///
-/// No failure is known to be. The network or the disk may have failed, and a compiler that is killed for
-/// memory looks like an entry that does not compile, after which the commit's own entry is tried.
+/// No failure is known to be. The network or the disk may have failed, and a linker that finds the disk full
+/// looks like an entry that does not link, after which the commit's own entry is tried.
 fn is_repeatable(result: &PastEntry) -> bool {
     matches!(result, PastEntry::Measured(entry) if !entry.uses_own_entry)
 }

@@ -1,6 +1,6 @@
 //! What differs between operating systems. Each has one module, and all offer the same items.
 
-#![allow(dead_code)]
+
 
 #[cfg(unix)]
 mod unix;
