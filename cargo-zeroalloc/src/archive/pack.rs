@@ -2,7 +2,7 @@
 
 use super::format::StoredManifest;
 use super::{FILES, MANIFEST, Manifest, convert};
-use crate::sites::Symbols;
+use crate::binary::Images;
 use crate::suite::Suite;
 use crate::support::files;
 use anyhow::{Context, Result, ensure};
@@ -62,11 +62,11 @@ fn files_of(suite: &Suite) -> BTreeSet<PathBuf> {
     let library_folders: BTreeSet<_> =
         harnesses().flat_map(|harness| &harness.launch.library_folders).collect();
 
-    let mut symbols = Symbols::default();
+    let mut images = Images::default();
     let (mut paths, mut unread) = (BTreeSet::new(), Vec::from_iter(binaries));
     while let Some(image) = unread.pop() {
         let sources =
-            symbols.image(&image).source_files().into_iter().map(|file| files::normalise(Path::new(&file)));
+            images.image(&image).source_files().into_iter().map(|file| files::normalise(Path::new(&file)));
         paths.extend(sources.filter(|file| suite.packages.is_own(file) && file.is_file()));
         let in_build = |name: &String| {
             library_folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())

@@ -92,7 +92,7 @@ fn a_distorted_report_is_refused_or_merges_compares_and_renders() {
 #[test]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn a_damaged_binary_is_refused_or_explored() {
-    use crate::binary::{self, Binary};
+    use crate::binary::{self, Executable};
     use object::{Object, ObjectSection};
     let folder = tempfile::tempdir().unwrap();
     let (source, program) = (folder.path().join("main.rs"), folder.path().join("main"));
@@ -115,7 +115,7 @@ fn a_damaged_binary_is_refused_or_explored() {
         let mut bytes = whole.clone();
         (0..8).for_each(|_| damage(&mut bytes, &mut random));
         std::fs::write(&program, bytes).unwrap();
-        let Ok(binary) = Binary::read(&program) else { continue };
+        let Ok(binary) = Executable::read(&program) else { continue };
         for _ in 0..20 {
             // Most of these start inside an instruction.
             let entry = text.address() + random.u64(..text.size());

@@ -79,8 +79,12 @@ impl<'a> Diagnostic<'a> {
         }
         for (sites, role) in [(&entry.first_call_sites, Role::FirstCall), (&entry.warmup_sites, Role::Warmup)]
         {
-            if detail.explain || role.breaks_warmup_limit(entry) {
+            if role.breaks_warmup_limit(entry) {
                 self.list(sites, role, most);
+            } else if detail.explain {
+                let is_news =
+                    |site: &&Site| role == Role::FirstCall || !uncounted::is_also_measured(entry, site);
+                self.list(sites.iter().filter(is_news), role, most);
             }
         }
         // The notes name the rest of these.

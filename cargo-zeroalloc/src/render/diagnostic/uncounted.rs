@@ -34,11 +34,20 @@ fn allocations(sites: &[Site]) -> u64 {
     sites.iter().map(|site| site.allocs).fold(0, u64::saturating_add)
 }
 
+/// Whether the measured calls allocate at this site of the warm-up too.
+pub(super) fn is_also_measured(entry: &EntryReport, site: &Site) -> bool {
+    entry.sites.iter().any(|measured| measured.place() == site.place() && measured.cause == site.cause)
+}
+
 /// What the warm-up calls after the first allocated, if anything. No column of the table has that.
 pub fn warmup_note(entry: &EntryReport) -> Option<String> {
     let host = entry.host.as_ref()?;
     let allocs = host.later_warmup_allocs().unwrap_or_else(|| allocations(&entry.warmup_sites));
-    if allocs == 0 {
+    // An entry that allocates as much in every measured call has nothing more to tell.
+    let is_steady = host.allocating_calls == entry.measured_calls()
+        && allocs <= entry.settings.warmup.saturating_sub(1).saturating_mul(host.allocs.max)
+        && entry.warmup_sites.iter().all(|site| is_also_measured(entry, site));
+    if allocs == 0 || is_steady {
         return None;
     }
     let mut note = format!("warm-up calls after the first made {}", counted(allocs, "allocation"));

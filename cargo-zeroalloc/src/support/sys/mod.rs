@@ -1,7 +1,5 @@
 //! What differs between operating systems. Each has one module, and all offer the same items.
 
-
-
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
