@@ -36,11 +36,13 @@ pub fn build(
         let mut cargo = command(workspace, subject, plan, scratch)?;
         cargo.env(plan::PLAN_VARIABLE, &plan_file).env(plan::STAMP_VARIABLE, stamp);
         cargo.env(plan::COUNTER_VARIABLE, plan.counter.name());
+        inputs.begin_build()?;
         let said = run(cargo, subject, progress)?;
         units::record(&scratch.cargo_target(), &said.shared_outputs())?;
         if !said.finished.succeeded() || said.artifacts.iter().any(|artifact| !artifact.fresh) {
             inputs.add_build(&scratch.cargo_target(), workspace.root(), said.build_script_inputs())?;
         }
+        inputs.end_build()?;
         if !said.finished.succeeded() {
             bail!("could not build package `{}`\n{}", subject.package, said.failure());
         }

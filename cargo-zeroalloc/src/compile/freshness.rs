@@ -45,7 +45,8 @@ impl Record {
     /// Removes the local packages' output from `build` if Cargo would miss a change to one of their inputs.
     pub fn verify(file: PathBuf, build: &Path) -> Result<Self> {
         let stored = std::fs::read(&file).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let mut is_trusted = stored.is_some();
+        // A run that was killed may have compiled files that it never recorded.
+        let mut is_trusted = stored.is_some() && !unfinished_marker(&file).exists();
         let mut record = Self { inputs: stored.unwrap_or_default(), file, verified: SystemTime::now() };
         let last_build = Version::of(&record.file).map(|record| record.modified);
 
@@ -62,11 +63,20 @@ impl Record {
         if !is_trusted {
             units::keep_only_shared(build, build)?;
         }
-        // Saved before Cargo starts, in case this run is killed.
+
         if has_changed || !is_trusted {
             record.save()?;
         }
         Ok(record)
+    }
+
+    /// Until [`Self::end_build`], the next run will not trust this record.
+    pub fn begin_build(&self) -> Result<()> {
+        files::write(&unfinished_marker(&self.file), "")
+    }
+
+    pub fn end_build(&self) -> Result<()> {
+        files::remove_file(&unfinished_marker(&self.file))
     }
 
     /// Adds what Cargo has just compiled from. Relative paths in its files start from the workspace's root.
@@ -96,6 +106,10 @@ impl Record {
     fn save(&self) -> Result<()> {
         files::write(&self.file, serde_json::to_vec(&self.inputs)?)
     }
+}
+
+fn unfinished_marker(record: &Path) -> PathBuf {
+    record.with_extension("unfinished")
 }
 
 /// The files that make Cargo run a build script again: those that it

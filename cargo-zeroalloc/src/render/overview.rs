@@ -95,7 +95,9 @@ fn remark(entry: &EntryReport, names_build: bool) -> String {
             new => format!("{sites} ({new} new)"),
         });
     }
-    if diagnostic::warmup_note(entry).is_some() {
+    // Without this, the row would read as if the entry never allocated after its first call.
+    let reads_as_clean = entry.host.as_ref().is_some_and(|host| host.allocs.total == 0);
+    if reads_as_clean && diagnostic::warmup_note(entry).is_some() {
         remarks.push("allocates during the warm-up".to_owned());
     }
     if names_build && entry.host.is_some() {

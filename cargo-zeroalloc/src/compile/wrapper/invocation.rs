@@ -140,8 +140,11 @@ impl Invocation {
         self.codegen("lto").is_some_and(|lto| !matches!(lto, "off" | "no" | "n" | "false"))
     }
 
-    pub fn has_procedural_macros(&self) -> bool {
-        self.values("--extern").any(|library| library.ends_with(std::env::consts::DLL_SUFFIX))
+    /// Whether some dependency is a procedural macro. Another may pass its macros on.
+    pub fn may_run_procedural_macros(&self) -> bool {
+        let folders = self.values("-L").filter_map(|search| search.strip_prefix("dependency="));
+        let mut files = folders.filter_map(|folder| std::fs::read_dir(folder).ok()).flatten().flatten();
+        files.any(|file| file.file_name().to_string_lossy().ends_with(std::env::consts::DLL_SUFFIX))
     }
 
     /// Changes a binary's flags to those that Cargo gives its dependencies.

@@ -7,7 +7,7 @@
 
 use super::debug_info;
 use super::invocation::{Invocation, REMAP};
-use super::rewrite::{Patches, files_near};
+use super::rewrite::{Patches, files_under};
 use crate::support::files;
 use anyhow::{Context, Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +15,7 @@ use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 /// A larger file is copied only if rustc says that it reads it.
 const LARGEST_NEIGHBOUR: u64 = 4 << 20;
+const MOST_NEIGHBOURS: usize = 2000;
 
 /// Removes its files when it is dropped.
 pub struct Mirror {
@@ -35,17 +36,28 @@ impl Mirror {
         for input in inputs.iter().filter(is_mirrored) {
             mirror.copy(&working_folder.join(input), patches)?;
         }
-        // A procedural macro may read files beside the source that calls it, and rustc does not list those.
-        if rustc.has_procedural_macros() {
-            let is_small = |file: &PathBuf| {
-                file.metadata().is_ok_and(|about| about.is_file() && about.len() <= LARGEST_NEIGHBOUR)
-            };
-            for file in files_near(&rustc.source_path()?).filter(is_small) {
-                // Most of these are never read, so one that cannot be copied is no error.
-                let _ = mirror.copy(&file, patches);
-            }
+        if rustc.may_run_procedural_macros() {
+            mirror.copy_neighbours(&rustc.source_path()?, patches);
         }
         Ok(mirror)
+    }
+
+    /// A procedural macro may find a file by the path of the source that calls it, and rustc does not list
+    /// those. So the package's other files come along, those in the folder of the crate's root first.
+    fn copy_neighbours(&mut self, root_file: &Path, patches: &Patches) {
+        let package = root_file.ancestors().find(|folder| folder.join("Cargo.toml").is_file());
+        let neighbours = root_file.parent().into_iter().chain(package).flat_map(files_under);
+        let is_data = |file: &PathBuf| {
+            file.extension().is_none_or(|extension| extension != "rs")
+                && file.metadata().is_ok_and(|about| about.is_file() && about.len() <= LARGEST_NEIGHBOUR)
+        };
+        let beside_root = root_file.parent().into_iter().flat_map(files_under);
+        let unlisted_sources =
+            beside_root.filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
+        for file in unlisted_sources.chain(neighbours.filter(is_data).take(MOST_NEIGHBOURS)) {
+            // Most of these are never read, so one that cannot be copied is no error.
+            let _ = self.copy(&file, patches);
+        }
     }
 
     fn copy(&mut self, original: &Path, patches: &Patches) -> Result<()> {

@@ -39,7 +39,8 @@ fn library_folders(rustc: &Invocation) -> Vec<PathBuf> {
         .filter(|folder| build.is_some_and(|build| folder.starts_with(build)))
         .map(Path::to_owned)
         .collect();
-    let may_be_dynamic = rustc.codegen("prefer-dynamic").is_some() || rustc.has_procedural_macros();
+    let may_be_dynamic = rustc.codegen("prefer-dynamic").is_some()
+        || rustc.values("--extern").any(|library| library.ends_with(std::env::consts::DLL_SUFFIX));
     if may_be_dynamic && let Ok(answer) = rustc.command().arg("--print=target-libdir").output() {
         folders.push(String::from_utf8_lossy(&answer.stdout).trim().into());
     }

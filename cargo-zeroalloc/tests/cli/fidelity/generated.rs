@@ -6,8 +6,8 @@ use super::verdicts;
 use crate::support::{Output, Project, Verdict, repository};
 
 const COMBINATIONS: usize = 72;
-/// Each shape, each LTO mode, and three levels of optimisation.
-const QUICK_SEEDS: [usize; 6] = [0, 1, 2, 3, 16, 44];
+/// Each shape, each LTO mode, each allocator, and two levels of optimisation.
+const QUICK_SEEDS: [usize; 6] = [0, 7, 2, 1, 39, 8];
 
 /// Each hot path's allocations in 100 calls: those that reach `malloc`, and those of the program's own
 /// allocator.

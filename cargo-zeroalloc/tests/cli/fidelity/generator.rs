@@ -44,13 +44,20 @@ impl Program {
         let lto = ["false", "'fat'", "'thin'", "'off'"][seed % 4];
         let level = ["3", "'s'", "2", "1", "'z'", "0"][seed / 12 % 6];
         let units = [1, 16][random.usize(..2)];
-        let allocators = [Allocator::Default, Allocator::System, Allocator::Forwarding, Allocator::Bump];
+        // The optimiser removes most under the default allocator, so that one comes twice.
+        let allocators = [
+            Allocator::Default,
+            Allocator::System,
+            Allocator::Default,
+            Allocator::Bump,
+            Allocator::Forwarding,
+        ];
         let mut program = Self {
             shape,
             profile: format!(
                 "[profile.release]\nlto = {lto}\nopt-level = {level}\ncodegen-units = {units}\n"
             ),
-            allocator: allocators[random.usize(..allocators.len())],
+            allocator: allocators[seed % allocators.len()],
             guarded: Vec::new(),
             code: String::new(),
         };

@@ -68,17 +68,19 @@ fn a_procedural_macro_finds_files_beside_its_caller_and_in_the_working_folder() 
     let sizes = r#"
         #[proc_macro]
         pub fn sizes(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
-            let beside = proc_macro::Span::call_site().local_file().unwrap().with_file_name("shader.txt");
+            let beside = proc_macro::Span::call_site().local_file().unwrap().with_file_name("../shader.txt");
             let size = |file: std::path::PathBuf| std::fs::read(file).unwrap().len();
             (size(beside) + size("assets/table.txt".into())).to_string().parse().unwrap()
         }"#;
     let project = Project::library("mod child;");
     project
-        .write("Cargo.toml", manifest("sim") + "[dependencies]\nreader.path = \"reader\"\n")
+        .write("Cargo.toml", manifest("sim") + "[dependencies]\nfacade.path = \"facade\"\n")
+        .write("facade/Cargo.toml", manifest("facade") + "[dependencies]\nreader.path = \"../reader\"\n")
+        .write("facade/src/lib.rs", "pub use reader::sizes;")
         .write("reader/Cargo.toml", manifest("reader") + "[lib]\nproc-macro = true\n")
         .write("reader/src/lib.rs", sizes)
-        .write("src/child.rs", "fn work() -> Vec<u8> { Vec::with_capacity(reader::sizes!()) }")
-        .write("src/shader.txt", "ab")
+        .write("src/child.rs", "fn work() -> Vec<u8> { Vec::with_capacity(facade::sizes!()) }")
+        .write("shader.txt", "ab")
         .write("assets/table.txt", "abcde")
         .entries(INSIDE);
     assert_eq!(project.check(&[]).exits(0).host("inside").bytes.max, 7);

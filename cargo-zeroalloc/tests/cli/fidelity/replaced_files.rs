@@ -26,6 +26,32 @@ fn a_build_script_that_writes_a_source_causes_no_second_build() {
 }
 
 #[test]
+fn a_file_that_only_an_interrupted_run_has_compiled_may_go_back_in_time() {
+    // Cargo runs this once `helper` is compiled. It interrupts the tool, which is Cargo's parent, once.
+    let script = r#"fn main() {
+        if std::fs::remove_file("../fuse").is_ok() {
+            let cargo = std::os::unix::process::parent_id();
+            let status = std::fs::read_to_string(format!("/proc/{cargo}/status")).unwrap();
+            let tool = status.lines().find_map(|line| line.strip_prefix("PPid:")).unwrap().trim();
+            std::process::Command::new("sh").arg("-c").arg(format!("kill -INT {tool}; sleep 60")).status().unwrap();
+        }
+    }"#;
+    let project = Project::library("pub fn work() -> Vec<u8> { Vec::with_capacity(helper::SIZE) }");
+    let dependencies = "[dependencies]\nhelper.path = 'helper'\n[build-dependencies]\nhelper.path = 'helper'\n\
+                        [profile.release.build-override]\nopt-level = 3\n";
+    project
+        .write("Cargo.toml", manifest("sim") + dependencies)
+        .write("helper/Cargo.toml", manifest("helper"))
+        .write("build.rs", script)
+        .write("../fuse", "")
+        .entries("[[entry]]\nname = 'work'\ncall = 'sim::work()'");
+    write_old(&project, "helper/src/lib.rs", "pub const SIZE: usize = 0;");
+    project.run(&["check"]).exits(130);
+    write_old(&project, "helper/src/lib.rs", "pub const SIZE: usize = 9;");
+    assert_eq!(project.check(&[]).exits(1).host("work").bytes.max, 9);
+}
+
+#[test]
 fn every_kind_of_input_may_go_back_in_time() {
     let library = |own| {
         format!(

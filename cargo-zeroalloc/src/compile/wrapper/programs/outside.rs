@@ -9,8 +9,10 @@ use crate::suite::Binary;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-/// Words with which a snippet can reach into a whole binary, and so into the other entries in it.
-const PROGRAM_WIDE: [&str; 5] = ["global_allocator", "no_mangle", "export_name", "link_section", "ctor]"];
+/// Words with which a snippet can reach into a whole binary, and so into the other entries in it, or can
+/// bring in code that does.
+const PROGRAM_WIDE: [&str; 8] =
+    ["global_allocator", "no_mangle", "export_name", "link_section", "[ctor", "::ctor", "include!", "#[path"];
 
 struct Linker<'a> {
     compiler: &'a Compiler<'a>,

@@ -4,9 +4,9 @@
 //! This works on tokens, so that it also reaches declarations inside macros such as `cfg_if!`, and
 //! it keeps their conditions, so that a declaration that is configured out stays out.
 
-use super::forwarding::Allocators;
+use super::forwarding;
 use super::modules::Module;
-use super::{Patches, files_near, read_source};
+use super::{Patches, files_under, read_source};
 use crate::support::files;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +29,8 @@ pub struct Rewrite {
 /// One `static` with the attribute.
 struct Declaration {
     is_mutable: bool,
+    /// Whether it is in a `macro_rules!`, and so is declared wherever that is called.
+    is_in_macro_definition: bool,
     name: String,
     kind: TokenStream,
     /// Each spelling of the attribute, in a `cfg_attr` or by itself.
@@ -42,33 +44,26 @@ struct Declaration {
 /// Looks at every source file beside and below the crate's root, and at the modules that `#[path]`
 /// puts elsewhere. One that is missed is caught when the harness starts.
 pub fn rewrite(root: &Path, counter: Counter) -> Rewrite {
-    let sources = sources(root);
-    let mut declared = Vec::new();
-    for (file, text) in sources.values().filter(|(_, text)| text.contains(ATTRIBUTE)) {
-        search(text.parse().unwrap_or_default(), &mut |declaration| declared.push((file, declaration)));
-    }
     let mut rewrite = Rewrite::default();
-    if declared.is_empty() {
-        return rewrite;
-    }
-    let allocators =
-        Allocators::in_sources(sources.values().map(|(file, text)| (file.as_path(), text.as_str())));
-    let mut missing_methods = BTreeSet::new();
-    for (file, declaration) in declared {
-        let forwarder =
-            syn::parse2(declaration.kind.clone()).ok().and_then(|kind| allocators.forwarder(&kind));
-        rewrite.has_forwarder |= forwarder.is_some();
-        match (forwarder, counter) {
-            (Some(forwarder), Counter::Libc) => missing_methods.extend(forwarder.missing_realloc),
-            (Some(_), Counter::Rust) => declaration.remove_attribute(file, &mut rewrite.patches),
-            (None, _) => {
-                declaration.remove_attribute(file, &mut rewrite.patches);
-                rewrite.patches.insert(file, declaration.end, declaration.wrapper());
+    for (file, text) in sources(root).values().filter(|(_, text)| text.contains(ATTRIBUTE)) {
+        let mut declarations = Vec::new();
+        search(text.parse().unwrap_or_default(), false, &mut declarations);
+        let mut missing_methods = BTreeSet::new();
+        for declaration in declarations {
+            let forwarder = declaration.forwarder(text);
+            rewrite.has_forwarder |= forwarder.is_some();
+            match (forwarder, counter) {
+                (Some(forwarder), Counter::Libc) => missing_methods.extend(forwarder.missing_realloc),
+                (Some(_), Counter::Rust) => declaration.remove_attribute(file, &mut rewrite.patches),
+                (None, _) => {
+                    declaration.remove_attribute(file, &mut rewrite.patches);
+                    rewrite.patches.insert(file, declaration.end, declaration.wrapper());
+                }
             }
         }
-    }
-    for (file, at, method) in missing_methods {
-        rewrite.patches.insert(file, at, method);
+        for (at, method) in missing_methods {
+            rewrite.patches.insert(file, at, method);
+        }
     }
     rewrite
 }
@@ -80,7 +75,7 @@ fn sources(root: &Path) -> BTreeMap<PathBuf, (PathBuf, String)> {
         Some((files::normalise(&file), (file, text)))
     };
     let is_rust = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "rs");
-    let near: Vec<_> = files_near(root).collect();
+    let near: Vec<_> = files_under(root.parent().unwrap_or(root)).collect();
     let has_linked_folder = near.iter().any(|file| !is_rust(file) && file.is_dir());
     let mut sources: BTreeMap<_, _> = near.into_iter().filter(is_rust).filter_map(with_text).collect();
 
@@ -92,7 +87,7 @@ fn sources(root: &Path) -> BTreeMap<PathBuf, (PathBuf, String)> {
     sources
 }
 
-fn search(tokens: TokenStream, found: &mut dyn FnMut(Declaration)) {
+fn search(tokens: TokenStream, is_in_macro_definition: bool, found: &mut Vec<Declaration>) {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let mut attributes = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
@@ -104,14 +99,16 @@ fn search(tokens: TokenStream, found: &mut dyn FnMut(Declaration)) {
             TokenTree::Ident(word) if word == "static" => {
                 let attributes = std::mem::take(&mut attributes);
                 if let Some(declaration) = Declaration::parse(&attributes, &tokens[index + 1..]) {
-                    found(declaration);
+                    found.push(Declaration { is_in_macro_definition, ..declaration });
                 }
             }
             TokenTree::Group(group) => {
                 if group.delimiter() == Delimiter::Brace {
                     attributes.clear();
                 }
-                search(group.stream(), found);
+                let defines_macro =
+                    matches!(&tokens[..index], [.., TokenTree::Ident(word), _, _] if word == "macro_rules");
+                search(group.stream(), is_in_macro_definition || defines_macro, found);
             }
             _ if is_mark(token, ';') => attributes.clear(),
             _ => {}
@@ -143,12 +140,20 @@ impl Declaration {
         let (colon, equals, semicolon) = (position(':')?, position('=')?, position(';')?);
         Some(Self {
             is_mutable,
+            is_in_macro_definition: false,
             name: stream(item.get(usize::from(is_mutable)..colon)?).to_string(),
             kind: stream(item.get(colon + 1..equals)?),
             attributes,
             condition: format!("all({})", conditions.join(", ")),
             end: item[semicolon].span().byte_range().end,
         })
+    }
+
+    fn forwarder(&self, file_text: &str) -> Option<forwarding::Forwarder> {
+        if self.is_in_macro_definition {
+            return None;
+        }
+        forwarding::recognise(&syn::parse2(self.kind.clone()).ok()?, file_text)
     }
 
     fn remove_attribute(&self, file: &Path, patches: &mut Patches) {

@@ -2,115 +2,141 @@
 //!
 //! The optimiser sees through such an allocator to `malloc`, and removes allocations that any counting
 //! wrapper would keep. Whatever is not certainly of this kind is wrapped, which errs towards counting more.
+//! Names are not resolved here, so the type must be defined in the file that declares the allocator.
 
-use std::path::Path;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Block, Expr, FnArg, ImplItem, ImplItemFn, ItemImpl, ItemStruct, Pat, Stmt, Type};
-
-/// The files of a crate that may define an allocator.
-pub struct Allocators<'a> {
-    files: Vec<SourceFile<'a>>,
-}
-
-struct SourceFile<'a> {
-    path: &'a Path,
-    text: &'a str,
-    syntax: syn::File,
-}
+use syn::{Attribute, Block, Expr, FnArg, ImplItem, ImplItemFn, Item, ItemImpl, ItemStruct, Pat, Stmt, Type};
 
 /// An allocator that only forwards.
-pub struct Forwarder<'a> {
+pub struct Forwarder {
     /// Without a `realloc` of its own, it would show libc a new block and a free where the program
-    /// resized one. This is the method that it lacks, with its file and offset.
-    pub missing_realloc: Option<(&'a Path, usize, String)>,
+    /// resized one. This is the method that it lacks, and the offset where it goes.
+    pub missing_realloc: Option<(usize, String)>,
 }
 
-/// The structs and `GlobalAlloc` implementations of a crate.
-#[derive(Default)]
-struct Definitions<'a> {
-    structs: Vec<&'a ItemStruct>,
-    implementations: Vec<&'a ItemImpl>,
-    /// Whether something of the crate's own is called `System`.
-    shadows_system: bool,
+/// Something if every method of the type does nothing but hand its arguments to `System`'s.
+/// `text` is the file in which the type is named.
+pub fn recognise(kind: &Type, text: &str) -> Option<Forwarder> {
+    let file: syn::File = syn::parse_str(text).ok()?;
+    let origins = |name: &str| {
+        let mut origins = Origins { name: name.to_owned(), module: String::new(), found: Vec::new() };
+        origins.visit_file(&file);
+        origins.found
+    };
+    if origins("System").iter().any(|origin| *origin != Origin::ImportFromAlloc) {
+        return None;
+    }
+    if is_system(kind) {
+        return Some(Forwarder { missing_realloc: None });
+    }
+
+    let Type::Path(named) = kind else { return None };
+    let [name] = Vec::from_iter(&named.path.segments)[..] else { return None };
+    if origins(&name.ident.to_string()) != [Origin::Definition] {
+        return None;
+    }
+    let (definition, implementation) = definition_of(&name.ident, &file)?;
+    let mut methods = Vec::new();
+    for item in &implementation.items {
+        let ImplItem::Fn(method) = item else { return None };
+        methods.push((method, forwarding_call(method)?));
+    }
+    if !holds_only_system(definition, name) {
+        return None;
+    }
+
+    let named = |name| methods.iter().find(|(method, _)| method.sig.ident == name);
+    if named("realloc").is_some() {
+        return Some(Forwarder { missing_realloc: None });
+    }
+    let (alloc, call) = named("alloc")?;
+    let FnArg::Typed(layout) = alloc.sig.inputs.last()? else { return None };
+    let written = |span: proc_macro2::Span| text[span.byte_range()].replace(['\r', '\n'], " ");
+    let method = format!(
+        " unsafe fn realloc(&self, block: *mut u8, layout: {}, size: usize) -> *mut u8 {{ \
+         unsafe {{ {}.realloc(block, layout, size) }} }} ",
+        written(layout.ty.span()),
+        written(call.receiver.span())
+    );
+    let end = implementation.brace_token.span.close().byte_range().start;
+    Some(Forwarder { missing_realloc: Some((end, method)) })
 }
 
-impl<'a> Visit<'a> for Definitions<'a> {
-    fn visit_item_struct(&mut self, item: &'a ItemStruct) {
-        self.shadows_system |= item.ident == "System";
-        self.structs.push(item);
-    }
+/// How a file brings a name into some scope.
+#[derive(PartialEq)]
+enum Origin {
+    Definition,
+    ImportFromAlloc,
+    Other,
+}
 
-    fn visit_item_type(&mut self, item: &'a syn::ItemType) {
-        self.shadows_system |= item.ident == "System";
-    }
+/// Collects every origin of one name in a file.
+struct Origins {
+    name: String,
+    /// The last segment of the `use` path that is being visited.
+    module: String,
+    found: Vec<Origin>,
+}
 
-    fn visit_use_rename(&mut self, rename: &'a syn::UseRename) {
-        self.shadows_system |= rename.rename == "System";
-    }
-
-    fn visit_item_impl(&mut self, item: &'a ItemImpl) {
-        if item.trait_.as_ref().is_some_and(|(path, ..)| ends_in(path, "GlobalAlloc")) {
-            self.implementations.push(item);
+impl Origins {
+    fn note(&mut self, name: &syn::Ident, origin: Origin) {
+        if *name == self.name {
+            self.found.push(origin);
         }
-        visit::visit_item_impl(self, item);
     }
 }
 
-impl<'a> Allocators<'a> {
-    pub fn in_sources(sources: impl Iterator<Item = (&'a Path, &'a str)>) -> Self {
-        let is_relevant = |text: &str| text.contains("GlobalAlloc") || text.contains("global_allocator");
-        let parse = |(path, text)| Some(SourceFile { path, text, syntax: syn::parse_str(text).ok()? });
-        Self { files: sources.filter(|(_, text)| is_relevant(text)).filter_map(parse).collect() }
+impl Visit<'_> for Origins {
+    fn visit_item_struct(&mut self, item: &ItemStruct) {
+        self.note(&item.ident, Origin::Definition);
     }
 
-    /// Something if every method of the type does nothing but hand its arguments to `System`'s.
-    pub fn forwarder(&self, kind: &Type) -> Option<Forwarder<'a>> {
-        let name = last_segment(kind)?;
-        let is_its_own =
-            |item: &&ItemImpl| last_segment(&item.self_ty).is_some_and(|own| own.ident == name.ident);
-        let (mut structs, mut implementations) = (Vec::new(), Vec::new());
-        for file in &self.files {
-            let mut definitions = Definitions::default();
-            definitions.visit_file(&file.syntax);
-            if definitions.shadows_system {
-                return None;
-            }
-            structs.extend(definitions.structs.into_iter().filter(|item| item.ident == name.ident));
-            let own = definitions.implementations.into_iter().filter(is_its_own);
-            implementations.extend(own.map(|item| (file, item)));
-        }
-        if is_system(kind) {
-            return Some(Forwarder { missing_realloc: None });
-        }
+    fn visit_item_type(&mut self, item: &syn::ItemType) {
+        self.note(&item.ident, Origin::Other);
+    }
 
-        let ([definition], [(file, implementation)]) = (&structs[..], &implementations[..]) else {
-            return None;
-        };
-        let mut methods = Vec::new();
-        for item in &implementation.items {
-            let ImplItem::Fn(method) = item else { return None };
-            methods.push((method, forwarding_call(method)?));
-        }
-        if !holds_only_system(definition, name) {
-            return None;
-        }
-        let named = |name| methods.iter().find(|(method, _)| method.sig.ident == name);
-        if named("realloc").is_some() {
-            return Some(Forwarder { missing_realloc: None });
-        }
-        let (alloc, call) = named("alloc")?;
-        let FnArg::Typed(layout) = alloc.sig.inputs.last()? else { return None };
-        let written = |span: proc_macro2::Span| file.text[span.byte_range()].replace(['\r', '\n'], " ");
-        let method = format!(
-            " unsafe fn realloc(&self, block: *mut u8, layout: {}, size: usize) -> *mut u8 {{ \
-             unsafe {{ {}.realloc(block, layout, size) }} }} ",
-            written(layout.ty.span()),
-            written(call.receiver.span())
+    fn visit_use_path(&mut self, path: &syn::UsePath) {
+        let outer = std::mem::replace(&mut self.module, path.ident.to_string());
+        visit::visit_use_path(self, path);
+        self.module = outer;
+    }
+
+    fn visit_use_name(&mut self, import: &syn::UseName) {
+        self.note(
+            &import.ident,
+            if self.module == "alloc" { Origin::ImportFromAlloc } else { Origin::Other },
         );
-        let end = implementation.brace_token.span.close().byte_range().start;
-        Some(Forwarder { missing_realloc: Some((file.path, end, method)) })
     }
+
+    fn visit_use_rename(&mut self, import: &syn::UseRename) {
+        self.note(&import.rename, Origin::Other);
+    }
+}
+
+/// The struct and its `GlobalAlloc` implementation, if both stand at the file's top level in every build.
+fn definition_of<'a>(name: &syn::Ident, file: &'a syn::File) -> Option<(&'a ItemStruct, &'a ItemImpl)> {
+    let is_unconditional = |attributes: &[Attribute]| {
+        !attributes
+            .iter()
+            .any(|attribute| ["cfg", "cfg_attr"].iter().any(|key| attribute.path().is_ident(key)))
+    };
+    let (mut definitions, mut implementations) = (Vec::new(), Vec::new());
+    for item in &file.items {
+        match item {
+            Item::Struct(item) if item.ident == *name => definitions.push(item),
+            Item::Impl(item)
+                if item.trait_.as_ref().is_some_and(|(path, ..)| ends_in(path, "GlobalAlloc"))
+                    && last_segment(&item.self_ty).is_some_and(|own| own.ident == *name) =>
+            {
+                implementations.push(item)
+            }
+            _ => {}
+        }
+    }
+    let (&[definition], &[implementation]) = (&definitions[..], &implementations[..]) else { return None };
+    (is_unconditional(&definition.attrs) && is_unconditional(&implementation.attrs))
+        .then_some((definition, implementation))
 }
 
 /// Whether each field is `System`, in the struct as `name` instantiates it.

@@ -17,10 +17,12 @@ pub fn divert(root: &Path, patches: &mut Patches) -> bool {
     let Ok(text) = read_source(root) else { return false };
     let Ok(file) = syn::parse_str::<syn::File>(&without_shebang(&text)) else { return false };
     let source_of = |attribute: &Attribute| &text[attribute.span().byte_range()];
-    let has_c_main = file
-        .attrs
-        .iter()
-        .any(|attribute| !attribute.path().is_ident("doc") && source_of(attribute).contains("no_main"));
+    let is_no_main = |attribute: &&Attribute| {
+        !attribute.path().is_ident("doc") && source_of(attribute).contains("no_main")
+    };
+    let no_main = file.attrs.iter().find(is_no_main);
+    // Under `cfg_attr`, either a Rust `main` or a C one may be the entry point, so both are diverted.
+    let may_have_rust_main = no_main.is_none_or(|attribute| attribute.path().is_ident("cfg_attr"));
 
     let mut found = false;
     for item in &file.items {
@@ -32,15 +34,16 @@ pub fn divert(root: &Path, patches: &mut Patches) -> bool {
                 && (is_named_main && written.contains("no_mangle")
                     || written.contains("export_name") && written.contains("\"main\""))
         };
-        let is_entry_point = if has_c_main { function.attrs.iter().any(exports_main) } else { is_named_main };
-        if !is_entry_point {
+        let is_c_main = no_main.is_some() && function.attrs.iter().any(exports_main);
+        let is_rust_main = may_have_rust_main && is_named_main;
+        if !is_c_main && !is_rust_main {
             continue;
         }
         let is_cfg = |attribute: &&Attribute| attribute.path().is_ident("cfg");
         let conditions: String = function.attrs.iter().filter(is_cfg).map(source_of).collect();
         let conditions = conditions.parse::<proc_macro2::TokenStream>().unwrap_or_default().to_string();
         let whole = function.span().byte_range();
-        if has_c_main || is_as_written(function) {
+        if is_c_main || is_as_written(function) {
             patches.insert(root, start_of_statements(function), program::diversion());
         } else {
             // A macro such as `#[tokio::main]` would start its runtime first, so a new `main` goes around it.
@@ -48,8 +51,10 @@ pub fn divert(root: &Path, patches: &mut Patches) -> bool {
             patches.insert(root, whole.start, format!("{conditions} {opening}"));
             patches.insert(root, whole.end, closing);
         }
-        patches.insert(root, whole.end, format!(" {conditions} {}", program::diversion_marker()));
-        found = true;
+        if is_rust_main || !may_have_rust_main {
+            patches.insert(root, whole.end, format!(" {conditions} {}", program::diversion_marker()));
+            found = true;
+        }
     }
     found
 }

@@ -60,9 +60,9 @@ pub fn read_source(path: &Path) -> std::io::Result<String> {
     Ok(text.strip_prefix('\u{FEFF}').map(str::to_owned).unwrap_or(text))
 }
 
-/// The files beside and below a crate's root, without other packages, build output and hidden files.
-pub fn files_near(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+/// The files in and below a folder, without other packages, build output and hidden files.
+pub fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_own = |entry: &walkdir::DirEntry| entry.depth() == 0 || files::belongs_to_package(entry);
-    let entries = walkdir::WalkDir::new(root.parent().unwrap_or(root)).into_iter().filter_entry(is_own);
+    let entries = walkdir::WalkDir::new(folder).into_iter().filter_entry(is_own);
     entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
 }

@@ -101,6 +101,25 @@ fn only_an_allocator_that_does_nothing_but_forward_is_left_alone() {
 }
 
 #[test]
+fn a_name_that_may_mean_another_type_is_wrapped() {
+    let forwarder = "struct Heap; unsafe impl GlobalAlloc for Heap {
+        unsafe fn alloc(&self, layout: Layout) -> *mut u8 { System.alloc(layout) } }";
+    let declared = |kind| format!("#[global_allocator] static A: {kind} = todo!();");
+    let (heap, system) = (declared("Heap"), declared("System"));
+    assert!(!is_wrapped(&format!("use std::alloc::{{Layout, System}}; {forwarder} {heap}")));
+    for source in [
+        format!("#[cfg(miri)] mod arena {{ {forwarder} }} {}", declared("arena::Heap")),
+        format!("#[cfg(miri)] mod arena {{ {forwarder} }} use arena::*; {heap}"),
+        format!("#[cfg(miri)] {forwarder} use arena::*; {heap}"),
+        format!("{forwarder} mod inner {{ use arena::Heap; {heap} }}"),
+        format!("use arena::System; {system}"),
+        format!("macro_rules! install {{ () => {{ {system} }} }}"),
+    ] {
+        assert!(is_wrapped(&source), "{source}");
+    }
+}
+
+#[test]
 fn a_forwarder_without_realloc_gains_one() {
     let source = "struct Own(System); #[global_allocator] static A: Own = Own(System);
         unsafe impl GlobalAlloc for Own { unsafe fn alloc(&self, l: alloc::Layout) -> *mut u8 { self.0.alloc(l) } }";
@@ -149,6 +168,14 @@ fn under_no_main_only_the_exported_function_is_diverted() {
     );
     assert!(diverted("#![no_main] fn main() {}").is_none());
     assert!(diverted("use app::main; mod inner { fn main() {} }").is_none());
+}
+
+#[test]
+fn where_no_main_has_a_condition_both_kinds_of_main_are_diverted() {
+    let start = "#![cfg_attr(bare, no_main)] #[cfg_attr(bare, export_name = \"main\")] fn start() {}";
+    let text = diverted(&format!("{start} fn main() {{}}")).unwrap();
+    assert_eq!((text.matches("__zeroalloc_start").count(), text.matches("DIVERTED").count()), (2, 1));
+    assert!(diverted(&format!("{start} write_main!();")).is_none());
 }
 
 #[test]
