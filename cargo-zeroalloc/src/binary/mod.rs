@@ -19,8 +19,7 @@ pub use control_flow::{
     Terminator,
 };
 pub use executable::Executable;
-#[cfg(test)]
-pub use executable::Executable as Binary;
+
 pub use image::{DebugFrame, Image, Images};
 pub use symbols::demangle;
 

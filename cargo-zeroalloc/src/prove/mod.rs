@@ -89,7 +89,6 @@ impl Prover {
 
     /// The functions of linked allocators, such as `mi_malloc`, that the entry's `call` can reach other than
     /// through the global allocator. No counter sees those. A binary that cannot be read has none.
-    #[allow(dead_code, reason = "measuring turns it into a warning")]
     pub fn linked_allocator_calls(
         &mut self,
         measured: MeasuredEntry<'_>,
@@ -117,7 +116,6 @@ impl Prover {
 }
 
 /// Whether the optimiser deleted the entry's `call` whole, so that its run measured nothing.
-#[allow(dead_code, reason = "measuring turns it into a warning")]
 pub fn is_call_deleted(measured: MeasuredEntry<'_>, images: &mut Images) -> bool {
     let arguments = match measured.entry.code.as_ref().map(|code| &code.call) {
         Ok(Call::Function { args, .. }) => args.len(),
@@ -155,8 +153,13 @@ fn list_chains(
     run: &EntryReport,
     proof: &mut Proof,
 ) {
-    let seen: HashSet<_> =
-        run.sites.iter().chain(&run.first_call_sites).map(|site| (&site.file, site.line)).collect();
+    let seen: HashSet<_> = run
+        .sites
+        .iter()
+        .chain(&run.first_call_sites)
+        .chain(&run.warmup_sites)
+        .map(|site| (&site.file, site.line))
+        .collect();
     let (mut symbolised, mut listed) = (HashSet::new(), HashSet::new());
     for chain in &chains {
         let Chain { addresses, finding } = chain;

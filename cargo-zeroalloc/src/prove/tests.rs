@@ -12,6 +12,7 @@ use tempfile::TempDir;
 const DRIVER: &str = "
 pub mod driver {
     pub use std::{hint::black_box, ops::FnOnce};
+    pub mod inspect { pub fn enter_call() {} pub fn leave_call() {} }
     pub struct Session;
     impl Session { pub fn open(&mut self) {} pub fn close<R>(&mut self) {} }
 }

@@ -64,7 +64,7 @@ impl<'a> Twins<'a> {
 
         // Operators, `?` and `for` call such methods from the position of their operand.
         let is_implicit = callee.paths.iter().any(|path| path.starts_with("core::"));
-        let called = called.filter(|_| !is_implicit).and_then(|called| as_defined(called, &sources));
+        let called = if is_implicit { None } else { called.and_then(|called| as_defined(called, &sources)) };
         let is_named =
             |function: &Definition| called.as_ref().is_none_or(|it| it.fits(&function.path.join("::")));
         let names_another = !is_named(described);

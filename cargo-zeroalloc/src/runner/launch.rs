@@ -2,8 +2,7 @@
 
 use super::Runner;
 use crate::suite::Launch;
-use crate::support::files;
-use crate::support::sys::LIBRARY_PATH;
+use crate::support::sys::{self, LIBRARY_PATH};
 use anyhow::Result;
 use std::fs::File;
 use std::path::Path;
@@ -45,7 +44,7 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
     command.env(protocol::FOLDER_VARIABLE, folder);
 
     let Some(library) = preload else { return Ok((command, None)) };
-    let (name, held) = files::name_for_loader(&suite.locate(library))?;
+    let (name, held) = sys::name_for_loader(&suite.locate(library))?;
     let libraries = match own_preload(entry) {
         Some(own) => format!("{name}:{own}"),
         None => name,

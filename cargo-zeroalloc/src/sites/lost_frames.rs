@@ -154,15 +154,23 @@ fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
     let is_defined_nearby = |name: &str| {
         caller.is_some_and(|caller| sources.defines(caller, name) || sources.defines(callee, name))
     };
-    let first_called = called.first().filter(|_| edge.address.is_some() && caller.is_some_and(is_written));
+    let is_from_same_macro =
+        |name: &str| !sources.defines(callee, &own_name) && sources.passes_to_macro(callee, name);
+    let has_written_call = edge.address.is_some() && caller.is_some_and(is_written);
+    let first_called = if has_written_call { called.first() } else { None };
     let is_plain_function = is_written(callee) && !callee.function.contains(['{', '<']);
     // A private function that is folded leaves no symbol at all.
     if let Some(name) = first_called
         && (is_plain_function || callee.code == Code::Own && !twins.is_empty())
         && !symbols.has_function(name)
-        && is_defined_nearby(name)
+        && (is_defined_nearby(name) || is_from_same_macro(name))
     {
-        return Some(Loss::FoldedInto(Twin { name: name.clone(), names_in_body: Vec::new() }));
+        // What one macro writes twice in a file stands in one module.
+        let name = match callee.function.rsplit_once("::") {
+            Some((module, _)) if !is_defined_nearby(name) => format!("{module}::{name}"),
+            _ => name.clone(),
+        };
+        return Some(Loss::FoldedInto(Twin { name, names_in_body: Vec::new() }));
     }
     if !twins.is_empty() {
         return Some(Loss::SharedWith(twins));

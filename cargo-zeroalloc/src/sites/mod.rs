@@ -16,7 +16,6 @@ mod stack;
 mod trace;
 mod twins;
 
-pub use crate::binary::Images as Symbols;
 pub use call_chains::ChainSites;
 pub use frames::{SNIPPET, code_of};
 pub use names::{Globs, spellings};

@@ -38,6 +38,13 @@ impl<'a> Sources<'a> {
         lines.iter().any(|line| line.contains(&plain) || line.contains(&generic))
     }
 
+    /// Whether the frame's file hands this name to a macro, which may then define a function of it.
+    pub fn passes_to_macro(&self, frame: &Frame, name: &str) -> bool {
+        let Some(lines) = self.lines(frame) else { return false };
+        let mut inputs = lines.iter().filter_map(|line| Some(line.split_once('!')?.1.trim_start().get(1..)?));
+        inputs.any(|input| input.split([',', ' ', ')', '}', ']', ';']).any(|word| word == name))
+    }
+
     /// The outline of the frame's file, which is empty unless that is a crate's Rust source.
     pub fn outline(&self, frame: &Frame) -> Rc<Outline> {
         let (Some(file), Code::Own | Code::Dependency) = (&frame.file, frame.code) else {

@@ -1,7 +1,5 @@
 //! File chores that several stages share.
 
-pub use super::sys::name_for_loader;
-
 use super::sys;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};

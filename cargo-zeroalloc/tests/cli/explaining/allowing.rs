@@ -42,6 +42,12 @@ pub fn around(depth: usize) -> usize {
     if depth == 0 { reload(3000) + 1 } else { black_box(around(depth - 1)) + 2 }
 }
 
+macro_rules! filler { ($name:ident) => { #[inline(never)] fn $name(n: u8) -> Vec<u8> { vec![n; 48] } } }
+filler!(cold);
+filler!(hot);
+#[inline(never)] pub fn run_cold() -> usize { black_box(cold(black_box(1))).len() + 6 }
+#[inline(never)] pub fn run_hot() -> usize { black_box(hot(black_box(1))).len() + 7 }
+
 pub enum Tree { Leaf, Node(Box<Tree>, Box<Tree>) }
 #[inline(never)]
 fn tree(depth: u32) -> Tree {
@@ -93,6 +99,9 @@ static REPORT: LazyLock<Report> = LazyLock::new(|| {
         let call = "sim::dynamic(if iteration == 0 { &mut frame } else { &mut cache })";
         add(format!("dynamic {allowed}"), call, format!("sim::{allowed}::reset"));
     }
+    for (run, allowed) in [("cold", "cold"), ("cold", "hot"), ("hot", "cold"), ("hot", "hot")] {
+        add(format!("macro {run} {allowed}"), &format!("sim::run_{run}()"), format!("sim::{allowed}"));
+    }
     Project::library(LIBRARY).entries(&entries).check(&[]).exits(1)
 });
 
@@ -103,6 +112,16 @@ fn of_two_merged_methods_only_the_called_one_can_be_allowed() {
     for entry in twins {
         let allows_the_called = entry.name.contains("cache") == entry.name.contains("Cache");
         assert_eq!(entry.status == Status::Pass, allows_the_called, "{entry:#?}");
+    }
+}
+
+#[test]
+fn a_function_that_a_macro_writes_is_not_allowed_for_its_twin() {
+    for name in ["macro cold hot", "macro hot cold"] {
+        assert_eq!(REPORT.entry(name).status, Status::Fail, "{name}");
+    }
+    for name in ["macro cold cold", "macro hot hot"] {
+        assert_eq!(REPORT.entry(name).status, Status::Pass, "{name}");
     }
 }
 
