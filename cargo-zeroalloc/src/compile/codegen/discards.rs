@@ -102,7 +102,10 @@ impl Finder<'_> {
                     return self.discarded(lent, intent);
                 }
                 if let ("black_box", Some(argument)) = (&*name, call.args.first()) {
-                    if self.uses.is_driven(argument) {
+                    // Before the call, `black_box(f as fn())` is how a function is kept in the build.
+                    let keeps_alive =
+                        self.context == Context::BeforeCall && matches!(argument, Expr::Cast(_));
+                    if keeps_alive || self.uses.is_driven(argument) {
                         return;
                     }
                     self.named(argument, Position::Moved);

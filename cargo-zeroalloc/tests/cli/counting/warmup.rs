@@ -88,6 +88,17 @@ fn allow_and_threads_apply_to_the_warmup() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+fn a_proof_knows_that_the_warmup_reached_a_site() {
+    let project = Project::library(LIBRARY);
+    project.entries("[[entry]]\nname = 'late'\ncall = 'sim::process(iteration + 1)'");
+    let report: Report = project.run(&["prove", "--format=json"]).exits(1).json();
+    let mut sites = Vec::from_iter(report.entry("late").sites.iter().map(|site| (site.line, site.seen)));
+    sites.sort();
+    assert_eq!(sites, [(Some(4), Some(false)), (Some(5), Some(true))]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 fn a_later_warmup_call_undoes_a_proof() {
     assert_has(REPORT.entry("trusted").message.as_ref().unwrap(), &["`trust` vouches", "src/lib.rs:5"]);
 }

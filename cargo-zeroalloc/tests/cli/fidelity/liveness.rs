@@ -72,8 +72,10 @@ fn an_entry_may_call_main_itself() {
     let project = Project::empty();
     let main = "fn main() -> std::io::Result<()> { std::hint::black_box(vec![1u8; 5]); Ok(()) }";
     project.write("Cargo.toml", manifest("sim")).write("src/main.rs", main);
-    let report = project.entries("[[entry]]\nname = 'main'\ncall = 'main()'").check(&[]).exits(1);
-    assert_eq!(report.host("main").bytes.total, 5000);
+    let entry =
+        "[[entry]]\nname = 'main'\nsetup = 'std::hint::black_box(main as fn() -> _);'\ncall = 'main()'";
+    let report = project.entries(entry).check(&[]).exits(1);
+    assert_eq!((report.host("main").bytes.total, report.entry("main").warnings.len()), (5000, 0));
 }
 
 #[test]
