@@ -113,6 +113,13 @@ impl Measuring<'_> {
             && let Err(error) = self.trace_measured_calls(host, wants_leaks)
         {
             self.note(format!("the second run, which takes stacks, failed: {error:#}"));
+            // A sample may fit the time that the whole trace did not, and still shows the sites.
+            if wants_leaks
+                && host.allocs.total > SAMPLE
+                && let Err(error) = self.trace_measured_calls(host, false)
+            {
+                self.note(format!("so did a run that takes only a sample: {error:#}"));
+            }
         }
         let lacks_later_sites = host.later_warmup_allocs() > Some(0) && self.report.warmup_sites.is_empty();
         let (calls, whose) = match (lacks_later_sites, self.wants_first_call(host)) {

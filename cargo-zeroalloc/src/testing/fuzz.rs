@@ -96,7 +96,9 @@ fn a_damaged_binary_is_refused_or_explored() {
     use object::{Object, ObjectSection};
     let folder = tempfile::tempdir().unwrap();
     let (source, program) = (folder.path().join("main.rs"), folder.path().join("main"));
-    let catching = "fn main() { for word in std::env::args() { let _ = std::panic::catch_unwind(|| word.parse::<u8>().unwrap()); } }";
+    let catching = "fn main() {
+        for word in std::env::args() { let _ = std::panic::catch_unwind(|| word.parse::<u8>().unwrap()); }
+    }";
     std::fs::write(&source, catching).unwrap();
     let mut rustc = std::process::Command::new("rustc");
     assert!(

@@ -1,5 +1,6 @@
 //! What differs between operating systems. Each has one module, and all offer the same items.
 
+pub mod cuda_driver;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]

@@ -122,7 +122,8 @@ fn a_name_that_may_mean_another_type_is_wrapped() {
 #[test]
 fn a_forwarder_without_realloc_gains_one() {
     let source = "struct Own(System); #[global_allocator] static A: Own = Own(System);
-        unsafe impl GlobalAlloc for Own { unsafe fn alloc(&self, l: alloc::Layout) -> *mut u8 { self.0.alloc(l) } }";
+        unsafe impl GlobalAlloc for Own {
+            unsafe fn alloc(&self, l: alloc::Layout) -> *mut u8 { self.0.alloc(l) } }";
     let text = with_counter(source, Counter::Libc);
     assert!(
         text.contains("layout: alloc::Layout, size: usize) -> *mut u8 { unsafe { self.0.realloc("),
