@@ -41,7 +41,7 @@ impl<'a> Sources<'a> {
     /// Whether the frame's file hands this name to a macro, which may then define a function of it.
     pub fn passes_to_macro(&self, frame: &Frame, name: &str) -> bool {
         let Some(lines) = self.lines(frame) else { return false };
-        let mut inputs = lines.iter().filter_map(|line| Some(line.split_once('!')?.1.trim_start().get(1..)?));
+        let mut inputs = lines.iter().filter_map(|line| line.split_once('!')?.1.trim_start().get(1..));
         inputs.any(|input| input.split([',', ' ', ')', '}', ']', ';']).any(|word| word == name))
     }
 
