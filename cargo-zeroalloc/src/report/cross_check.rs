@@ -19,7 +19,7 @@ pub fn contradiction(entry: &EntryReport) -> Option<String> {
         return None;
     }
     let on_other_threads = match entry.settings.threads {
-        Threads::All => host.other_thread_allocs,
+        Threads::All => host.other_thread_allocs.unwrap_or(0),
         Threads::Caller => 0,
     };
     let observed =

@@ -26,8 +26,14 @@ pub struct EntryReport {
     /// The faults that `message` describes, where they lie in the entry as it is written.
     #[serde(default)]
     pub faults: Vec<Fault>,
+    /// The entry's setting. With `run`, it is 0 where a process has no end.
     #[serde(default)]
     pub iterations: u64,
+    /// With `watch`: the measured calls of the function.
+    pub calls: Option<u64>,
+    /// With `run`: each test, benchmark or program that called the function, in a stable order.
+    #[serde(default)]
+    pub tests: Vec<TestRun>,
     #[serde(default)]
     pub counters: Vec<Counter>,
     #[serde(default)]
@@ -80,6 +86,22 @@ pub struct EntryReport {
     pub is_problem_row: bool,
 }
 
+/// What one test, benchmark or program did with the watched function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestRun {
+    pub name: String,
+    /// Its measured calls of the function.
+    pub calls: u64,
+    /// Allocations over all those calls, and in the worst one.
+    pub allocs: u64,
+    pub max_allocs: u64,
+    /// Cargo's flag for its target, such as `--lib` or `--test=api`.
+    pub target: String,
+    /// A command line that repeats this one alone.
+    pub command: String,
+}
+
 /// A limit beside its figure.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excess {
@@ -104,7 +126,7 @@ impl EntryReport {
 
     /// The number of measured calls that the totals cover.
     pub fn measured_calls(&self) -> u64 {
-        self.iterations
+        self.calls.unwrap_or(self.iterations)
     }
 
     /// Whether the entry was measured, and held against its budget.

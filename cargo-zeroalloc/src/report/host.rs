@@ -18,7 +18,8 @@ pub struct Host {
     pub frees: Spread,
     pub allocating_calls: u64,
     pub first_call_allocs: u64,
-    pub other_thread_allocs: u64,
+    /// Not measured for a `watch` entry that counts only the calling thread.
+    pub other_thread_allocs: Option<u64>,
     pub leaked_bytes: Option<u64>,
     #[serde(default)]
     pub first_call_bytes: u64,
@@ -52,7 +53,7 @@ impl Host {
             frees: spread(|tally| tally.frees),
             allocating_calls: figures.allocating_calls,
             first_call_allocs: figures.first_call.allocs,
-            other_thread_allocs: figures.other_thread_allocs,
+            other_thread_allocs: Some(figures.other_thread_allocs),
             leaked_bytes: nothing_held,
             first_call_bytes: figures.first_call.bytes,
             peak_live_bytes: nothing_held,

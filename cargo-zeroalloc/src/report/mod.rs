@@ -27,7 +27,7 @@ pub use crate::support::git::{Commit, short_id};
 pub use combination::Combination;
 pub use compare::{Base, Baseline, Change, SiteChange};
 pub use device::Device;
-pub use entry::{EntryReport, Excess, Status};
+pub use entry::{EntryReport, Excess, Status, TestRun};
 pub use fault::Fault;
 pub use host::{Host, Spread};
 pub use place::Place;

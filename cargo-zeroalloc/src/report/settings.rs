@@ -15,11 +15,18 @@ pub struct Settings {
     /// Whether the profile optimises the package. Known once it is built.
     pub optimised: Option<bool>,
     pub target: Option<String>,
+    /// The watched function, as the entry names it.
+    pub watch: Option<String>,
+    /// The full paths that `watch` resolved to. Known once it is built.
+    pub functions: Vec<String>,
+    /// The words after `cargo` of the command that calls the watched function.
+    pub run: Option<String>,
     pub warmup: u64,
     pub threads: Threads,
     /// Set only if the entry names one.
     pub counter: Option<Counter>,
     pub allow: Vec<String>,
+    pub allow_sites: Vec<String>,
     pub budget: Budget,
     pub device: Option<zeroalloc_config::Device>,
     pub prove: bool,

@@ -76,7 +76,8 @@ fn a_limit_on_an_unmeasured_figure_is_an_error() {
 fn a_proof_that_the_run_contradicts_is_a_fault_of_the_tool() {
     let proved = |other_thread_allocs| {
         let proof = Some(Proof { verdict: ProofVerdict::Proved, ..Proof::default() });
-        let host = Host { other_thread_allocs, warmup_caller_allocs: Some(0), ..host() };
+        let host =
+            Host { other_thread_allocs: Some(other_thread_allocs), warmup_caller_allocs: Some(0), ..host() };
         let mut entry = EntryReport { proof, ..judged(Budget::NONE, host, true) };
         judge(&mut entry, true);
         let checked = entry.status;
@@ -159,8 +160,9 @@ fn any_allocation_on_the_calling_thread_contradicts_a_proof() {
         message(Host::default(), |entry| entry.first_call_sites.push(Site::default())).starts_with(fault)
     );
     assert!(
-        message(Host { other_thread_allocs: 20, ..host() }, |entry| entry.settings.threads = Threads::Caller)
-            .starts_with(fault)
+        message(Host { other_thread_allocs: Some(20), ..host() }, |entry| entry.settings.threads =
+            Threads::Caller)
+        .starts_with(fault)
     );
     assert!(message(host(), |entry| entry.settings.trust.push("unused".to_owned())).starts_with(fault));
 }
