@@ -1,6 +1,6 @@
 //! One hot path, as the rest of the tool sees it.
 
-use crate::{Budget, Device, Located, Problem, Snippet, Span};
+use crate::{Budget, Device, Located, Problem, Run, Snippet, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -15,19 +15,55 @@ pub struct Entry {
     /// Which `[[entry]]` table of the file this came from.
     pub table: usize,
     pub combination: Option<MatrixCombination>,
-    /// A malformed snippet is a fault of this entry alone, so that the others still report.
-    pub code: Result<Code, Problem>,
+    /// A malformed snippet or `run` is a fault of this entry alone, so that the others still report.
+    pub driver: Result<Driver, Problem>,
+    /// The function whose calls are counted. Without one, the whole `call` is.
+    pub watch: Option<Located<String>>,
     pub build: Build,
     pub env: BTreeMap<String, String>,
     pub warmup: u64,
+    /// Measured calls. With `run` this may be 0, which means that no number of calls ends a process.
     pub iterations: u64,
     pub timeout: Duration,
     pub threads: Threads,
     pub allow: Vec<String>,
+    /// Globs that are held against a site's own function, and not its callers.
+    pub allow_sites: Vec<String>,
     pub budget: Budget,
     pub device: Option<Device>,
     pub prove: bool,
     pub trust: Vec<String>,
+}
+
+impl Entry {
+    /// The snippets, if they drive the entry and are well formed.
+    pub fn code(&self) -> Option<&Code> {
+        match &self.driver {
+            Ok(Driver::Snippets(code)) => Some(code),
+            _ => None,
+        }
+    }
+
+    /// The Cargo command, if one drives the entry and is well formed.
+    pub fn run(&self) -> Option<&Run> {
+        match &self.driver {
+            Ok(Driver::Run(run)) => Some(run),
+            _ => None,
+        }
+    }
+
+    /// After how many measured calls a process ends, if any number ends it.
+    pub fn call_limit(&self) -> Option<u64> {
+        (self.iterations > 0).then_some(self.iterations)
+    }
+}
+
+/// What runs when an entry is measured.
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "an entry has one driver, and most are the larger kind")]
+pub enum Driver {
+    Snippets(Code),
+    Run(Run),
 }
 
 /// The values of a `matrix` that one entry stands for.
@@ -75,12 +111,28 @@ pub struct Build {
     pub package: Option<Located<String>>,
     pub module: Option<Located<String>>,
     pub bin: Option<Located<String>>,
+    /// The test build that holds the snippets.
+    pub test: Option<Located<TestBuild>>,
+    /// The benchmark target that holds the snippets.
+    pub bench: Option<Located<String>>,
+    /// The example that holds the snippets.
+    pub example: Option<Located<String>>,
     pub features: Vec<Located<String>>,
+    pub all_features: bool,
     pub default_features: bool,
     pub profile: String,
     pub target: Option<String>,
     pub dev_dependencies: bool,
     pub counter: Option<Counter>,
+}
+
+/// A build with `cfg(test)` on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TestBuild {
+    /// The unit tests of the library, or of the binary in `bin`.
+    Unit,
+    /// The integration test of this name.
+    Integration(String),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

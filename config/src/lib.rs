@@ -13,6 +13,7 @@ mod file;
 mod matrix;
 mod problem;
 mod resolve;
+mod run;
 mod snippet;
 mod source;
 mod text;
@@ -20,9 +21,12 @@ mod text;
 pub use budget::{Budget, Limit};
 pub use device::{Device, DriverCall};
 pub use edit::{BudgetEdit, quoted, with_budgets};
-pub use entry::{Build, Call, Code, Counter, Entry, MatrixCombination, Returns, Runtime, Threads};
+pub use entry::{
+    Build, Call, Code, Counter, Driver, Entry, MatrixCombination, Returns, Runtime, TestBuild, Threads,
+};
 pub use file::{Located, json_schema};
 pub use problem::{Problem, nearest};
+pub use run::{Run, Subcommand, Targets, shell_word};
 pub use snippet::{Edit, Snippet};
 pub use source::{Position, Source, Span};
 pub use text::{Decoded, decode};

@@ -40,7 +40,7 @@ pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
     })?;
     let problems = entries
         .iter()
-        .filter_map(|entry| entry.code.as_ref().err().cloned().or_else(|| project.subject_of(entry).err()));
+        .filter_map(|entry| entry.driver.as_ref().err().cloned().or_else(|| project.subject_of(entry).err()));
     let mut problems: Vec<_> = problems.map(|problem| problem.render(source)).collect();
     // One fault under `[defaults]` or in a matrix reaches many entries.
     let mut seen = std::collections::HashSet::new();

@@ -25,7 +25,7 @@ use codegen::Placement;
 use package_build::{PackageBuild, Prepared};
 use std::collections::{BTreeMap, BTreeSet};
 use wrapper::Module;
-use zeroalloc_config::{Counter, Entry, Problem};
+use zeroalloc_config::{Counter, Driver, Entry, Problem};
 
 /// The reason for each entry that cannot run on this machine, and so is not built, by its name.
 pub type Skips = BTreeMap<String, String>;
@@ -99,7 +99,13 @@ fn prepare<'a>(
     builds: &mut BTreeMap<(Subject, Counter), Vec<Prepared<'a>>>,
 ) -> Result<(), Problem> {
     let subject = project.subject_of(entry)?;
-    let code = entry.code.as_ref().map_err(Problem::clone)?;
+    let code = match entry.driver.as_ref().map_err(Problem::clone)? {
+        Driver::Snippets(code) => code,
+        Driver::Run(run) => return Err(Problem::at(&run.span, "this version cannot measure `run`")),
+    };
+    if let Some(watch) = &entry.watch {
+        return Err(Problem::at(&watch.span, "this version cannot measure `watch`"));
+    }
     let counter = project.counter_of(entry, &subject)?;
     let module = match &entry.build.module {
         Some(path) => Some(module_path(&path.value, &subject)),

@@ -135,7 +135,7 @@ fn translate(error: &Diagnostic, entry: &Entry, subject: &Subject, source: &Entr
 
 /// The key that usually cures this kind of error.
 fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Problem) -> Option<&'static str> {
-    let runtime = entry.code.as_ref().ok().and_then(|code| code.runtime.as_ref());
+    let runtime = entry.code().and_then(|code| code.runtime.as_ref());
     let first_place = problem.places.first().map(|(place, _)| place);
     if runtime.is_some_and(|runtime| Some(&runtime.span) == first_place) {
         return Some(NEEDS_TOKIO);
@@ -145,8 +145,8 @@ fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Proble
     }
     let is_inside = entry.build.module.is_some() || subject.is_binary;
     let names_own_crate = error.message.contains(&format!("`{}`", subject.crate_name()));
-    let is_whole_argument = || match entry.code.as_ref().map(|code| &code.call) {
-        Ok(Call::Function { args, .. }) => {
+    let is_whole_argument = || match entry.code().map(|code| &code.call) {
+        Some(Call::Function { args, .. }) => {
             args.iter().any(|argument| error.message.contains(&format!("value `{}`", argument.text())))
         }
         _ => false,

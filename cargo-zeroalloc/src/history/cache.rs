@@ -107,7 +107,7 @@ fn is_repeatable(result: &PastEntry) -> bool {
 /// Whether the key covers all that the entry's figures depend on. It has neither a GPU's driver, nor a file
 /// that a snippet reads from the working tree.
 fn depends_only_on_the_key(entry: &Entry) -> bool {
-    let Ok(code) = &entry.code else { return false };
+    let Some(code) = entry.code() else { return false };
     entry.device.is_none() && code.snippets().all(|snippet| !may_read_a_file(snippet.text()))
 }
 

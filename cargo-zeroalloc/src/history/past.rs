@@ -62,7 +62,7 @@ fn why_unmeasured(revision: &Revision, name: &str) -> PastEntry {
 
 /// The commit's entry of the same name, measured and judged as today's is so that the figures compare.
 fn with_own_code(today: &Entry, file: &EntryFile) -> Option<Entry> {
-    let Entry { span, code, build, env, .. } =
+    let Entry { span, driver, watch, build, env, .. } =
         file.entries.iter().find(|own| own.name == today.name)?.clone();
-    Some(Entry { span, code, build, env, ..today.clone() })
+    Some(Entry { span, driver, watch, build, env, ..today.clone() })
 }

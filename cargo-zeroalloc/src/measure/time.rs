@@ -27,7 +27,7 @@ pub fn per_call(runner: &Runner<'_>, duration: Duration) -> Result<Timing> {
     let estimate = summary(samples_of(&pilot, first), first)?;
 
     let batch = ((SAMPLE_NANOS / estimate.median_ns.max(1.0)).ceil() as u64).clamp(first.batch, iterations);
-    let is_bare = runner.entry.code.as_ref().is_ok_and(has_nothing_between_calls) && !pilot.result_needs_drop;
+    let is_bare = runner.entry.code().is_some_and(has_nothing_between_calls) && !pilot.result_needs_drop;
     // Equal batches leave the fewest calls over.
     let timer = Timer { batch: iterations / (iterations / batch), clock_per_call: !is_bare };
     let mut samples = if estimate.median_ns >= SAMPLE_NANOS { samples_of(&pilot, first) } else { Vec::new() };

@@ -117,8 +117,8 @@ impl Prover {
 
 /// Whether the optimiser deleted the entry's `call` whole, so that its run measured nothing.
 pub fn is_call_deleted(measured: MeasuredEntry<'_>, images: &mut Images) -> bool {
-    let arguments = match measured.entry.code.as_ref().map(|code| &code.call) {
-        Ok(Call::Function { args, .. }) => args.len(),
+    let arguments = match measured.entry.code().map(|code| &code.call) {
+        Some(Call::Function { args, .. }) => args.len(),
         _ => 0,
     };
     let window = generated::window(measured.harness.number);

@@ -47,7 +47,7 @@ impl<'a> Twins<'a> {
 
     /// The function that the entry gives its `args` to.
     pub fn named_by_entry(&self) -> Option<CalledName> {
-        match &self.measured.entry.code.as_ref().ok()?.call {
+        match &self.measured.entry.code()?.call {
             Call::Function { function, .. } => CalledName::of_path(function.text()),
             Call::Expression(_) => None,
         }

@@ -160,7 +160,7 @@ impl FailedRun<'_> {
     }
 
     fn verify_snippet(&self) -> &str {
-        let Ok(code) = &self.runner.entry.code else { return "" };
+        let Some(code) = self.runner.entry.code() else { return "" };
         code.verify.as_ref().map_or("", |snippet| snippet.text().trim())
     }
 

@@ -32,7 +32,7 @@ pub struct Inputs {
 impl Inputs {
     pub fn new(measured: MeasuredEntry<'_>) -> Self {
         let mut inputs = Self { statements: Vec::new(), elsewhere: Input::State };
-        let Ok(code) = &measured.entry.code else { return inputs };
+        let Some(code) = measured.entry.code() else { return inputs };
         let call = match &code.call {
             Call::Expression(expression) => vec![expression],
             Call::Function { function, args } => {

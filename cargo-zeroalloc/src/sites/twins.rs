@@ -165,7 +165,7 @@ fn symbol_name(path: &[String], function: &Definition, callee: &str) -> String {
 
 /// The variables that the entry's snippets declare.
 fn snippet_variables(symboliser: &Symboliser<'_>) -> Declarations {
-    let Ok(code) = &symboliser.measured.entry.code else { return Declarations::default() };
+    let Some(code) = symboliser.measured.entry.code() else { return Declarations::default() };
     let texts = Vec::from_iter(code.snippets().map(|snippet| snippet.text()));
     Declarations::in_statements(&texts.join("\n;"))
 }

@@ -4,7 +4,7 @@ mod code;
 
 use crate::file::{File, Matrix, Table, Words};
 use crate::matrix::{self, Combination, MAX_ENTRIES};
-use crate::{Build, Entry, Located, Problem, Source};
+use crate::{Build, Driver, Entry, Located, Problem, Source};
 use code::WrittenCode;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -78,7 +78,9 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
                 span: name.span.clone(),
                 table: index,
                 combination: combination.of_entry(&name.value),
-                code: written.resolve(combination),
+                driver: written.resolve(combination).map(Driver::Snippets),
+                watch: None,
+                allow_sites: Vec::new(),
                 build: build(layers),
                 env: env(layers)?,
                 warmup: layers.get(|table| &table.warmup).map_or(DEFAULT_WARMUP, |count| count.0),
@@ -180,6 +182,10 @@ fn build(layers: Layers<'_>) -> Build {
         package: layers.get(|table| &table.package).cloned(),
         module: layers.get(|table| &table.module).cloned(),
         bin: layers.get(|table| &table.bin).cloned(),
+        test: None,
+        bench: None,
+        example: None,
+        all_features: false,
         features: features.iter().flat_map(split).collect(),
         default_features: layers.get(|table| &table.default_features).copied().unwrap_or(true),
         profile: layers.get(|table| &table.profile).map_or("release", String::as_str).to_owned(),

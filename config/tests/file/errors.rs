@@ -73,7 +73,7 @@ fn a_position_in_a_snippet_counts_escapes_as_written() {
 #[test]
 fn a_faulty_snippet_spares_the_other_entries() {
     let entries = entries(&format!("[[entry]]\nname = 'bad'\ncall = 'f('\n{ENTRY}"));
-    assert_eq!((entries[0].code.is_ok(), entries[1].code.is_ok()), (false, true));
+    assert_eq!((entries[0].driver.is_ok(), entries[1].driver.is_ok()), (false, true));
 }
 
 #[test]

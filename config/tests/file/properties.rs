@@ -83,7 +83,7 @@ proptest! {
     fn any_text_survives_quoting_and_keeps_its_position(literal in "[a-z'é🦀 \t\n]{0,12}") {
         let code = format!("f(\"{literal}\", '\\'', marker)");
         let text = format!("[[entry]]\nname = 'f'\ncall = 'f()'\nsetup = {}", quoted(&code));
-        let setup = entries(&text).remove(0).code.unwrap().setup.unwrap();
+        let setup = entries(&text)[0].code().unwrap().setup.clone().unwrap();
         prop_assert_eq!(setup.text(), &code);
         prop_assert_eq!(setup.origin(code.rfind("marker").unwrap()), text.rfind("marker").unwrap());
     }

@@ -16,7 +16,7 @@ pub fn entries(text: &str) -> Vec<Entry> {
 /// The fault of the file, or else of its first faulty entry.
 pub fn problem(source: &Source) -> Option<Problem> {
     match zeroalloc_config::read(source) {
-        Ok(entries) => entries.into_iter().find_map(|entry| entry.code.err()),
+        Ok(entries) => entries.into_iter().find_map(|entry| entry.driver.err()),
         Err(problem) => Some(problem),
     }
 }
@@ -33,7 +33,7 @@ pub fn assert_refused(text: &str, line: usize, causes: &[&str]) {
 
 /// The call and its arguments.
 pub fn call(entry: &Entry) -> Vec<&str> {
-    match &entry.code.as_ref().unwrap().call {
+    match &entry.code().unwrap().call {
         Call::Expression(expression) => vec![expression.text()],
         Call::Function { function, args } => [function].into_iter().chain(args).map(Snippet::text).collect(),
     }
@@ -42,7 +42,7 @@ pub fn call(entry: &Entry) -> Vec<&str> {
 /// Everything that an entry says but its budget, without positions.
 pub fn meaning(entry: &Entry) -> String {
     let Entry { name, build, env, warmup, iterations, timeout, threads, allow, .. } = entry;
-    let code = entry.code.as_ref().unwrap();
+    let code = entry.code().unwrap();
     let snippets = [&code.prelude, &code.setup, &code.each, &code.verify];
     let snippets = snippets.map(|snippet| snippet.as_ref().map(Snippet::text));
     let names = [&build.package, &build.module, &build.bin].map(|name| name.as_ref().map(|name| &name.value));
