@@ -1,6 +1,6 @@
 //! What is said about a comparison with a base.
 
-use super::wording;
+use super::{watch, wording};
 use crate::report::compare::{SiteFate, SiteTotals};
 use crate::report::{Change, EntryReport, Kind, Provenance, Report, SiteChange, movement, short_id};
 use crate::support::text::{counted, size};
@@ -60,6 +60,7 @@ pub fn notes(entry: &EntryReport, lists_new_sites: bool) -> Vec<String> {
     if entry.change == Some(Change::Better) {
         notes.extend(movement(entry));
     }
+    notes.extend(watch::other_calls(entry));
     if let Some(commit) = &entry.introduced_by {
         notes.push(format!("introduced by {}: `{}`", short_id(&commit.id), commit.subject.replace('`', "'")));
     }

@@ -1,9 +1,10 @@
 //! The report as messages on lines of the repository, for annotations and for SARIF.
 
-use super::diagnostic::{self, Diagnostic, Role, SiteDiagnostic};
-use super::wording;
+use super::diagnostic::{self, Diagnostic, Role, SiteDiagnostic, TestList};
+use super::{watch, wording};
 use crate::report::causes::Cause;
-use crate::report::{EntryReport, Place, Report, Status};
+use crate::report::{Change, EntryReport, Place, Report, Status};
+use crate::support::text::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -50,8 +51,18 @@ pub fn of(report: &Report) -> Vec<Finding<'_>> {
 pub fn notices(report: &Report) -> Vec<String> {
     let mut notices = report.notes.clone();
     for entry in &report.entries {
-        let uncounted = [diagnostic::allowed_summary(entry), diagnostic::warmup_note(entry)];
+        let uncounted = [
+            diagnostic::allowed_summary(entry),
+            diagnostic::warmup_note(entry),
+            watch::unmeasured_tests(entry),
+        ];
         notices.extend(uncounted.into_iter().flatten().map(|text| format!("`{}`: {text}", entry.name)));
+    }
+    // One notice has all of these, because GitHub shows only a few.
+    let scope = |entry: &EntryReport| Some(printable(&format!("`{}`: watched {}", entry.name, watch::scope(entry)?)));
+    let scopes: Vec<_> = report.entries.iter().filter_map(scope).collect();
+    if !scopes.is_empty() {
+        notices.push(scopes.join("\n"));
     }
     notices
 }
@@ -96,7 +107,18 @@ fn setbacks<'a>(report: &Report, entry: &'a EntryReport) -> Vec<Finding<'a>> {
     if findings.is_empty() {
         findings.push(whole);
     }
+    let tests = tests_to_blame(entry);
+    findings.iter_mut().for_each(|finding| finding.message += &tests);
     findings
+}
+
+/// Further lines for a message, which name the tests that broke the budget or made the entry worse.
+fn tests_to_blame(entry: &EntryReport) -> String {
+    if entry.violations.is_empty() && entry.change != Some(Change::Worse) {
+        return String::new();
+    }
+    let lines = TestList::new(entry, false).map(|tests| tests.lines()).unwrap_or_default();
+    lines.iter().map(|line| format!("\n{}", printable(line))).collect()
 }
 
 fn new_allowed_sites<'a>(report: &Report, entry: &'a EntryReport) -> Vec<Finding<'a>> {

@@ -1,6 +1,6 @@
 //! The terminal format: a diagnostic for each entry that needs one, then a row for each.
 
-use super::diagnostic::{Diagnostic, Role, SiteDiagnostic};
+use super::diagnostic::{Diagnostic, Role, SiteDiagnostic, TestList};
 use super::overview::Overview;
 use super::table::{self, Cell};
 use super::{Detail, wording};
@@ -85,6 +85,8 @@ fn entry_blocks(diagnostic: &Diagnostic<'_>, others: usize, detail: Detail) -> V
     let mut head: Vec<_> = reasons.iter().map(reason).collect();
     head.extend(entry.warnings.iter().map(warning));
     head.extend(diagnostic.facts.iter().map(fact));
+    let test_lines = diagnostic.tests.iter().flat_map(TestList::lines);
+    head.extend(test_lines.map(|line| format!("  {}", printable(&line))));
     head.extend(diagnostic.notes.iter().map(note));
     let sites = diagnostic.sites.iter().map(|site| site_diagnostic(site, detail, Renderer::styled()));
     std::iter::once(head.join("\n")).chain(sites).chain(diagnostic.omission().iter().map(note)).collect()

@@ -19,6 +19,7 @@ mod sarif;
 mod table;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 pub mod wording;
 

@@ -1,8 +1,8 @@
 //! The table with a row for each entry. It has only the columns that some entry has a figure for.
 
-use super::{comparison, diagnostic, proof, wording};
+use super::{comparison, diagnostic, proof, watch, wording};
 use crate::report::metric::{METRICS, Metric};
-use crate::report::{EntryReport, Proof, Report};
+use crate::report::{EntryReport, Proof, Report, movement};
 use crate::support::text::{counted, duration};
 use std::collections::BTreeSet;
 
@@ -69,16 +69,20 @@ impl<'a> Overview<'a> {
     }
 }
 
-/// `6`, or `0 → 6 (+6)` against a base.
+/// `6`, or `0 → 6 (+6)` against a base that has a figure to compare with.
 fn figure(metric: &Metric, entry: &EntryReport) -> Option<String> {
     let after = metric.read(entry.measured())?;
-    let before = entry.base.as_ref().and_then(|base| metric.read(base.measured()));
+    let base = entry.base.as_ref().filter(|base| movement::is_comparable(metric, base, entry));
+    let before = base.and_then(|base| metric.read(base.measured()));
     Some(metric.unit.format_change(before.unwrap_or(after), after))
 }
 
 /// The row's last cell, which has what the figures do not show.
 fn remark(entry: &EntryReport, names_build: bool) -> String {
     let mut remarks = Vec::from_iter(entry.change.map(|change| comparison::word(change).to_owned()));
+    if entry.host.is_some() && entry.base.as_ref().is_some_and(|base| !base.has_same_calls(entry)) {
+        remarks.push("totals not compared".to_owned());
+    }
     if !entry.loosened.is_empty() {
         remarks.push("loosened".to_owned());
     }
@@ -100,6 +104,7 @@ fn remark(entry: &EntryReport, names_build: bool) -> String {
     if reads_as_clean && diagnostic::warmup_note(entry).is_some() {
         remarks.push("allocates during the warm-up".to_owned());
     }
+    remarks.extend(watch::scope(entry));
     if names_build && entry.host.is_some() {
         remarks.push(wording::build_of(entry));
     }

@@ -1,6 +1,6 @@
 //! The sentences that every format shares.
 
-use super::{comparison, proof};
+use super::{comparison, proof, watch};
 use crate::report::metric::Bound;
 use crate::report::{
     Change, EntryReport, Excess, Fault, Host, Kind, Report, Site, Status, Thread, Timing, judge, stored,
@@ -65,16 +65,23 @@ pub fn suggestion(fault: &Fault) -> String {
     fault.suggestion.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
-/// `6 of 1000, first at call 1`, and the pattern that they make.
-pub fn allocating_calls(host: &Host, iterations: u64) -> Option<String> {
-    let calls = &host.earliest_allocating_calls;
+/// `6 of 1000, first at call 1`, and the pattern that they make, where one sequence of calls has any.
+pub fn allocating_calls(entry: &EntryReport, host: &Host) -> Option<String> {
+    let (calls, measured) = (&host.earliest_allocating_calls, entry.measured_calls());
+    if host.allocating_calls == 0 {
+        return None;
+    }
+    let share = format!("{} of {measured}", host.allocating_calls);
+    if calls.is_empty() || watch::has_several_tests(entry) {
+        return Some(share);
+    }
     let gaps: Vec<_> = calls.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect();
-    let pattern = if host.allocating_calls == iterations {
+    let pattern = if host.allocating_calls == measured {
         "every call".to_owned()
     } else if gaps.is_empty() {
         "once".to_owned()
     } else if let Some(period) = period(&gaps)
-        && host.allocating_calls.saturating_add(1) >= iterations / period
+        && host.allocating_calls.saturating_add(1) >= measured / period
     {
         format!("periodic, every {period} calls")
     } else if is_doubling(&gaps) {
@@ -82,7 +89,7 @@ pub fn allocating_calls(host: &Host, iterations: u64) -> Option<String> {
     } else {
         "irregular".to_owned()
     };
-    Some(format!("{} of {iterations}, first at call {} ({pattern})", host.allocating_calls, calls.first()?))
+    Some(format!("{share}, first at call {} ({pattern})", calls.first()?))
 }
 
 /// The length that several gaps between allocating calls all have, if it is more than 1.

@@ -28,7 +28,8 @@ pub fn edits<'a>(all: &'a [Entry], results: &[EntryReport]) -> Vec<BudgetEdit<'a
 /// The budget with each of its limits at the measured figure.
 ///
 /// Where calls differ, a limit on the number of allocations becomes two. `allocs` alone would let every call
-/// be the worst, and `total-allocs` alone would let one call make them all.
+/// be the worst, and `total-allocs` alone would let one call make them all. An entry with `run`
+/// gains no `total-allocs`, which the next test that is added would break.
 fn on_host(budget: &Budget, result: &EntryReport) -> Budget {
     const COUNTS: [Limit; 2] = [Limit::Allocs, Limit::TotalAllocs];
     if budget.is_none() {
@@ -36,7 +37,10 @@ fn on_host(budget: &Budget, result: &EntryReport) -> Budget {
     }
     let mut limits: Vec<_> = budget.limits().map(|(limit, _)| limit).collect();
     if calls_differ(result) && limits.iter().any(|limit| COUNTS.contains(limit)) {
-        limits.extend(COUNTS);
+        limits.push(Limit::Allocs);
+        if result.settings.run.is_none() {
+            limits.push(Limit::TotalAllocs);
+        }
     }
     let at_figure = |limit| Some((limit, result.figure(limit).or(budget.get(limit))?));
     Budget::new(limits.into_iter().filter_map(at_figure))

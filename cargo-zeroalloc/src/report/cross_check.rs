@@ -27,12 +27,18 @@ pub fn contradiction(entry: &EntryReport) -> Option<String> {
     match observed {
         Observed::NoAllocation => None,
         Observed::Allocation => Some(refutation(entry, proof)),
-        Observed::Unattributed(allocs) => Some(format!(
-            "the proof does not stand: the warm-up made {} with no stack to show that another thread did\n\
-             help: let the entry run twice alike, because a second run takes the stacks; \
-             or set `threads = \"caller\"`, which needs none",
-            counted(allocs, "allocation")
-        )),
+        Observed::Unattributed(allocs) => {
+            // A watched function's stacks come from the run that counts.
+            let other_help = match entry.settings.watch {
+                Some(_) => "",
+                None => "let the entry run twice alike, because a second run takes the stacks; or ",
+            };
+            Some(format!(
+                "the proof does not stand: the warm-up made {} with no stack to show that another thread \
+                 did\nhelp: {other_help}set `threads = \"caller\"`, which needs none",
+                counted(allocs, "allocation")
+            ))
+        }
     }
 }
 

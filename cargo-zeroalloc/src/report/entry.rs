@@ -2,7 +2,7 @@
 
 use super::metric::{Measured, Metric};
 use super::{
-    Base, Change, Commit, Device, Fault, Host, Proof, ProofVerdict, Settings, Site, SiteChange, Timing,
+    Base, Change, Commit, Device, Fault, Host, Proof, ProofVerdict, Settings, Site, SiteChange, TestRun, Timing,
 };
 use serde::{Deserialize, Serialize};
 use zeroalloc_config::{Counter, Limit};
@@ -45,7 +45,7 @@ pub struct EntryReport {
     pub device: Option<Device>,
     #[serde(default)]
     pub sites: Vec<Site>,
-    /// Sites that `allow` leaves out of the figures.
+    /// Sites that `allow` or `allow-sites` leaves out of the figures.
     #[serde(default)]
     pub allowed_sites: Vec<Site>,
     /// Sites of the very first call, where they were asked for or break its budget.
@@ -86,22 +86,6 @@ pub struct EntryReport {
     pub is_problem_row: bool,
 }
 
-/// What one test, benchmark or program did with the watched function.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TestRun {
-    pub name: String,
-    /// Its measured calls of the function.
-    pub calls: u64,
-    /// Allocations over all those calls, and in the worst one.
-    pub allocs: u64,
-    pub max_allocs: u64,
-    /// Cargo's flag for its target, such as `--lib` or `--test=api`.
-    pub target: String,
-    /// A command line that repeats this one alone.
-    pub command: String,
-}
-
 /// A limit beside its figure.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excess {
@@ -127,6 +111,11 @@ impl EntryReport {
     /// The number of measured calls that the totals cover.
     pub fn measured_calls(&self) -> u64 {
         self.calls.unwrap_or(self.iterations)
+    }
+
+    /// Whether the entry watches a function of which no call was measured.
+    pub fn has_no_calls(&self) -> bool {
+        self.calls == Some(0)
     }
 
     /// Whether the entry was measured, and held against its budget.
@@ -161,7 +150,9 @@ impl EntryReport {
     ///
     /// Such a row stands for no entry. The first release marks it only by its lack of settings.
     pub fn is_error_of_run(&self) -> bool {
-        self.status == Status::Error && self.iterations == 0 && self.settings.file.is_empty()
+        let has_settings =
+            self.iterations > 0 || !self.settings.file.is_empty() || self.settings.watch.is_some();
+        self.status == Status::Error && !has_settings
     }
 
     /// Whether only the base has it. Such an entry is only a row that says so.

@@ -64,6 +64,8 @@ impl Host {
     }
 
     /// Allocations in the warm-up calls after the first, if the warm-up was counted.
+    ///
+    /// With `run` this is a lower bound, because each of the two figures is that of its own worst process.
     pub fn later_warmup_allocs(&self) -> Option<u64> {
         // With no warm-up, the first call is a measured one, and `warmup_allocs` is 0.
         Some(self.warmup_allocs?.saturating_sub(self.first_call_allocs))

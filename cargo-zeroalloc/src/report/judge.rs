@@ -5,9 +5,11 @@ use super::device::Probe;
 use super::{Change, Demands, EntryReport, Excess, ProofVerdict, Report, Status};
 use zeroalloc_config::Limit;
 
-const UNSETTLED: &str = "\
-    other threads were still allocating when the wait for them ended, so the figures are incomplete\n\
-    help: wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated";
+const UNSETTLED: &str =
+    "other threads were still allocating when the wait for them ended, so the figures are incomplete";
+const NO_CALLS: &str = "\
+    no call of the watched function was measured\n\
+    help: run something that calls it, more often than `warmup` leaves out";
 const COARSE: &str = "\
     without a working CUPTI the device probe is coarse: it saw nothing over a limit, \
     but cannot pass an entry\n\
@@ -44,14 +46,16 @@ pub fn judge(entry: &mut EntryReport, settled: bool) {
         }
     }
     let has_limits = entry.settings.limits().next().is_some();
-    (entry.status, entry.message) = if let Some(limit) = unmeasured {
+    (entry.status, entry.message) = if entry.has_no_calls() {
+        (Status::Error, Some(NO_CALLS.to_owned()))
+    } else if let Some(limit) = unmeasured {
         (Status::Error, Some(lacks_figure(limit, &entry.notes)))
     } else if let Some(contradiction) = contradiction(entry) {
         (Status::Error, Some(contradiction))
     } else if !violations.is_empty() {
         (Status::Fail, None)
     } else if !settled && has_limits {
-        (Status::Error, Some(UNSETTLED.to_owned()))
+        (Status::Error, Some(unsettled(entry)))
     } else if coarse.is_some() {
         (Status::Skipped, Some(COARSE.to_owned()))
     } else {
@@ -59,6 +63,16 @@ pub fn judge(entry: &mut EntryReport, settled: bool) {
     };
     entry.violations = violations;
     entry.slack = slack;
+}
+
+/// The message for figures that other threads were still adding to.
+fn unsettled(entry: &EntryReport) -> String {
+    let help = if entry.settings.watch.is_some() {
+        "set `threads = \"caller\"` to count only the thread that is inside the function"
+    } else {
+        "wait for the work in `call`, or set `threads = \"caller\"` if those threads are unrelated"
+    };
+    format!("{UNSETTLED}\nhelp: {help}")
 }
 
 /// The message for a limit whose figure is missing. The entry's notes say what went wrong, if anything did.
@@ -73,7 +87,7 @@ fn lacks_figure(limit: Limit, notes: &[String]) -> String {
 /// Makes the proof alone decide, as the `prove` command has it.
 pub fn by_proof(entry: &mut EntryReport) {
     let contradiction = contradiction(entry);
-    let has_run = entry.host.is_some();
+    let has_run = entry.host.is_some() && !entry.has_no_calls();
     let verdict = match entry.proof.as_ref().map(|proof| proof.verdict).unwrap_or_default() {
         // A proof of a call that does not run shows nothing.
         ProofVerdict::Proved if !has_run || contradiction.is_some() => ProofVerdict::Unknown,

@@ -9,13 +9,17 @@ use zeroalloc_config::{Counter, DriverCall, Limit, Threads};
 pub fn since(old: &Listed, new: &EntryReport) -> Vec<String> {
     let (before, after) = (&old.settings, &new.settings);
     let mut found = limits(before, after);
-    for (key, was, is) in [("allow", &before.allow, &after.allow), ("trust", &before.trust, &after.trust)] {
+    found.extend(window(before, after));
+    let globs = [
+        ("allow", &before.allow, &after.allow),
+        ("allow-sites", &before.allow_sites, &after.allow_sites),
+        ("trust", &before.trust, &after.trust),
+    ];
+    for (key, was, is) in globs {
         let gained = is.iter().filter(|glob| !was.contains(glob));
         found.extend(gained.map(|glob| format!("`{key}` gained `{glob}`")));
     }
-    if new.iterations < old.iterations {
-        found.push(format!("`iterations` fell from {} to {}", old.iterations, new.iterations));
-    }
+    found.extend(iterations(old.iterations, new.iterations));
     if after.warmup > before.warmup {
         found.push(format!("`warmup` rose from {} to {}", before.warmup, after.warmup));
     }
@@ -31,6 +35,34 @@ pub fn since(old: &Listed, new: &EntryReport) -> Vec<String> {
         found.push("`expect` has changed".to_owned());
     }
     found
+}
+
+/// Changes to what is counted, and to what runs. Nothing tells whether the new covers the old.
+fn window(before: &Settings, after: &Settings) -> Vec<String> {
+    let mut found = Vec::new();
+    match (&before.watch, &after.watch) {
+        (Some(was), Some(is)) if was != is => found.push(format!("`watch` changed from `{was}` to `{is}`")),
+        (None, Some(is)) => found.push(format!("`watch` is new, so only calls of `{is}` count")),
+        // Without `watch` the whole `call` counts, which is more.
+        _ => {}
+    }
+    match (&before.run, &after.run) {
+        (Some(was), Some(is)) if was != is => found.push(format!("`run` changed from `{was}` to `{is}`")),
+        (Some(was), None) => found.push(format!("`cargo {was}` no longer runs")),
+        (None, Some(is)) => found.push(format!("`cargo {is}` runs in place of `call`")),
+        _ => {}
+    }
+    found
+}
+
+/// A fall in `iterations`, where 0 stands for no end.
+fn iterations(was: u64, is: u64) -> Option<String> {
+    match (was, is) {
+        (_, 0) => None,
+        (0, _) => Some(format!("`iterations` fell from no end to {is}")),
+        _ if is < was => Some(format!("`iterations` fell from {was} to {is}")),
+        _ => None,
+    }
 }
 
 fn limits(before: &Settings, after: &Settings) -> Vec<String> {

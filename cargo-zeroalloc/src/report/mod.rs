@@ -21,19 +21,21 @@ pub mod proof;
 mod settings;
 mod site;
 pub mod stored;
+mod test_run;
 mod timing;
 
 pub use crate::support::git::{Commit, short_id};
 pub use combination::Combination;
 pub use compare::{Base, Baseline, Change, SiteChange};
 pub use device::Device;
-pub use entry::{EntryReport, Excess, Status, TestRun};
+pub use entry::{EntryReport, Excess, Status};
 pub use fault::Fault;
 pub use host::{Host, Spread};
 pub use place::Place;
 pub use proof::{Proof, ProofVerdict};
 pub use settings::Settings;
 pub use site::{Code, Frame, Kind, Site, Thread};
+pub use test_run::TestRun;
 pub use timing::{Histogram, Timing};
 
 use merge::MergeProblem;

@@ -60,22 +60,25 @@ pub fn uncompared(base: &Base, entry: &EntryReport) -> Vec<&'static Metric> {
 /// The metrics whose rise makes this entry worse, whether or not they were measured.
 fn deciding_metrics(base: &Base, entry: &EntryReport) -> Vec<&'static Metric> {
     let has_same_calls = base.has_same_calls(entry);
-    let has_same_warmup = base.warmup.is_none_or(|warmup| warmup == entry.settings.warmup);
     let decides = |metric: &&Metric| {
-        let is_comparable = match metric.span {
-            Span::OneCall => true,
-            Span::MeasuredCalls => has_same_calls,
-            Span::WarmupCalls => has_same_warmup,
-        };
         let is_limited = metric.limit().is_some_and(|limit| entry.settings.has_limit(limit));
-        let is_watched = match metric.compared {
+        let is_compared = match metric.compared {
             Compared::Always | Compared::WhetherZero => true,
             Compared::WhereLimited => is_limited,
             Compared::InPlaceOfTotal => is_limited || !has_same_calls,
         };
-        is_comparable && is_watched
+        is_compared && is_comparable(metric, base, entry)
     };
     METRICS.iter().filter(decides).collect()
+}
+
+/// Whether the figure covers the same calls on both sides. A total over other calls says nothing.
+pub fn is_comparable(metric: &Metric, base: &Base, entry: &EntryReport) -> bool {
+    match metric.span {
+        Span::OneCall => true,
+        Span::MeasuredCalls => base.has_same_calls(entry),
+        Span::WarmupCalls => base.warmup.is_none_or(|warmup| warmup == entry.settings.warmup),
+    }
 }
 
 /// The deciding figures of a compared entry that differ from the base's.

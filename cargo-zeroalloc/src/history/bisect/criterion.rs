@@ -3,6 +3,7 @@
 use crate::report::metric::{METRICS, Metric};
 use crate::report::movement::{self, Movement};
 use crate::report::{Base, Change, EntryReport, Status, compare};
+use crate::support::text::counted;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use std::sync::LazyLock;
@@ -45,10 +46,16 @@ impl ValueEnum for Followed {
 }
 
 impl Followed {
-    /// The followed figures that both sides have.
+    /// The followed figures that cover the same calls on both sides.
+    fn comparable(self, before: &EntryReport, after: &EntryReport) -> Vec<&'static Metric> {
+        let base = Base::of(before);
+        Metric::with_total(self.limit).filter(|metric| movement::is_comparable(metric, &base, after)).collect()
+    }
+
+    /// The followed figures that both sides have, and that can be compared.
     pub fn movements(self, before: &EntryReport, after: &EntryReport) -> Vec<Movement> {
         let on_both_sides = |metric| Movement::new(metric, before.measured(), after.measured());
-        Metric::with_total(self.limit).filter_map(on_both_sides).collect()
+        self.comparable(before, after).into_iter().filter_map(on_both_sides).collect()
     }
 }
 
@@ -90,6 +97,11 @@ impl Goal {
         self.metric.is_none_or(|followed| entry.figure(followed.limit).is_some())
     }
 
+    /// Whether the goal means anything between these two. A total that `--metric` names needs the same calls.
+    pub fn can_compare(self, one: &EntryReport, other: &EntryReport) -> bool {
+        self.metric.is_none_or(|followed| !followed.comparable(one, other).is_empty())
+    }
+
     /// Whether there is something to search for between these two.
     pub fn separates(self, good: &EntryReport, bad: &EntryReport) -> bool {
         self.criterion(good, bad).is_bad(bad) == Some(true)
@@ -119,7 +131,7 @@ impl Goal {
     /// The figures that the search follows, as they are at one commit: `allocations 6, worst call 1`.
     pub fn figures(self, entry: &EntryReport, at_bad: &EntryReport) -> String {
         let metrics: Vec<_> = match self.metric {
-            Some(followed) => Metric::with_total(followed.limit).collect(),
+            Some(followed) => followed.comparable(entry, at_bad),
             None => telling_metrics(entry, at_bad),
         };
         let describe = |metric: &Metric| match (metric.read(entry.measured()), &entry.proof) {
@@ -127,7 +139,9 @@ impl Goal {
             (Some(figure), _) => format!("{} {}", metric.name, metric.unit.format(figure)),
             (None, _) => format!("{} not measured", metric.name),
         };
-        Vec::from_iter(metrics.into_iter().map(describe)).join(", ")
+        let mut figures: Vec<_> = metrics.into_iter().map(describe).collect();
+        figures.extend(entry.calls.map(|calls| counted(calls, "call")));
+        figures.join(", ")
     }
 }
 
@@ -142,7 +156,7 @@ fn telling_metrics(entry: &EntryReport, at_bad: &EntryReport) -> Vec<&'static Me
 }
 
 impl Criterion {
-    /// Whether a commit with these results is bad. Nothing if it lacks the figure.
+    /// Whether a commit with these results is bad. Nothing if it has no figure to compare.
     pub fn is_bad(&self, entry: &EntryReport) -> Option<bool> {
         let Self::Differs { goal, from } = self else { return Some(entry.status == Status::Fail) };
         let change = match goal.metric {

@@ -26,6 +26,11 @@ use zeroalloc_config::Entry;
 const LACKS_FIGURE: &str =
     "that figure was not measured at both ends; a device figure needs `device` and CUPTI";
 
+const OTHER_CALLS: &str = "\
+    that figure is a total, and the two ends made different calls, as when a test is added\n\
+    help: follow a figure of the worst call, such as `--metric allocs`, \
+    or narrow `run` to tests that both ends have";
+
 pub struct Bisector<'a> {
     pub history: History<'a>,
     pub entries: Vec<&'a Entry>,
@@ -112,7 +117,9 @@ impl<'a> Bisector<'a> {
                 // A figure that no entry has is an error, and not the lack of a change.
                 (Some(result), _) if !goal.can_follow(&result) => !any_has_figure,
                 (Some(result), Some(good)) => {
-                    self.at(good, &entry.name)?.is_ok_and(|at_good| goal.separates(&at_good, &result))
+                    self.at(good, &entry.name)?.is_ok_and(|at_good| {
+                        goal.separates(&at_good, &result) || !goal.can_compare(&at_good, &result)
+                    })
                 }
                 // Only the walk back can tell, and all entries share its builds.
                 (Some(_), None) => goal.seeks_movement(),
@@ -131,7 +138,7 @@ impl<'a> Bisector<'a> {
         }
         Ok(match self.measured[commit].entries.get(name) {
             Some(PastEntry::Measured(entry)) => Ok(EntryReport::clone(entry)),
-            Some(PastEntry::Absent(reason) | PastEntry::Unavailable(reason)) => Err(reason.clone()),
+            Some(PastEntry::Absent(reason) | PastEntry::Uncalled(reason) |  PastEntry::Unavailable(reason)) => Err(reason.clone()),
             None => Err("it was not measured".to_owned()),
         })
     }
@@ -182,6 +189,7 @@ impl<'a> Bisector<'a> {
 
     fn search(&mut self, name: &str, ends: Ends, at_bad: &EntryReport) -> Result<EntryBisection> {
         let Ends { good, at_good, bad } = ends;
+        ensure!(self.goal.can_compare(&at_good, at_bad), OTHER_CALLS);
         let criterion = self.goal.criterion(&at_good, at_bad);
         let Some(is_bad) = criterion.is_bad(at_bad) else { bail!(LACKS_FIGURE) };
         if !is_bad {
@@ -275,10 +283,13 @@ impl<'a> Bisector<'a> {
 
         entry.introduced_by = Some(commit.clone());
         if entry.uses_own_entry {
-            entry.notes.push("today's entry does not compile at this commit, so its own was used".to_owned());
+            let fault = if entry.settings.watch.is_some() { "fit the code" } else { "compile" };
+            entry.notes.push(format!("today's entry does not {fault} at this commit, so its own was used"));
         }
         // A comparison tells only of the figures that decide `worse`, which this one need not be.
-        if let (Some(followed), Some(earlier)) = (self.goal.metric, &earlier) {
+        if let (Some(followed), Some(earlier)) = (self.goal.metric, &earlier)
+            && self.goal.can_compare(earlier, &entry)
+        {
             let figures: Vec<_> =
                 followed.movements(earlier, &entry).iter().map(ToString::to_string).collect();
             entry.notes.push(format!("the search followed {}", figures.join(", ")));

@@ -73,6 +73,11 @@ impl Bisector<'_> {
                 steps.unmeasurable.insert(back);
                 continue;
             };
+            if !self.goal.can_compare(&entry, at_bad) {
+                self.log(commit, name, "skipped", "it made other calls, so its total says nothing")?;
+                steps.unmeasurable.insert(back);
+                continue;
+            }
             self.log(commit, name, "looking back", &self.goal.figures(&entry, at_bad))?;
             let found = |bad: &str| {
                 let ends = Ends { good: commit.to_owned(), at_good: entry.clone(), bad: bad.to_owned() };

@@ -1,12 +1,14 @@
 //! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
 
 mod site;
+mod test_list;
 mod uncounted;
 
 pub use site::{Role, SiteDiagnostic};
+pub use test_list::TestList;
 pub use uncounted::{allowed_summary, warmup_note};
 
-use super::{Detail, comparison, device, proof, wording};
+use super::{Detail, comparison, device, proof, watch, wording};
 use crate::report::metric::{Bound, Evidence};
 use crate::report::{Change, EntryReport, Kind, Site, Status, movement};
 use crate::support::text::{counted, size};
@@ -24,6 +26,8 @@ pub struct Diagnostic<'a> {
     pub facts: Vec<String>,
     /// Remarks that are worth reading even beside a pass.
     pub notes: Vec<String>,
+    /// With `run`: the tests that allocated.
+    pub tests: Option<TestList<'a>>,
     pub sites: Vec<SiteDiagnostic<'a>>,
     pub omitted_sites: usize,
 }
@@ -41,11 +45,13 @@ impl<'a> Diagnostic<'a> {
             reasons: wording::reasons(entry),
             facts: Vec::new(),
             notes: Vec::new(),
+            tests: None,
             sites: Vec::new(),
             omitted_sites: 0,
         };
         if shows_run {
             diagnostic.facts = facts(entry, detail);
+            diagnostic.tests = TestList::new(entry, detail.explain);
             diagnostic.list_sites_of_run(detail, most);
         }
         if let Some(proof) = &entry.proof {
@@ -106,6 +112,10 @@ impl<'a> Diagnostic<'a> {
         }
         self.notes.extend(uncounted::allowed_notes(&entry.allowed_sites[listed_allowed..]));
         self.notes.extend(warmup_note(entry));
+        self.notes.extend(watch::unmeasured_tests(entry));
+        if broken_evidence(entry).any(|evidence| evidence == Evidence::OnHost) {
+            self.notes.extend(watch::first_call_advice(entry));
+        }
         if is_in_full && entry.allocates_unoptimised() {
             self.notes.push(format!(
                 "profile `{}` does not optimise, and the optimiser removes some allocations; \
@@ -170,7 +180,11 @@ fn facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
 fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
     let mut facts = Vec::new();
     let Some(host) = &entry.host else { return facts };
-    if let Some(calls) = wording::allocating_calls(host, entry.measured_calls()) {
+    facts.extend(watch::scope(entry).map(|scope| format!("watched {scope}")));
+    if detail.explain {
+        facts.extend(watch::functions(entry));
+    }
+    if let Some(calls) = wording::allocating_calls(entry, host) {
         facts.push(format!("calls that allocated: {calls}"));
     }
     if !detail.explain {
@@ -182,7 +196,8 @@ fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
     if host.first_call_allocs > 0 && entry.first_call_sites.is_empty() {
         let allocations = counted(host.first_call_allocs, "allocation");
         let bytes = size(host.first_call_bytes);
-        facts.push(format!("first call: {allocations}, {bytes}; `explain --first-call` shows where"));
+        let call = if entry.tests.len() > 1 { "worst first call of a process" } else { "first call" };
+        facts.push(format!("{call}: {allocations}, {bytes}; `explain --first-call` shows where"));
     }
     facts
 }

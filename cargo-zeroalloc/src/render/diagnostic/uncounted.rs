@@ -22,7 +22,12 @@ pub(super) fn allowed_notes(sites: &[Site]) -> Vec<String> {
 /// One sentence that counts all of an entry's allowed sites, if it has any.
 pub fn allowed_summary(entry: &EntryReport) -> Option<String> {
     let sites = &entry.allowed_sites;
-    (!sites.is_empty()).then(|| format!("`allow` leaves out {}", tally(sites, "site")))
+    let keys = match (entry.settings.allow.is_empty(), entry.settings.allow_sites.is_empty()) {
+        (_, true) => "`allow` leaves",
+        (true, false) => "`allow-sites` leaves",
+        (false, false) => "`allow` and `allow-sites` leave",
+    };
+    (!sites.is_empty()).then(|| format!("{keys} out {}", tally(sites, "site")))
 }
 
 /// `400 allocations at 4 sites`
@@ -42,20 +47,43 @@ pub(super) fn is_also_measured(entry: &EntryReport, site: &Site) -> bool {
 /// What the warm-up calls after the first allocated, if anything. No column of the table has that.
 pub fn warmup_note(entry: &EntryReport) -> Option<String> {
     let host = entry.host.as_ref()?;
-    let allocs = host.later_warmup_allocs().unwrap_or_else(|| allocations(&entry.warmup_sites));
+    let has_processes = entry.tests.len() > 1;
+    let at_sites = allocations(&entry.warmup_sites);
+    let allocs = match host.later_warmup_allocs() {
+        // The figure is then of one process at best, and the sites are of all.
+        Some(allocs) if has_processes => allocs.max(at_sites),
+        Some(allocs) => allocs,
+        None => at_sites,
+    };
     // An entry that allocates as much in every measured call has nothing more to tell.
     let is_steady = host.allocating_calls == entry.measured_calls()
-        && allocs <= entry.settings.warmup.saturating_sub(1).saturating_mul(host.allocs.max)
+        && allocs <= later_warmup_calls(entry).saturating_mul(host.allocs.max)
         && entry.warmup_sites.iter().all(|site| is_also_measured(entry, site));
     if allocs == 0 || is_steady {
         return None;
     }
-    let mut note = format!("warm-up calls after the first made {}", counted(allocs, "allocation"));
-    if let Some(call) = host.earliest_allocating_warmup_calls.iter().find(|&&call| call > 1) {
+    let allocs = counted(allocs, "allocation");
+    let mut note = if has_processes {
+        format!("warm-up calls after each process's first made at least {allocs}")
+    } else {
+        format!("warm-up calls after the first made {allocs}")
+    };
+    if !has_processes && let Some(call) = host.earliest_allocating_warmup_calls.iter().find(|&&call| call > 1) {
         note += &format!(", first at warm-up call {call}");
     }
     if !entry.settings.has_limit(Limit::WarmupAllocs) {
         note += "; `warmup-allocs` limits them, and `explain` shows where";
     }
     Some(note)
+}
+
+/// About how many warm-up calls followed a first call, over all processes.
+fn later_warmup_calls(entry: &EntryReport) -> u64 {
+    let warmup = entry.settings.warmup;
+    if entry.settings.run.is_some() {
+        return warmup.saturating_sub(1).saturating_mul(entry.tests.len() as u64);
+    }
+    // `warmup` counts the snippet's calls, each of which may call a watched function many times.
+    let per_iteration = entry.measured_calls().div_ceil(entry.iterations.max(1));
+    warmup.saturating_mul(per_iteration).saturating_sub(1)
 }

@@ -59,12 +59,14 @@ fn bars(caption: &str, counts: &[u64], ends: [String; 2], describe: impl Fn(usiz
     chart(caption, &highest.to_string(), &[(0.0, first), (1.0, last)], marks, html! {})
 }
 
-pub fn over_calls(stretches: &[u64], iterations: u64) -> Markup {
-    let length = Figures::calls_per_stretch(iterations);
-    let caption = format!("Allocations over calls ({} to a bar)", counted(length, "call"));
-    bars(&caption, stretches, ["call 1".to_owned(), iterations.to_string()], |index, count| {
+/// Allocations over the measured calls. `in_turn` is the noun for what made them, where several did.
+pub fn over_calls(stretches: &[u64], calls: u64, in_turn: Option<&str>) -> Markup {
+    let length = Figures::calls_per_stretch(calls);
+    let order = in_turn.map(|noun| format!(", one {noun} after another")).unwrap_or_default();
+    let caption = format!("Allocations over calls{order} ({} to a bar)", counted(length, "call"));
+    bars(&caption, stretches, ["call 1".to_owned(), calls.to_string()], |index, count| {
         let first = (index as u64).saturating_mul(length);
-        let last = first.saturating_add(length).min(iterations);
+        let last = first.saturating_add(length).min(calls);
         format!("calls {} to {last}: {}", first.saturating_add(1), counted(count, "allocation"))
     })
 }

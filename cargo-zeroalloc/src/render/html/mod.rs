@@ -3,10 +3,10 @@
 mod charts;
 mod matrix;
 
-use super::diagnostic::{Diagnostic, Role, SiteDiagnostic};
+use super::diagnostic::{Diagnostic, Role, SiteDiagnostic, TestList};
 use super::flame::{self, Weight};
 use super::overview::Overview;
-use super::{Detail, human, wording};
+use super::{Detail, human, watch, wording};
 use crate::report::{Kind, Report, Site, Status};
 use crate::support::text::{printable, printable_lines};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -87,7 +87,7 @@ fn table(overview: &Overview<'_>, diagnostics: &[Diagnostic<'_>]) -> Markup {
                             @else { (name) }
                         }
                         @for figure in &row.figures { td.figure { (figure) } }
-                        td.faint { (printable(&row.remark)) }
+                        td.faint { (prose(&row.remark)) }
                     }
                 }
             }
@@ -119,13 +119,15 @@ fn section(diagnostic: &Diagnostic<'_>, verbose: bool) -> Markup {
         @for said in &diagnostic.statements() {
             @if said.contains('\n') { pre { (printable_lines(said)) } } @else { p { (prose(said)) } }
         }
+        @if let Some(tests) = &diagnostic.tests { (test_list(tests)) }
         @if let Some(timing) = &entry.timing {
             @for line in wording::timing(entry, timing) { p { (line) } }
         }
         div.charts {
             @if let Some(timing) = &entry.timing { (charts::time_histogram(&timing.histogram)) }
             @if let Some(host) = entry.host.as_ref().filter(|host| !host.allocs_over_calls.is_empty()) {
-                (charts::over_calls(&host.allocs_over_calls, entry.measured_calls()))
+                @let in_turn = watch::has_several_tests(entry).then(|| watch::test_noun(entry));
+                (charts::over_calls(&host.allocs_over_calls, entry.measured_calls(), in_turn))
             }
         }
         @if !graphed.is_empty() {
@@ -137,6 +139,24 @@ fn section(diagnostic: &Diagnostic<'_>, verbose: bool) -> Markup {
             }
         }
         @for site in &diagnostic.sites { (site_card(site, verbose)) }
+    }
+}
+
+fn test_list(list: &TestList<'_>) -> Markup {
+    const MOST_UNFOLDED: usize = 10;
+    html! {
+        details open[list.tests.len() <= MOST_UNFOLDED] {
+            summary { (list.heading) }
+            ul {
+                @for test in &list.tests {
+                    li {
+                        code { (printable(&test.run.name)) } " "
+                        span.faint { (printable(&test.run.target)) } ": " (test.figures())
+                    }
+                }
+            }
+        }
+        @if let Some(command) = list.command { p { (list.command_label) ":" } pre { (printable(command)) } }
     }
 }
 

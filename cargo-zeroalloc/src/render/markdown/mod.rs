@@ -2,12 +2,12 @@
 
 pub mod escape;
 
-use super::diagnostic::{Diagnostic, SiteDiagnostic};
+use super::diagnostic::{Diagnostic, SiteDiagnostic, TestList};
 use super::overview::{Overview, Row};
 use super::{Detail, wording};
 use crate::report::judge::{self, Verdict};
 use crate::report::{Change, EntryReport, Report, Status};
-use crate::support::text::url_path;
+use crate::support::text::{printable, url_path};
 use escape::{block, cell, code, prose};
 
 /// Bytes kept free for the lines that count what was left out.
@@ -140,10 +140,26 @@ fn section(diagnostic: &Diagnostic<'_>, report: &Report, options: &Options) -> O
         text += &format!("{}\n\n", block(said));
     }
     text.extend(short.iter().map(|said| format!("- {}\n", prose(said))));
+    text.extend(diagnostic.tests.iter().map(test_items));
     text.extend(diagnostic.sites.iter().map(|site| site_item(site, report, options)));
     text.extend(diagnostic.omission().map(|said| format!("- {}\n", prose(&said))));
     let heading = format!("#### {} {}", symbol(diagnostic.entry), code(&diagnostic.entry.name));
     (!text.is_empty()).then(|| format!("{heading}\n\n{}\n\n", text.trim_end()))
+}
+
+fn test_items(list: &TestList<'_>) -> String {
+    let mut text = format!("- {}\n", prose(&list.heading));
+    for test in &list.tests {
+        let target = if test.run.target.is_empty() { String::new() } else { format!(" ({})", code(&test.run.target)) };
+        text += &format!("  - {}{target}: {}\n", code(&test.run.name), prose(&test.figures()));
+    }
+    text.extend(list.omission.iter().map(|omission| format!("  - {}\n", prose(omission))));
+    if let Some(command) = list.command {
+        // A block has a button that copies it, and room for a longer command than a span has.
+        text += &format!("- {}:\n", list.command_label);
+        text.extend(block(&printable(command)).lines().map(|line| format!("  {line}\n")));
+    }
+    text
 }
 
 fn site_item(diagnostic: &SiteDiagnostic<'_>, report: &Report, options: &Options) -> String {

@@ -2,13 +2,14 @@
 
 use super::metric::Measured;
 use super::{
-    Device, EntryReport, Host, Kind, Provenance, Report, Settings, Site, Status, loosened, movement,
+    Device, EntryReport, Host, Kind, Provenance, Report, Settings, Site, Status, TestRun, loosened, movement, test_run,
 };
 use serde::{Deserialize, Serialize};
 
 use std::collections::{BTreeMap, BTreeSet};
 
 const OWN_ENTRY: &str = "today's entry does not compile on the base, so the base was measured with its own";
+const OWN_WATCH: &str = "today's entry does not fit the base's code, so the base was measured with its own";
 const PARTIAL_BASELINE: &str =
     "the baseline lacks this entry: it was made with a filter or a partition, or its run was incomplete";
 
@@ -26,6 +27,8 @@ pub enum PastEntry {
     Measured(Box<EntryReport>),
     /// What the entry measures did not exist yet.
     Absent(String),
+    /// The watched function existed, but no call of it was measured.
+    Uncalled(String),
     Unavailable(String),
 }
 
@@ -71,6 +74,8 @@ pub struct Base {
     /// The numbers of measured and of warm-up calls that its totals cover.
     pub calls: Option<u64>,
     pub warmup: Option<u64>,
+    /// With `run`: the tests that made those calls.
+    pub tests: Vec<TestRun>,
 }
 
 /// All sites with one function and cause, before and after. Their lines may move.
@@ -102,9 +107,11 @@ impl Base {
     /// What a comparison keeps of the earlier side: its figures, without sites.
     pub fn of(entry: &EntryReport) -> Self {
         let without_sites = |device| Device { sites: Vec::new(), trace: Vec::new(), ..device };
+        let own_entry = if entry.settings.watch.is_some() { OWN_WATCH } else { OWN_ENTRY };
         Self {
             status: entry.status,
-            message: entry.uses_own_entry.then(|| OWN_ENTRY.to_owned()),
+            message: entry.uses_own_entry.then(|| own_entry.to_owned()),
+            tests: entry.tests.clone(),
             host: entry.host.clone(),
             device: entry.device.clone().map(without_sites),
             objections: entry.measured().objections,
@@ -117,9 +124,11 @@ impl Base {
         Measured { host: self.host.as_ref(), device: self.device.as_ref(), objections: self.objections }
     }
 
-    /// Whether the totals of the two sides can be compared.
+    /// Whether the totals of the two sides can be compared. An equal sum over other tests is not enough.
     pub fn has_same_calls(&self, entry: &EntryReport) -> bool {
-        self.calls.is_none_or(|calls| calls == entry.measured_calls())
+        self.calls.is_none_or(|calls| {
+            calls == entry.measured_calls() && test_run::make_same_calls(&self.tests, &entry.tests)
+        })
     }
 }
 
@@ -161,6 +170,7 @@ impl From<EntryReport> for PastEntry {
     fn from(entry: EntryReport) -> Self {
         match entry.status {
             Status::Pass | Status::Fail => Self::Measured(Box::new(entry)),
+            Status::Error if entry.has_no_calls() => Self::Uncalled(entry.message.unwrap_or_default()),
             Status::Error | Status::Skipped => Self::Unavailable(entry.message.unwrap_or_default()),
         }
     }
@@ -190,7 +200,7 @@ impl Past {
 
 /// How an entry stands against an earlier measurement of it.
 ///
-/// Where the sides made different numbers of calls, totals say nothing, so a new site is `worse` by itself.
+/// Where the sides made different calls, totals say nothing, so a new site is `worse` by itself.
 pub fn change(before: &EntryReport, after: &EntryReport) -> Change {
     let base = Base::of(before);
     let by_figures = movement::overall(&movement::deciding(&base, after));
@@ -212,7 +222,11 @@ pub fn compare(report: &mut Report, past: &Past, is_removed: impl Fn(&str) -> bo
     for entry in &mut report.entries {
         let listed = unmatched.remove(&entry.name);
         entry.loosened = listed.map(|listed| loosened::since(listed, entry)).unwrap_or_default();
-        let earlier = past.entries.get(&entry.name);
+        let earlier = match past.entries.get(&entry.name) {
+            // The entry came with its first test. Had the base its own, that may have run other tests.
+            Some(PastEntry::Uncalled(_)) if listed.is_none() => None,
+            earlier => earlier,
+        };
         compare_entry(entry, earlier);
         if let Some(PastEntry::Measured(before)) = earlier
             && entry.host.is_some()
@@ -231,11 +245,15 @@ pub fn compare(report: &mut Report, past: &Past, is_removed: impl Fn(&str) -> bo
 /// The conditions of a measurement that can explain a change, each with its name.
 fn conditions(entry: &EntryReport) -> [(&'static str, String); 4] {
     let counters: Vec<_> = entry.counters.iter().map(|counter| counter.name()).collect();
+    let iterations = match entry.iterations {
+        0 => "unlimited".to_owned(),
+        iterations => iterations.to_string(),
+    };
     [
         ("target", entry.settings.target.clone().unwrap_or_default()),
         ("profile", entry.settings.profile.clone()),
         ("counter", counters.join("+")),
-        ("number of iterations", entry.iterations.to_string()),
+        ("number of iterations", iterations),
     ]
 }
 
@@ -283,7 +301,7 @@ pub fn compare_entry(entry: &mut EntryReport, earlier: Option<&PastEntry>) {
     match earlier {
         None | Some(PastEntry::Absent(_)) if is_measured => entry.change = Some(Change::New),
         None | Some(PastEntry::Absent(_)) => {}
-        Some(PastEntry::Unavailable(reason)) => {
+        Some(PastEntry::Uncalled(reason) | PastEntry::Unavailable(reason)) => {
             entry.base = Some(Base { message: Some(reason.clone()), ..Base::default() });
         }
         Some(PastEntry::Measured(before)) => {
@@ -306,8 +324,8 @@ fn counted_site_changes(before: &EntryReport, after: &EntryReport) -> Vec<SiteCh
     } else {
         site_changes(&before.sites, &after.sites)
     };
-    // A site's totals compare only over as many calls, and not between a sample and the whole.
-    if before.measured_calls() != after.measured_calls() || is_sampled(before) != is_sampled(after) {
+    // A site's totals compare only over the same calls, and not between a sample and the whole.
+    if !Base::of(before).has_same_calls(after) || is_sampled(before) != is_sampled(after) {
         changes.retain(|change| change.change != SiteFate::Changed);
     }
     changes
