@@ -241,3 +241,23 @@ fn a_forks_report_reaches_only_the_pull_request_that_its_run_belongs_to() {
     scene.project.write("report.json", "<html>");
     scene.comment(&[], 2).says("error", "cannot use report.json as a report");
 }
+
+#[test]
+fn a_watched_function_that_allocates_is_told_with_its_tests() {
+    let command = "cargo zeroalloc check --watch Engine::step --run 'test --lib -- --exact mixes'";
+    let mut watched = entry("step", 2);
+    watched["calls"] = 5.into();
+    watched["host"]["other_thread_allocs"] = Value::Null;
+    watched["settings"] = json!({ "watch": "Engine::step", "run": "test", "threads": "caller" });
+    watched["tests"] = json!([
+        { "name": "idles", "calls": 1, "allocs": 0 },
+        { "name": "@team <b>", "calls": 3, "allocs": 1, "max_allocs": 1 },
+        { "name": "mixes", "calls": 1, "allocs": 2, "max_allocs": 2, "target": "--lib", "command": command },
+    ]);
+    let scene = Scene::new(vec![watched]);
+    scene.comment(&[], 0);
+    let comment = scene.github.only_comment();
+    let scope = "5 calls of `Engine::step` in 3 tests, calling thread only";
+    assert_has(&comment, &[scope, "tests that allocated: 2 of 3", "`mixes`", "`@team <b>`", command]);
+    assert!(!comment.contains("idles"), "{comment}");
+}

@@ -7,12 +7,13 @@ use crate::report::compare::{Past, PastEntry};
 use crate::support::files;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use zeroalloc_config::Entry;
+use std::path::{Component, Path, PathBuf};
+use zeroalloc_config::{Driver, Entry};
 
 /// Variables that only identify a shell, a login or a CI run. With these in the key, it would never repeat.
 ///
-/// The names are whole ones: a program may read any other, however it starts.
+/// The names are whole ones: a program may read any other, however it starts. A test may read these too, as
+/// one does that skips itself without a token, so the result of a `run` holds only for the same values.
 const SESSION_VARIABLES: &str = "\
     _ OLDPWD PWD SHLVL WINDOWID TERM_SESSION_ID TMUX TMUX_PANE \
     SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY \
@@ -26,6 +27,8 @@ pub struct Cache {
     folder: PathBuf,
     /// A digest of every input but the commit, and the packages outside it. Without one, nothing is stored.
     key: Option<String>,
+    /// A digest of the variables that the key leaves out.
+    session: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,11 +36,12 @@ struct Stored {
     past: Past,
     /// The content of each local package outside the repository.
     outside: BTreeMap<PathBuf, String>,
+    session: String,
 }
 
 impl Cache {
     pub fn new(project: &Project, folder: PathBuf) -> Self {
-        Self { folder, key: key(project).ok() }
+        Self { folder, key: key(project).ok(), session: session() }
     }
 
     fn path(&self, commit: &str) -> Option<PathBuf> {
@@ -50,7 +54,10 @@ impl Cache {
         if checksum != files::digest(json) {
             return None;
         }
-        let Stored { past, outside } = serde_json::from_str(json).ok()?;
+        let Stored { mut past, outside, session } = serde_json::from_str(json).ok()?;
+        if session != self.session {
+            past.entries.retain(|_, result| !comes_from_a_run(result));
+        }
         outside.iter().all(|(package, content)| content_of(package) == *content).then_some(past)
     }
 
@@ -62,7 +69,7 @@ impl Cache {
         let outside = outside.into_iter().map(|package| (package.clone(), content_of(&package))).collect();
         if !past.entries.is_empty()
             && let Some(path) = self.path(commit)
-            && let Ok(json) = serde_json::to_string(&Stored { past, outside })
+            && let Ok(json) = serde_json::to_string(&Stored { past, outside, session: self.session.clone() })
         {
             let _ = files::write(&path, format!("{}\n{json}", files::digest(&json)));
         }
@@ -70,6 +77,8 @@ impl Cache {
 }
 
 /// A digest of everything outside the commit that decides its results.
+///
+/// It has the whole text of the entries, and so every key of each, inherited or not.
 fn key(project: &Project) -> std::io::Result<String> {
     let Project { file, workspace, overrides } = project;
     // Any part of the tool can change a result: the harness, the wrapper, the naming of sites, the verdicts.
@@ -90,6 +99,16 @@ fn key(project: &Project) -> std::io::Result<String> {
     Ok(files::digest(format!("{inputs:?}")))
 }
 
+/// A digest of the session's variables.
+fn session() -> String {
+    let values: Vec<_> = SESSION_VARIABLES.split_whitespace().map(std::env::var_os).collect();
+    files::digest(format!("{values:?}"))
+}
+
+fn comes_from_a_run(result: &PastEntry) -> bool {
+    matches!(result, PastEntry::Measured(entry) if entry.settings.run.is_some())
+}
+
 /// Whether a variable belongs in the key. One that identifies a session does if a snippet quotes its name.
 fn can_matter(name: &str, entries: &str) -> bool {
     let is_of_session = SESSION_VARIABLES.split_whitespace().any(|known| known == name);
@@ -105,10 +124,20 @@ fn is_repeatable(result: &PastEntry) -> bool {
 }
 
 /// Whether the key covers all that the entry's figures depend on. It has neither a GPU's driver, nor a file
-/// that a snippet reads from the working tree.
+/// outside the commit that a snippet or an argument of `run` names.
 fn depends_only_on_the_key(entry: &Entry) -> bool {
-    let Some(code) = entry.code() else { return false };
-    entry.device.is_none() && code.snippets().all(|snippet| !may_read_a_file(snippet.text()))
+    let may_read_outside = match &entry.driver {
+        Ok(Driver::Snippets(code)) => code.snippets().any(|snippet| may_read_a_file(snippet.text())),
+        Ok(Driver::Run(run)) => run.arguments.iter().any(|argument| may_lead_outside(argument)),
+        Err(_) => return false,
+    };
+    entry.device.is_none() && !may_read_outside
+}
+
+/// Whether an argument, or the value in a `--flag=value`, may be a path that leaves the commit's tree.
+fn may_lead_outside(argument: &str) -> bool {
+    let leaves = |path: &Path| path.has_root() || path.components().any(|part| part == Component::ParentDir);
+    argument.split('=').map(Path::new).any(leaves)
 }
 
 /// Whether the code may have `include!` or a `#[path]` attribute. A wrong yes only costs a build.
@@ -160,6 +189,16 @@ mod tests {
         assert!(!is_stored(r#"include!("rig.rs");"#));
         assert!(!is_stored(r#"#[path = "rig.rs"] mod rig;"#));
         assert!(!is_stored(r#"# [cfg_attr(unix, path = "rig.rs")] mod rig;"#));
+    }
+
+    #[test]
+    fn only_a_path_that_leaves_the_tree_keeps_a_run_from_being_stored() {
+        for argument in ["/data/in.wav", "--input=/data/in.wav", "../in.wav", "--input=a/../../in.wav"] {
+            assert!(may_lead_outside(argument), "{argument}");
+        }
+        for argument in ["--voices", "64", "tests/in.wav", "--range=1..9", "engine::mixes"] {
+            assert!(!may_lead_outside(argument), "{argument}");
+        }
     }
 
     #[test]

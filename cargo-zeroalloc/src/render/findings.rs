@@ -59,7 +59,8 @@ pub fn notices(report: &Report) -> Vec<String> {
         notices.extend(uncounted.into_iter().flatten().map(|text| format!("`{}`: {text}", entry.name)));
     }
     // One notice has all of these, because GitHub shows only a few.
-    let scope = |entry: &EntryReport| Some(printable(&format!("`{}`: watched {}", entry.name, watch::scope(entry)?)));
+    let scope =
+        |entry: &EntryReport| Some(printable(&format!("`{}`: watched {}", entry.name, watch::scope(entry)?)));
     let scopes: Vec<_> = report.entries.iter().filter_map(scope).collect();
     if !scopes.is_empty() {
         notices.push(scopes.join("\n"));

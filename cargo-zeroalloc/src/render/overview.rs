@@ -80,7 +80,7 @@ fn figure(metric: &Metric, entry: &EntryReport) -> Option<String> {
 /// The row's last cell, which has what the figures do not show.
 fn remark(entry: &EntryReport, names_build: bool) -> String {
     let mut remarks = Vec::from_iter(entry.change.map(|change| comparison::word(change).to_owned()));
-    if entry.host.is_some() && entry.base.as_ref().is_some_and(|base| !base.has_same_calls(entry)) {
+    if entry.has_other_calls_than_base() {
         remarks.push("totals not compared".to_owned());
     }
     if !entry.loosened.is_empty() {

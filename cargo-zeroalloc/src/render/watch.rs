@@ -60,14 +60,14 @@ pub fn functions(entry: &EntryReport) -> Option<String> {
 /// How a watched entry's calls differ from the base's, if they do, and what follows from that.
 pub fn other_calls(entry: &EntryReport) -> Option<String> {
     let base = entry.base.as_ref()?;
-    if entry.calls.is_none() || entry.host.is_none() || base.has_same_calls(entry) {
+    if entry.calls.is_none() || !entry.has_other_calls_than_base() {
         return None;
     }
     let mut changes = Vec::new();
     changes.extend(only_in(&entry.tests, &base.tests).map(|names| format!("added {names}")));
     changes.extend(only_in(&base.tests, &entry.tests).map(|names| format!("gone {names}")));
     if changes.is_empty() && base.calls == entry.calls {
-        changes.push("spread over them otherwise".to_owned());
+        changes.push("divided differently".to_owned());
     }
     let changes = if changes.is_empty() { String::new() } else { format!(" ({})", changes.join("; ")) };
     Some(format!(

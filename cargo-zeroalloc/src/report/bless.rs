@@ -65,3 +65,29 @@ fn on_device(siblings: &[Entry], results: &Results<'_>) -> Option<Budget> {
     let new = Budget::for_device(old.limits().map(highest));
     (new != *old).then_some(new)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Status;
+    use crate::testing::watched::watched;
+    use Limit::{Allocs, TotalAllocs};
+
+    #[test]
+    fn a_blessed_run_keeps_its_budget_when_a_test_is_added() {
+        let result = watched(Budget::default(), &[("a", &[2, 0, 1])]);
+        let blessed = on_host(&Budget::default(), &result);
+        assert_eq!(Vec::from_iter(blessed.limits()), [(Allocs, 2)]);
+        assert_eq!(watched(blessed, &[("a", &[2, 0, 1]), ("b", &[2])]).status, Status::Pass);
+    }
+
+    #[test]
+    fn a_total_is_blessed_where_it_is_written_or_a_snippet_makes_the_calls() {
+        let mut result = watched(Budget::default(), &[("a", &[2, 0, 1])]);
+        let both = Budget::new([(Allocs, 2), (TotalAllocs, 3)]);
+        assert_eq!(on_host(&Budget::new([(TotalAllocs, 0)]), &result), both);
+        // One iteration of the snippet made all three calls.
+        (result.settings.run, result.iterations) = (None, 1);
+        assert_eq!(on_host(&Budget::default(), &result), both);
+    }
+}

@@ -2,7 +2,8 @@
 
 use super::metric::{Measured, Metric};
 use super::{
-    Base, Change, Commit, Device, Fault, Host, Proof, ProofVerdict, Settings, Site, SiteChange, TestRun, Timing,
+    Base, Change, Commit, Device, Fault, Host, Proof, ProofVerdict, Settings, Site, SiteChange, TestRun,
+    Timing,
 };
 use serde::{Deserialize, Serialize};
 use zeroalloc_config::{Counter, Limit};
@@ -116,6 +117,11 @@ impl EntryReport {
     /// Whether the entry watches a function of which no call was measured.
     pub fn has_no_calls(&self) -> bool {
         self.calls == Some(0)
+    }
+
+    /// Whether both sides of its comparison were measured, over calls that differ.
+    pub fn has_other_calls_than_base(&self) -> bool {
+        self.host.is_some() && self.base.as_ref().is_some_and(|base| !base.has_same_calls(self))
     }
 
     /// Whether the entry was measured, and held against its budget.

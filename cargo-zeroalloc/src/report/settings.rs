@@ -38,10 +38,13 @@ impl Settings {
     /// The settings that the entry alone decides. The rest come from its build.
     pub fn of(entry: &zeroalloc_config::Entry) -> Self {
         Self {
+            watch: entry.watch.as_ref().map(|watch| watch.value.clone()),
+            run: entry.run().map(ToString::to_string),
             warmup: entry.warmup,
             threads: entry.threads,
             counter: entry.build.counter,
             allow: entry.allow.clone(),
+            allow_sites: entry.allow_sites.clone(),
             budget: entry.budget.clone(),
             device: entry.device.clone(),
             prove: entry.prove,

@@ -135,5 +135,6 @@ fn fails_without_grounds(entry: &EntryReport, demands: Demands) -> bool {
 }
 
 fn passes_without_grounds(entry: &EntryReport) -> bool {
-    entry.status == Status::Pass && (entry.host.is_none() || entry.has_no_calls() || !entry.violations.is_empty())
+    entry.status == Status::Pass
+        && (entry.host.is_none() || entry.has_no_calls() || !entry.violations.is_empty())
 }

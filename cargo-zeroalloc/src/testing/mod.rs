@@ -3,6 +3,7 @@
 mod fuzz;
 mod layers;
 mod verdicts;
+pub mod watched;
 
 /// Holds a page of the manual against what `current` makes of it. `UPDATE_DOCS=1` rewrites the page.
 pub fn assert_page(name: &str, current: impl FnOnce(&str) -> String) {

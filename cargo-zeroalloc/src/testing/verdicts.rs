@@ -93,6 +93,37 @@ fn a_proof_that_the_run_contradicts_is_a_fault_of_the_tool() {
 }
 
 #[test]
+fn a_function_with_no_measured_call_never_passes() {
+    let with_calls = |calls, budget| {
+        let mut entry = EntryReport { calls: Some(calls), ..judged(budget, Host::default(), true) };
+        judge(&mut entry, true);
+        entry
+    };
+    for budget in [Budget::default(), Budget::NONE] {
+        assert_eq!(
+            [0, 1].map(|calls| with_calls(calls, budget.clone()).status),
+            [Status::Error, Status::Pass]
+        );
+    }
+    let uncalled = proved(Some(Host::default()), ProofVerdict::Proved, |entry| entry.calls = Some(0));
+    assert_eq!((uncalled.status, uncalled.verdict), (Status::Error, Some(ProofVerdict::Unknown)));
+
+    let claims_to_pass = EntryReport { status: Status::Pass, ..with_calls(0, Budget::default()) };
+    let saved = serde_json::to_vec(&Report { entries: vec![claims_to_pass], ..Report::default() }).unwrap();
+    assert!(stored::parse(&saved).err().unwrap().to_string().contains("passes without figures"));
+}
+
+#[test]
+fn the_help_for_unsettled_threads_names_a_snippet_only_where_that_is_the_window() {
+    let mut entry = judged(Budget::default(), Host::default(), false);
+    assert!(entry.message.as_ref().unwrap().contains("wait for the work in `call`"));
+    entry.settings.watch = Some("step".to_owned());
+    judge(&mut entry, false);
+    let message = entry.message.unwrap();
+    assert!(message.contains("inside the function") && !message.contains("`call`"), "{message}");
+}
+
+#[test]
 fn threads_that_never_settle_cannot_pass_a_budget() {
     assert_eq!(judged(Budget::new([(Limit::Allocs, 2)]), host(), false).status, Status::Error);
     assert_eq!(judged(Budget::default(), host(), false).status, Status::Fail);

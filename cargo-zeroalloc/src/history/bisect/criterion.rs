@@ -49,7 +49,9 @@ impl Followed {
     /// The followed figures that cover the same calls on both sides.
     fn comparable(self, before: &EntryReport, after: &EntryReport) -> Vec<&'static Metric> {
         let base = Base::of(before);
-        Metric::with_total(self.limit).filter(|metric| movement::is_comparable(metric, &base, after)).collect()
+        Metric::with_total(self.limit)
+            .filter(|metric| movement::is_comparable(metric, &base, after))
+            .collect()
     }
 
     /// The followed figures that both sides have, and that can be compared.
@@ -180,5 +182,46 @@ impl Criterion {
                 format!("is {} than the good end{}", goal.find.word(), metric.unwrap_or_default())
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::watched::{Calls, watched};
+    use zeroalloc_config::Budget;
+
+    fn following(metric: Option<&str>) -> Goal {
+        Goal { find: Find::Worse, metric: metric.map(|name| Followed::from_str(name, false).unwrap()) }
+    }
+
+    fn tracked(tests: &[Calls<'_>]) -> EntryReport {
+        watched(Budget::NONE, tests)
+    }
+
+    #[test]
+    fn a_commit_that_only_changes_the_tests_is_never_bad() {
+        let good = tracked(&[("a", &[1, 0])]);
+        let commits = [
+            tracked(&[("a", &[1, 0]), ("added", &[1])]),
+            tracked(&[("replaced", &[1, 1])]),
+            tracked(&[("a", &[1, 1])]),
+            tracked(&[("a", &[2, 0]), ("added", &[1])]),
+        ];
+        let marks = |metric| commits.each_ref().map(|at| following(metric).criterion(&good, at).is_bad(at));
+        for metric in [None, Some("allocs"), Some("bytes"), Some("frees")] {
+            assert_eq!(marks(metric), [false, false, true, true].map(Some), "{metric:?}");
+        }
+        assert_eq!(marks(Some("total-allocs")), [None, None, Some(true), None]);
+        let can_compare = |metric| commits.each_ref().map(|at| following(metric).can_compare(&good, at));
+        assert_eq!(can_compare(Some("leaked-bytes")), [false, false, true, false]);
+        assert_eq!([can_compare(None), can_compare(Some("allocs"))], [[true; 4]; 2]);
+    }
+
+    #[test]
+    fn a_step_shows_no_total_that_covers_other_calls_than_the_bad_ends() {
+        let (step, goal) = (tracked(&[("a", &[1, 1])]), following(Some("allocs")));
+        assert_eq!(goal.figures(&step, &tracked(&[("a", &[3, 1])])), "allocations 2, worst call 1, 2 calls");
+        assert_eq!(goal.figures(&step, &tracked(&[("b", &[3, 1])])), "worst call 1, 2 calls");
     }
 }

@@ -11,9 +11,11 @@ pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Res
         return Ok(None);
     };
     let changes: Vec<_> = after.entries.iter().flat_map(|entry| &entry.site_changes).collect();
-    // A site can start to leak and allocate exactly as it did.
+    // Over different calls no site's count compares, so any of them may be the one that changed.
+    let has_other_calls = after.entries.iter().any(EntryReport::has_other_calls_than_base);
     let is_changed = |site: &&Site| match changes[..] {
-        [] => site.leaked_bytes.is_some_and(|bytes| bytes > 0),
+        // A site can start to leak and allocate exactly as it did.
+        [] => has_other_calls || site.leaked_bytes.is_some_and(|bytes| bytes > 0),
         _ => changes.iter().any(|change| change.covers(site)),
     };
     // For each file, the lines on the old side and on the new.

@@ -116,11 +116,9 @@ impl<'a> Bisector<'a> {
                 (Some(result), _) if any_fails => goal.follows_budget(&result),
                 // A figure that no entry has is an error, and not the lack of a change.
                 (Some(result), _) if !goal.can_follow(&result) => !any_has_figure,
-                (Some(result), Some(good)) => {
-                    self.at(good, &entry.name)?.is_ok_and(|at_good| {
-                        goal.separates(&at_good, &result) || !goal.can_compare(&at_good, &result)
-                    })
-                }
+                (Some(result), Some(good)) => self.at(good, &entry.name)?.is_ok_and(|at_good| {
+                    goal.separates(&at_good, &result) || !goal.can_compare(&at_good, &result)
+                }),
                 // Only the walk back can tell, and all entries share its builds.
                 (Some(_), None) => goal.seeks_movement(),
             };
@@ -138,7 +136,9 @@ impl<'a> Bisector<'a> {
         }
         Ok(match self.measured[commit].entries.get(name) {
             Some(PastEntry::Measured(entry)) => Ok(EntryReport::clone(entry)),
-            Some(PastEntry::Absent(reason) | PastEntry::Uncalled(reason) |  PastEntry::Unavailable(reason)) => Err(reason.clone()),
+            Some(
+                PastEntry::Absent(reason) | PastEntry::Uncalled(reason) | PastEntry::Unavailable(reason),
+            ) => Err(reason.clone()),
             None => Err("it was not measured".to_owned()),
         })
     }

@@ -10,7 +10,7 @@ pub use uncounted::{allowed_summary, warmup_note};
 
 use super::{Detail, comparison, device, proof, watch, wording};
 use crate::report::metric::{Bound, Evidence};
-use crate::report::{Change, EntryReport, Kind, Site, Status, movement};
+use crate::report::{Change, EntryReport, Kind, Site, SiteChange, Status, movement};
 use crate::support::text::{counted, size};
 use zeroalloc_config::Limit;
 
@@ -153,7 +153,18 @@ fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
         Evidence::OnDevice(kind) => site.kind == kind,
         Evidence::InFirstCall | Evidence::InWarmup | Evidence::Nowhere => false,
     };
-    broken_evidence(entry).any(counts_site) || made_worse(entry, site)
+    broken_evidence(entry).chain(unexplained_rises(entry)).any(counts_site) || made_worse(entry, site)
+}
+
+/// The sites that may account for figures that rose, where no site's own count can tell.
+///
+/// That is so when the sides made different calls, and no site is new.
+fn unexplained_rises(entry: &EntryReport) -> Vec<Evidence> {
+    if !entry.has_other_calls_than_base() || entry.site_changes.iter().any(SiteChange::is_new) {
+        return Vec::new();
+    }
+    let rises = movement::since_base(entry).into_iter().filter(|moved| moved.direction().is_gt());
+    rises.filter_map(|moved| Some(moved.metric.bound.as_ref()?.evidence)).collect()
 }
 
 fn made_worse(entry: &EntryReport, site: &Site) -> bool {

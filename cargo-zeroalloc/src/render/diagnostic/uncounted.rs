@@ -68,7 +68,8 @@ pub fn warmup_note(entry: &EntryReport) -> Option<String> {
     } else {
         format!("warm-up calls after the first made {allocs}")
     };
-    if !has_processes && let Some(call) = host.earliest_allocating_warmup_calls.iter().find(|&&call| call > 1) {
+    if !has_processes && let Some(call) = host.earliest_allocating_warmup_calls.iter().find(|&&call| call > 1)
+    {
         note += &format!(", first at warm-up call {call}");
     }
     if !entry.settings.has_limit(Limit::WarmupAllocs) {

@@ -150,7 +150,8 @@ fn section(diagnostic: &Diagnostic<'_>, report: &Report, options: &Options) -> O
 fn test_items(list: &TestList<'_>) -> String {
     let mut text = format!("- {}\n", prose(&list.heading));
     for test in &list.tests {
-        let target = if test.run.target.is_empty() { String::new() } else { format!(" ({})", code(&test.run.target)) };
+        let target =
+            if test.run.target.is_empty() { String::new() } else { format!(" ({})", code(&test.run.target)) };
         text += &format!("  - {}{target}: {}\n", code(&test.run.name), prose(&test.figures()));
     }
     text.extend(list.omission.iter().map(|omission| format!("  - {}\n", prose(omission))));

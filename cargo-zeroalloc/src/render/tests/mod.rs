@@ -2,6 +2,7 @@
 
 mod reports;
 mod saved;
+mod watched;
 
 use super::flame::{self, Weight};
 use super::{Detail, Format, bisection, json, render};

@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 const CALLS: u64 = 100;
-const BASE: &str = "1111111111111111111111111111111111111111";
-const HEAD: &str = "2222222222222222222222222222222222222222";
+pub const BASE: &str = "1111111111111111111111111111111111111111";
+pub const HEAD: &str = "2222222222222222222222222222222222222222";
 
 fn typed<T: DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
@@ -73,7 +73,7 @@ fn boxing(name: &str, budget: Value, allocs: u64) -> EntryReport {
     judged(name, json!({ "budget": budget }), json!({ "host": host(allocs), "sites": sites }))
 }
 
-fn report(commit: &str, entries: Vec<EntryReport>) -> Report {
+pub fn report(commit: &str, entries: Vec<EntryReport>) -> Report {
     let about = json!({
         "schema": 1, "tool": "0.1.0", "commit": commit, "toolchain": "rustc 1.95.0", "workspace": "engine",
         "entries": [],

@@ -2,7 +2,8 @@
 
 use super::metric::Measured;
 use super::{
-    Device, EntryReport, Host, Kind, Provenance, Report, Settings, Site, Status, TestRun, loosened, movement, test_run,
+    Device, EntryReport, Host, Kind, Provenance, Report, Settings, Site, Status, TestRun, loosened, movement,
+    test_run,
 };
 use serde::{Deserialize, Serialize};
 
@@ -361,3 +362,5 @@ fn site_changes<'a>(
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod watch_tests;
