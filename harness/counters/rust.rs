@@ -11,6 +11,9 @@ use zeroalloc_harness::recorder::{self, observe, Event, Origin, Recorder, Record
 
 pub const RECORDER: &dyn Recorder = Recording::<Counting>::RECORDER;
 
+// A watched program has no generated `main` to hand the recorder over.
+zeroalloc_harness::before_main!(|| zeroalloc_harness::watch::start_with(RECORDER));
+
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 

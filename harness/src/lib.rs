@@ -1,6 +1,7 @@
 //! The code that runs inside a measured process.
 //!
-//! The [`driver`] warms an entry up and opens a window around each call. A counter (one of the
+//! The [`driver`] warms an entry up and opens a window around each call, and [`mod@watch`] opens one
+//! around each call of a function in a program of the user's own. A counter (one of the
 //! crates under `counters/`, or [`Wrapped`]) hands every allocation to the [`recorder`]. What the
 //! tool and the process tell each other is in [`protocol`], and what differs between systems is in `sys`.
 //!
@@ -15,5 +16,6 @@ pub mod recorder;
 #[cfg(feature = "sources")]
 pub mod sources;
 mod sys;
+pub mod watch;
 
 pub use own_allocator::Wrapped;

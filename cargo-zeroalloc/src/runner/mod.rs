@@ -154,6 +154,7 @@ impl Runner<'_> {
             tracing: None,
             timer: None,
             device: None,
+            watching: None,
         }
     }
 

@@ -39,7 +39,7 @@ impl Counter for Libc {
 }
 
 #[cfg(target_arch = "x86_64")]
-const _: () = assert!(std::mem::size_of::<zeroalloc_harness::recorder::Thread>() <= 8);
+const _: () = assert!(std::mem::size_of::<zeroalloc_harness::recorder::Thread>() <= 16);
 
 #[cfg(target_arch = "x86_64")]
 std::arch::global_asm!(
@@ -47,6 +47,6 @@ std::arch::global_asm!(
     ".balign 8",
     ".globl zeroalloc_thread",
     ".hidden zeroalloc_thread",
-    "zeroalloc_thread: .zero 8",
+    "zeroalloc_thread: .zero 16",
     ".popsection",
 );

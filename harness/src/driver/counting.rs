@@ -8,7 +8,7 @@ use crate::protocol::{self, Failure, Figures, Measurement, Outcome, Request, Tal
 use crate::recorder::tracer::{Mark, TraceSetup};
 use crate::recorder::Recorder;
 use crate::sys::Activity;
-use crate::{own_allocator, sys};
+use crate::{own_allocator, watch};
 use std::time::Duration;
 
 pub(super) struct Counting {
@@ -59,6 +59,9 @@ impl Counting {
                 calls_file: &exchange::path(protocol::CALLS_FILE),
                 on_sampled: |trace| exchange::conclude(&Outcome::Sampled(decoded(Some(trace)))),
             });
+        }
+        if let Some(watching) = &request.watching {
+            watch::watch_with(recorder, watching, Some(request.warmup));
         }
         counting
     }
@@ -118,11 +121,7 @@ impl Counting {
             uncounted: Some(Uncounted {
                 input_allocs: self.input_allocs,
                 has_busy_thread: ending == Ending::Busy,
-                unhooked_libraries: if super::is_preloaded() {
-                    sys::unhooked_libraries()
-                } else {
-                    Vec::new()
-                },
+                unhooked_libraries: super::unhooked_libraries(),
             }),
         })
     }
@@ -153,7 +152,7 @@ impl Counting {
     }
 
     fn mark(&self, mark: Mark) {
-        if self.request.tracing.is_some() {
+        if self.request.tracing.is_some() || self.request.watching.is_some() {
             self.recorder.mark(mark);
         }
         if let Some(probe) = self.probe {

@@ -20,7 +20,7 @@ pub trait Probe: Sync {
 }
 
 /// Starts the probe, if the request asks for one. A trial ends the process here.
-pub(super) fn start(request: &Request) -> Option<&'static dyn Probe> {
+pub(crate) fn start(request: &Request) -> Option<&'static dyn Probe> {
     let is_trial = request.device.as_ref()?.is_trial;
     // SAFETY: only the probe exports this name, as a static of this type.
     let probe = unsafe { crate::sys::preloaded::<dyn Probe>(c"ZEROALLOC_PROBE") };
@@ -37,7 +37,7 @@ pub(super) fn start(request: &Request) -> Option<&'static dyn Probe> {
     Some(probe)
 }
 
-pub(super) fn finish(probe: &dyn Probe) -> Option<DeviceFindings> {
+pub(crate) fn finish(probe: &dyn Probe) -> Option<DeviceFindings> {
     findings(probe.finish())
 }
 

@@ -1,7 +1,7 @@
 //! The process's side of the files that it shares with the tool.
 
 use crate::protocol::{self, Failure, Outcome, Progress, Request, Wire};
-use crate::sys::{self, c_runtime::exit_at_once};
+use crate::sys::{self, c_runtime::exit_at_once, SharedFile};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::OnceLock;
@@ -19,16 +19,12 @@ static EXCHANGE: OnceLock<Exchange> = OnceLock::new();
 
 /// Reads the request, and gives the entry the environment that it would have had without the tool.
 pub(super) fn open() -> Request {
-    let Some((folder, message)) = read_request() else {
+    let Some((folder, message)) = read_request(protocol::FOLDER_VARIABLE) else {
         eprintln!("this is a harness binary; only `cargo zeroalloc` can run it");
         exit_at_once(NO_OUTCOME);
     };
     sys::die_with_parent();
-    static UNSHARED: AtomicU64 = AtomicU64::new(0);
-    let progress = sys::shared_word(&folder.join(protocol::PROGRESS_FILE)).unwrap_or(&UNSHARED);
-    EXCHANGE.get_or_init(|| Exchange { folder, process: std::process::id(), progress });
-
-    let Some(request) = Request::decode(&message) else { fail(Failure::UnknownRequest) };
+    let request = settle_in(folder, &message);
     std::env::remove_var(protocol::FOLDER_VARIABLE);
     match &request.own_preload {
         Some(libraries) => std::env::set_var(sys::PRELOAD_VARIABLE, libraries),
@@ -37,15 +33,40 @@ pub(super) fn open() -> Request {
     request
 }
 
-/// The shared folder, and the intact message in its request file.
-fn read_request() -> Option<(PathBuf, Vec<u8>)> {
-    let folder = PathBuf::from(std::env::var_os(protocol::FOLDER_VARIABLE)?);
+/// Reads the request of a watched program. Its children get the same one, so each process has a folder of its
+/// own, and the environment stays.
+pub(crate) fn open_beside_others() -> Request {
+    let own_folder = |(shared, message): (PathBuf, Vec<u8>)| {
+        // A process keeps its id when it executes another program.
+        let mut candidates = (0..).map(|attempt| shared.join(format!("{}-{attempt}", std::process::id())));
+        let folder = candidates.find(|folder| !folder.exists())?;
+        std::fs::create_dir(&folder).ok()?;
+        Some((folder, message))
+    };
+    let Some((folder, message)) = read_request(protocol::WATCH_VARIABLE).and_then(own_folder) else {
+        eprintln!("could not use the folder that {} names", protocol::WATCH_VARIABLE);
+        exit_at_once(NO_OUTCOME);
+    };
+    settle_in(folder, &message)
+}
+
+fn settle_in(folder: PathBuf, request: &[u8]) -> Request {
+    static UNSHARED: AtomicU64 = AtomicU64::new(0);
+    let file = SharedFile::open(&folder.join(protocol::PROGRESS_FILE)).ok();
+    let progress = file.and_then(|file| Box::leak(Box::new(file)).words().first()).unwrap_or(&UNSHARED);
+    EXCHANGE.get_or_init(|| Exchange { folder, process: std::process::id(), progress });
+    Request::decode(request).unwrap_or_else(|| fail(Failure::UnknownRequest))
+}
+
+/// The folder that the variable names, and the intact message in its request file.
+fn read_request(variable: &str) -> Option<(PathBuf, Vec<u8>)> {
+    let folder = PathBuf::from(std::env::var_os(variable)?);
     let message = std::fs::read(folder.join(protocol::REQUEST_FILE)).ok()?;
     protocol::is_intact(&message).then_some((folder, message))
 }
 
 /// The path of one of the shared files.
-pub(super) fn path(file: &str) -> PathBuf {
+pub(crate) fn path(file: &str) -> PathBuf {
     EXCHANGE.get().map(|exchange| exchange.folder.join(file)).unwrap_or_default()
 }
 
@@ -62,13 +83,24 @@ pub fn fail(failure: Failure) -> ! {
     conclude(&Outcome::Failed(failure))
 }
 
-/// Writes the outcome and ends the process. The first thread to get here decides it.
-pub(super) fn conclude(outcome: &Outcome) -> ! {
-    static CONCLUDING: AtomicBool = AtomicBool::new(false);
+/// Whether this is the process that read the request, and not a child of `fork`.
+pub(crate) fn is_own_process() -> bool {
+    EXCHANGE.get().map(|exchange| exchange.process) == Some(std::process::id())
+}
+
+/// Writes the outcome and ends the process.
+pub(crate) fn conclude(outcome: &Outcome) -> ! {
     // A forked child that runs on in the loop has no say.
-    if EXCHANGE.get().map(|exchange| exchange.process) != Some(std::process::id()) {
+    if !is_own_process() {
         exit_at_once(NO_OUTCOME);
     }
+    record(outcome);
+    exit_at_once(0)
+}
+
+/// Writes the outcome of a process that is about to end. The first thread to get here decides it.
+pub(crate) fn record(outcome: &Outcome) {
+    static CONCLUDING: AtomicBool = AtomicBool::new(false);
     if CONCLUDING.swap(true, Relaxed) {
         loop {
             std::thread::park();
@@ -78,5 +110,4 @@ pub(super) fn conclude(outcome: &Outcome) -> ! {
         eprintln!("could not write the results: {error}");
         exit_at_once(NO_OUTCOME);
     }
-    exit_at_once(0)
 }

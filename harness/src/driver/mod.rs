@@ -1,8 +1,8 @@
 //! What generated code calls: it reads the request, proves the counter, and runs one entry.
 
 mod counting;
-mod device;
-mod exchange;
+pub(crate) mod device;
+pub(crate) mod exchange;
 mod executor;
 pub mod inspect;
 mod panics;
@@ -59,9 +59,12 @@ impl Counter {
     }
 }
 
-/// Whether the libc counter is in the process.
-fn is_preloaded() -> bool {
-    matches!(Counter::preloaded(), Counter::Preloaded(Some(_)))
+/// The libraries that bypass the libc counter, if that is in the process.
+pub(crate) fn unhooked_libraries() -> Vec<String> {
+    match Counter::preloaded() {
+        Counter::Preloaded(Some(_)) => sys::unhooked_libraries(),
+        _ => Vec::new(),
+    }
 }
 
 /// A harness binary's `main`. `entries` pairs each entry's number with its generated function.
@@ -97,7 +100,7 @@ pub fn main(stamp: &str, counter: Counter, entries: &[(u64, EntryPoint)]) -> ! {
 }
 
 /// The counter's recorder, once it has passed its self-checks.
-fn checked_recorder(counter: Counter, request: &Request) -> &'static dyn Recorder {
+pub(crate) fn checked_recorder(counter: Counter, request: &Request) -> &'static dyn Recorder {
     let (recorder, sees_c) = match counter {
         Counter::Preloaded(recorder) => (recorder.unwrap_or_else(|| fail(Failure::PreloadMissing)), true),
         Counter::Linked(recorder) => (recorder, false),

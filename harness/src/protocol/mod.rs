@@ -22,6 +22,7 @@ mod progress;
 mod tests;
 mod trace;
 mod undone;
+mod watch;
 
 pub use codec::{is_intact, take_frame, FrameWriter, Wire};
 pub use device::*;
@@ -29,6 +30,7 @@ pub use figures::{Figures, Tally, WarmupFigures};
 pub use progress::{Progress, Step};
 pub use trace::*;
 pub use undone::*;
+pub use watch::*;
 
 /// The version of this protocol. Archives record it, because their binaries go on speaking it.
 pub const VERSION: u32 = 2;
@@ -65,6 +67,7 @@ wire! {
         /// Time the calls instead of counting.
         pub timer: Option<Timer>,
         pub device: Option<DeviceRequest>,
+        pub watching: Option<Watching>,
     }
 
     /// How to time the calls.
@@ -98,6 +101,7 @@ wire! {
         Timed(times: Times),
         ProbeWorks,
         Failed(failure: Failure),
+        Watched(outcome: WatchOutcome),
     }
 
     /// What a counted process found.

@@ -7,14 +7,21 @@
 mod ledger;
 mod slots;
 pub mod tracer;
+pub mod watcher;
 
 pub use crate::protocol::Origin;
+pub use ledger::{Holding, Unit};
 pub use slots::{Slot, SLOTS};
 
-use crate::protocol::Tally;
+use crate::protocol::{Ending, Tally};
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tracer::TraceSetup;
+use watcher::{Call, WatchSetup, Watchpoint};
+
+/// Whether the tracer or the watcher wants to hear of events. A process has at most one of them.
+static LISTENING: AtomicBool = AtomicBool::new(false);
 
 /// One request to an allocator.
 #[derive(Clone, Copy)]
@@ -64,7 +71,10 @@ pub struct Thread {
     /// The slot's index plus one, or 0 before the thread's first event.
     slot: Cell<u32>,
     busy: Cell<Busy>,
+    /// Whether it runs a harness binary's snippets, or is a watched program's main thread.
     is_caller: Cell<bool>,
+    /// The head of its list of watched calls.
+    innermost: Cell<*const Call>,
 }
 
 impl Thread {
@@ -97,7 +107,7 @@ pub trait Counter: 'static {
         // A constant with no destructor: reading it never allocates, and works while a thread ends.
         thread_local! {
             static THREAD: Thread = const {
-                Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false) }
+                Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false), innermost: Cell::new(std::ptr::null()) }
             };
         }
         // Only the address is taken inside `with`, which the compiler may decline to inline.
@@ -132,16 +142,40 @@ pub fn observe<C: Counter>(event: Event, perform: impl FnOnce(Option<Slot>) -> *
             }
             let slot = thread.slot();
             C::add(slot, event);
-            let traced = tracer::is_on().then(|| tracer::before(thread, event));
+            let replaced = LISTENING.load(Relaxed).then(|| before(thread, event));
             thread.busy.set(Busy::Allocating);
             let block = perform(Some(slot));
             thread.busy.set(Busy::No);
-            if let Some(replaced) = traced {
-                tracer::after(thread, event, replaced, block as usize);
+            if let Some(replaced) = replaced {
+                after(thread, event, replaced, block as usize);
             }
             block
         },
     )
+}
+
+/// The block that an event frees or resizes, as the one who listens knew it.
+enum Replaced {
+    Traced(Option<ledger::Block>),
+    Watched(&'static watcher::Watcher, Option<watcher::Block>),
+}
+
+#[cold]
+#[inline(never)]
+fn before(thread: &Thread, event: Event) -> Replaced {
+    match watcher::active() {
+        Some(watcher) => Replaced::Watched(watcher, watcher.before(thread, event)),
+        None => Replaced::Traced(tracer::before(thread, event)),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn after(thread: &Thread, event: Event, replaced: Replaced, address: usize) {
+    match replaced {
+        Replaced::Watched(watcher, block) => watcher.after(thread, event, block, address),
+        Replaced::Traced(block) => tracer::after(thread, event, block, address),
+    }
 }
 
 /// The interface to a recorder, which may live in a preloaded library. No owned memory crosses it,
@@ -157,10 +191,15 @@ pub trait Recorder: Sync {
     fn stop_counting_caller(&self);
     /// Starts to keep stacks and lifetimes, and takes the thread that asks for the calling thread.
     fn start_trace(&self, setup: &TraceSetup<'_>);
-    /// Tells the trace where one call ends or the next begins.
+    /// Tells the trace, or the watcher, where one call ends or the next begins.
     fn mark(&self, mark: tracer::Mark);
     /// The encoded [`crate::protocol::Trace`], or nothing if the calls file could not be written.
     fn finish_trace(&self) -> Option<&'static [u8]>;
+    /// Starts to follow the calls of watched functions, and says whether it could.
+    fn start_watching(&self, setup: &WatchSetup<'_>) -> bool;
+    /// Opens a watched call, or a further poll of it, on the thread that asks.
+    fn enter(&self, point: &Watchpoint, call: &Call);
+    fn leave(&self, call: &Call, ending: Ending);
 }
 
 /// The [`Recorder`] over the counter `C`.
@@ -200,10 +239,42 @@ impl<C: Counter> Recorder for Recording<C> {
     }
 
     fn mark(&self, mark: tracer::Mark) {
-        C::with_thread(|thread| thread.while_busy(Busy::Recording, || tracer::mark(mark)));
+        match watcher::active() {
+            Some(watcher) => watcher.mark(mark),
+            None => C::with_thread(|thread| thread.while_busy(Busy::Recording, || tracer::mark(mark))),
+        }
     }
 
     fn finish_trace(&self) -> Option<&'static [u8]> {
         C::with_thread(|thread| thread.while_busy(Busy::Recording, tracer::finish))
+    }
+
+    fn start_watching(&self, setup: &WatchSetup<'_>) -> bool {
+        C::with_thread(|thread| {
+            if watcher::active().is_none() {
+                thread.is_caller.set(true);
+            }
+            let has_started = thread.while_busy(Busy::Recording, || watcher::start(setup));
+            LISTENING.store(has_started, Relaxed);
+            has_started
+        })
+    }
+
+    fn enter(&self, point: &Watchpoint, call: &Call) {
+        if let Some(watcher) = watcher::active() {
+            C::with_thread(
+                #[inline(always)]
+                |thread| watcher.enter(thread, point, call),
+            );
+        }
+    }
+
+    fn leave(&self, call: &Call, ending: Ending) {
+        if let Some(watcher) = watcher::active() {
+            C::with_thread(
+                #[inline(always)]
+                |thread| watcher.leave(thread, call, ending),
+            );
+        }
     }
 }

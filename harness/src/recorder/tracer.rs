@@ -2,7 +2,7 @@
 //! the unwinder may take the dynamic loader's.
 
 use super::ledger::{Block, Ledger};
-use super::{Busy, Event, Thread};
+use super::{Busy, Event, Thread, LISTENING};
 use crate::protocol::{Tracing, Wire};
 use crate::sys::{self, unwind};
 use std::ops::Range;
@@ -35,7 +35,7 @@ pub enum Mark {
 }
 
 // Copies of the ledger's state, which threads read without its lock.
-static ON: AtomicBool = AtomicBool::new(false);
+
 static STACKS_ON_CALLER: AtomicBool = AtomicBool::new(false);
 static STACKS_ON_OTHERS: AtomicBool = AtomicBool::new(false);
 static WHOLE_STACKS: AtomicBool = AtomicBool::new(false);
@@ -45,23 +45,18 @@ fn with_ledger<R>(work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
     LEDGER.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(work)
 }
 
-#[inline(always)]
-pub(super) fn is_on() -> bool {
-    ON.load(Relaxed)
-}
-
 pub(super) fn start(setup: &TraceSetup<'_>) {
     let ledger = Ledger::new(setup);
     WHOLE_STACKS.store(ledger.needs_every_frame(), Relaxed);
     *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(ledger);
     // A sample follows no block from before the first call.
-    ON.store(!matches!(setup.tracing, Tracing::Sample(_)), Relaxed);
+    LISTENING.store(!matches!(setup.tracing, Tracing::Sample(_)), Relaxed);
     sys::run_in_forked_children(stop_tracing);
 }
 
 /// Keeps a child of `fork` off the lock, which it may inherit from a thread that it does not have.
 extern "C" fn stop_tracing() {
-    ON.store(false, Relaxed);
+    LISTENING.store(false, Relaxed);
 }
 
 pub(super) fn mark(mark: Mark) {
@@ -72,15 +67,14 @@ pub(super) fn mark(mark: Mark) {
 }
 
 fn publish(ledger: &Ledger) {
-    ON.store(ledger.is_listening(), Relaxed);
+    LISTENING.store(ledger.is_listening(), Relaxed);
     STACKS_ON_CALLER.store(ledger.counts(true) || ledger.follows_inputs(), Relaxed);
     STACKS_ON_OTHERS.store(ledger.counts(false), Relaxed);
 }
 
 /// Runs before the allocator serves an event, and returns the block that a resize replaces.
 /// A block must leave the ledger now, while no other thread can be given its address.
-#[cold]
-#[inline(never)]
+#[inline(always)]
 pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
     thread.while_busy(Busy::Recording, || match event {
         Event::Allocate { .. } => None,
@@ -93,8 +87,7 @@ pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
 }
 
 /// Runs after the allocator has served an event, and records the block at `address` with its stack.
-#[cold]
-#[inline(never)]
+#[inline(always)]
 pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, address: usize) {
     if matches!(event, Event::Free { .. }) {
         return;
@@ -126,14 +119,14 @@ pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, addr
 
 /// Makes `cut` a block of its own, ahead of the unmapping of part of the mapping at `start`.
 pub fn split(thread: &Thread, start: usize, cut: Range<usize>) {
-    if is_on() {
+    if LISTENING.load(Relaxed) {
         thread.while_busy(Busy::Recording, || with_ledger(|ledger| ledger.split(start, cut)));
     }
 }
 
 /// Ends tracing, and returns the encoded trace.
 pub(super) fn finish() -> Option<&'static [u8]> {
-    ON.store(false, Relaxed);
+    LISTENING.store(false, Relaxed);
     let ledger = LEDGER.lock().unwrap_or_else(PoisonError::into_inner).take()?;
     let mut trace = ledger.close().ok()?;
     trace.modules = sys::loaded_modules();

@@ -6,6 +6,13 @@ extern "C" {
     pub(crate) fn realloc(block: *mut u8, size: usize) -> *mut u8;
     pub(crate) fn free(block: *mut u8);
     fn _exit(status: i32) -> !;
+    fn atexit(handler: extern "C" fn()) -> i32;
+}
+
+/// Has `handler` called when the process exits in the ordinary way.
+pub(crate) fn run_at_exit(handler: extern "C" fn()) {
+    // SAFETY: registering a handler has no preconditions.
+    unsafe { atexit(handler) };
 }
 
 /// Ends the process, and runs no destructor or exit handler: one could wait for ever on a thread

@@ -3,8 +3,7 @@
 use super::OtherThreads;
 use crate::protocol::Module;
 use std::ffi::CStr;
-use std::path::Path;
-use std::sync::atomic::AtomicU64;
+use std::fs::File;
 
 /// Nothing is preloaded.
 ///
@@ -35,7 +34,11 @@ pub(crate) fn unhooked_libraries() -> Vec<String> {
 /// There is no `fork`.
 pub(crate) fn run_in_forked_children(_handler: extern "C" fn()) {}
 
-/// No word is shared, so the tool cannot say in which call a process died.
-pub(crate) fn shared_word(_path: &Path) -> Option<&'static AtomicU64> {
-    None
+/// No file is mapped, so the tool cannot say in which call a process died, and nothing can be watched.
+pub(crate) fn map_file(_file: &File, _length: usize) -> std::io::Result<*mut u8> {
+    Err(std::io::ErrorKind::Unsupported.into())
 }
+
+/// # Safety
+/// There is no requirement. It is `unsafe` because the function that it stands in for is.
+pub(crate) unsafe fn unmap_file(_start: *mut u8, _length: usize) {}

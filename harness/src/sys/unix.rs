@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::Path;
-use std::sync::atomic::AtomicU64;
 
 type ForkHandler = Option<extern "C" fn()>;
 
 extern "C" {
+    #[cfg(target_pointer_width = "64")]
     fn mmap(at: *mut u8, length: usize, protection: i32, flags: i32, file: i32, offset: i64) -> *mut u8;
+    fn munmap(at: *mut u8, length: usize) -> i32;
     fn pthread_atfork(before: ForkHandler, in_parent: ForkHandler, in_child: ForkHandler) -> i32;
 }
 
@@ -18,22 +18,49 @@ pub(crate) fn run_in_forked_children(handler: extern "C" fn()) {
     unsafe { pthread_atfork(None, None, Some(handler)) };
 }
 
-/// The first eight bytes of a file, mapped so that each store outlives any kind of death.
-pub(crate) fn shared_word(path: &Path) -> Option<&'static AtomicU64> {
+/// Maps the first bytes of a file for reading and writing.
+#[cfg(target_pointer_width = "64")]
+pub(crate) fn map_file(file: &File, length: usize) -> std::io::Result<*mut u8> {
     const PROT_READ_WRITE: i32 = 3;
     const MAP_SHARED: i32 = 1;
-    const MAP_FAILED: *mut u8 = usize::MAX as *mut u8;
-
-    // On 32-bit systems the width of `mmap`'s offset depends on the C library.
-    if cfg!(not(target_pointer_width = "64")) {
-        return None;
-    }
-    let file = File::options().read(true).write(true).open(path).ok()?;
     // SAFETY: a new mapping at an address of the kernel's choice disturbs no memory.
-    let word = unsafe { mmap(std::ptr::null_mut(), 8, PROT_READ_WRITE, MAP_SHARED, file.as_raw_fd(), 0) };
-    if word == MAP_FAILED {
-        return None;
+    mapped(unsafe { mmap(std::ptr::null_mut(), length, PROT_READ_WRITE, MAP_SHARED, file.as_raw_fd(), 0) })
+}
+
+/// On 32-bit systems the offset's width and alignment depend on the C library. Three zero words are an
+/// offset of 0 in each of those forms.
+#[cfg(not(target_pointer_width = "64"))]
+pub(crate) fn map_file(file: &File, length: usize) -> std::io::Result<*mut u8> {
+    const PROT_READ_WRITE: i32 = 3;
+    const MAP_SHARED: i32 = 1;
+    extern "C" {
+        fn mmap(
+            at: *mut u8,
+            length: usize,
+            protection: i32,
+            flags: i32,
+            file: i32,
+            _: u32,
+            _: u32,
+            _: u32,
+        ) -> *mut u8;
     }
-    // SAFETY: the tool wrote eight bytes there. The mapping is page-aligned and never removed.
-    Some(unsafe { &*word.cast() })
+    let file = file.as_raw_fd();
+    // SAFETY: a new mapping at an address of the kernel's choice disturbs no memory.
+    mapped(unsafe { mmap(std::ptr::null_mut(), length, PROT_READ_WRITE, MAP_SHARED, file, 0, 0, 0) })
+}
+
+fn mapped(start: *mut u8) -> std::io::Result<*mut u8> {
+    const MAP_FAILED: *mut u8 = usize::MAX as *mut u8;
+    if start == MAP_FAILED {
+        return Err(std::io::Error::last_os_error());
+    }
+    Ok(start)
+}
+
+/// # Safety
+/// [`map_file`] gave this range, and nothing uses it any more.
+pub(crate) unsafe fn unmap_file(start: *mut u8, length: usize) {
+    // SAFETY: the caller vouches for the range.
+    unsafe { munmap(start, length) };
 }

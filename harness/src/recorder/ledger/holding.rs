@@ -3,7 +3,7 @@
 use crate::protocol::Retention;
 
 #[derive(Default)]
-pub(super) struct Holding {
+pub struct Holding {
     blocks: u64,
     bytes: u64,
     /// The most that the site has held.
@@ -19,14 +19,14 @@ pub(super) struct Holding {
 
 /// What a site's record is kept in.
 #[derive(Clone, Copy)]
-pub(super) enum Unit {
+pub enum Unit {
     Blocks,
     Bytes,
 }
 
 impl Holding {
     /// Adds a block. `measured_call` is counted from 0 without the warm-up.
-    pub(super) fn add(&mut self, size: u64, unit: Unit, measured_call: Option<u64>) {
+    pub fn add(&mut self, size: u64, unit: Unit, measured_call: Option<u64>) {
         self.blocks += 1;
         self.bytes += size;
         let held = match unit {
@@ -40,18 +40,18 @@ impl Holding {
         }
     }
 
-    pub(super) fn remove(&mut self, size: u64, from_call: u32) {
+    pub fn remove(&mut self, size: u64, from_call: u32) {
         self.blocks = self.blocks.saturating_sub(1);
         self.bytes = self.bytes.saturating_sub(size);
         self.newest_freed = self.newest_freed.max(Some(from_call));
     }
 
     /// Notes a block that is live after the last call.
-    pub(super) fn survives(&mut self, from_call: u32) {
+    pub fn survives(&mut self, from_call: u32) {
         self.oldest_live = Some(self.oldest_live.map_or(from_call, |oldest| oldest.min(from_call)));
     }
 
-    pub(super) fn retention(&self, measured_calls: u64) -> Retention {
+    pub fn retention(&self, measured_calls: u64) -> Retention {
         let is_recent = self.record_call.is_some_and(|call| call >= measured_calls / 2);
         if self.record_calls >= 2 && is_recent {
             Retention::Rising

@@ -6,21 +6,24 @@ mod holding;
 mod tests;
 mod word_map;
 
+pub use holding::{Holding, Unit};
+pub(super) use word_map::WordMap;
+
 use super::tracer::{Mark, TraceSetup};
 use super::Event;
 use crate::protocol::{Origin, Requests, Tally, Trace, TracedSite, Tracing};
 use crate::sys::unwind::Condensed;
 use call_log::CallLog;
-use holding::{Holding, Unit};
+
 use std::hash::Hasher;
 use std::io;
 use std::ops::Range;
-use word_map::{WordHasher, WordMap};
+use word_map::WordHasher;
 
 /// How many stacks are kept whole. Recursion can make endless variety, so later ones are cut.
-const MOST_WHOLE_STACKS: usize = 20_000;
+pub(super) const MOST_WHOLE_STACKS: usize = 20_000;
 /// How many of its innermost frames a cut stack keeps.
-const CUT_STACK_FRAMES: usize = 12;
+pub(super) const CUT_STACK_FRAMES: usize = 12;
 
 /// A live block of memory.
 #[derive(Clone, Copy)]

@@ -1,0 +1,171 @@
+//! Charges each request of the allocator to the calls that are open. One outside them all takes no stack.
+
+use super::{open_calls, Block, Watch, Watcher};
+use crate::protocol::{Acquired, Charge, Count, Origin, Record, Released, Tally};
+use crate::recorder::{Busy, Event, Thread};
+use crate::sys::{self, unwind};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The calls for which a request goes in the journal.
+type Charges<'a> = Vec<(&'a Watch, Charge)>;
+
+/// A request for memory that the allocator has answered.
+struct Answered {
+    size: u64,
+    origin: Origin,
+    /// The address that a resize was given.
+    old_address: Option<usize>,
+    /// 0 if the request failed. It counts all the same.
+    address: usize,
+}
+
+impl Watcher {
+    /// Runs before the allocator serves an event, and returns the block that it frees or resizes.
+    /// That must leave the books now, while no other thread can be given its address.
+    pub(in crate::recorder) fn before(&self, thread: &Thread, event: Event) -> Option<Block> {
+        match event {
+            Event::Resize { address, .. } | Event::Free { address } if self.has_blocks.load(Relaxed) => {
+                self.with_blocks(thread, |blocks| Ok(blocks.take(address)))?
+            }
+            _ => None,
+        }
+    }
+
+    /// Runs after the allocator has served an event with the block at `address`.
+    pub(in crate::recorder) fn after(
+        &self,
+        thread: &Thread,
+        event: Event,
+        old: Option<Block>,
+        address: usize,
+    ) {
+        let is_in_no_call = thread.innermost.get().is_null() && self.of_all_threads.is_empty();
+        if is_in_no_call && old.is_none() && self.later_watches() == 0 {
+            return;
+        }
+        thread.while_busy(Busy::Recording, || {
+            let (size, origin, old_address) = match event {
+                Event::Allocate { size, origin } => (size as u64, origin, None),
+                Event::Resize { address, size, origin } => (size as u64, origin, Some(address)),
+                Event::Free { .. } => return self.freed(thread, old),
+            };
+            self.allocated(thread, &Answered { size, origin, old_address, address }, old);
+        });
+    }
+
+    /// The watches to which a block that is allocated now is part of the set-up.
+    fn later_watches(&self) -> u64 {
+        if self.asked.follows_setup {
+            self.unmeasured.load(Relaxed)
+        } else {
+            0
+        }
+    }
+
+    /// Adds the tally to each open call that is past its sample, and returns the others.
+    fn charge(&self, thread: &Thread, tally: Tally) -> Charges<'_> {
+        let mut charges = Charges::new();
+        let is_forked = self.is_forked.load(Relaxed);
+        for call in open_calls(thread) {
+            let Some(watch) = call.watch.get() else { continue };
+            if !is_forked && watch.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok() {
+                call.is_in_journal.set(true);
+                charges.push((watch, Charge { call: call.number.get(), on_caller: true }));
+            } else {
+                call.untraced.set(Some(call.untraced.get().unwrap_or_default() + tally));
+            }
+        }
+        if self.asked.ignores_main_thread && thread.is_caller.get() {
+            return charges;
+        }
+        for watch in self.of_all_threads.iter().map(|&index| &self.watches[index]) {
+            if watch.open_calls.load(Relaxed) > 0 && !open_calls(thread).any(|call| call.is_of(watch)) {
+                charges.push((watch, Charge { call: latest_call(watch), on_caller: false }));
+            }
+        }
+        charges
+    }
+
+    fn freed(&self, thread: &Thread, old: Option<Block>) {
+        let charges = self.charge(thread, Tally { frees: 1, ..Tally::default() });
+        let owners = old.map_or(0, |block| block.owners);
+        if charges.is_empty() && owners == 0 {
+            return;
+        }
+        self.with_blocks(thread, |blocks| {
+            for watch in self.watches.iter().take_while(|watch| watch.bit() != 0) {
+                let charge = charges.iter().find(|(charged, _)| charged.index == watch.index);
+                if charge.is_some() || owners & watch.bit() != 0 {
+                    blocks.journal.append(&Record::Released(Released {
+                        watch: watch.index as u64,
+                        former: Block::to(old, watch.bit()),
+                        begun: watch.row.get(Count::Begun),
+                        charge: charge.map(|(_, charge)| *charge),
+                    }))?;
+                }
+            }
+            Ok(())
+        });
+    }
+
+    fn allocated(&self, thread: &Thread, answered: &Answered, old: Option<Block>) {
+        let Answered { size, origin, old_address, address } = *answered;
+        let reallocs = old_address.is_some().into();
+        let charges = self.charge(thread, Tally { allocs: 1, reallocs, bytes: size, frees: 0 });
+        let later_watches = self.later_watches();
+        if charges.is_empty() && old.is_none() && later_watches == 0 {
+            return;
+        }
+        let stack = if charges.is_empty() { None } else { self.stack(thread) };
+        self.with_blocks(thread, |blocks| {
+            let mut block = match old {
+                Some(block) => block,
+                None => Block { number: blocks.next_number(), size, owners: 0, later_watches },
+            };
+            for (&(watch, charge), stack) in charges.iter().zip(stack.into_iter().cycle()) {
+                block.owners |= watch.bit();
+                blocks.journal.append(&Record::Acquired(Acquired {
+                    watch: watch.index as u64,
+                    charge,
+                    stack,
+                    origin,
+                    size,
+                    block: (address != 0).then_some(block.number),
+                    resized: old_address.map(|_| Block::to(old, watch.bit())),
+                }))?;
+            }
+            // Growth between measured calls is no part of the set-up.
+            if later_watches != 0 {
+                block.size = size;
+            }
+            if address != 0 {
+                blocks.keep(address, block);
+            } else if let (Some(old_address), Some(unchanged)) = (old_address, old) {
+                blocks.keep(old_address, unchanged);
+            }
+            Ok(())
+        });
+    }
+
+    /// The number of the thread's current stack. The unwinder and the list of modules take the dynamic
+    /// loader's lock, and so are used outside the watcher's.
+    fn stack(&self, thread: &Thread) -> Option<u64> {
+        let mut frames = unwind::Frames::new();
+        if self.asked.needs_every_frame {
+            frames.lift_limit();
+        }
+        unwind::capture(&mut frames);
+        if let Some(number) = self.with_blocks(thread, |blocks| Ok(blocks.find_stack(frames.as_slice())))? {
+            return Some(number);
+        }
+        let modules = sys::loaded_modules();
+        self.with_blocks(thread, |blocks| blocks.add_stack(frames.as_slice(), modules))
+    }
+}
+
+/// The number of the latest call that counts.
+fn latest_call(watch: &Watch) -> u64 {
+    let limit =
+        watch.asked.iterations.map(|iterations| watch.row.get(Count::Warmup).saturating_add(iterations));
+    watch.row.get(Count::Begun).min(limit.unwrap_or(u64::MAX)).saturating_sub(1)
+}

@@ -1,0 +1,120 @@
+//! Starts watching in a program whose `main` is the user's own.
+//!
+//! It is done ahead of `main`. At the first call, the program's allocator may be refusing requests, or
+//! counting them for a test of its own.
+
+use super::RECORDER;
+use crate::driver::{self, device, exchange, fail, Counter, Probe};
+use crate::protocol::{self, Failure, Outcome, WatchOutcome};
+use crate::recorder::watcher::WatchSetup;
+use crate::recorder::{Plain, Recorder, Recording};
+use crate::{own_allocator, sys};
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::OnceLock;
+
+static STARTED: AtomicBool = AtomicBool::new(false);
+static PROBE: OnceLock<&'static dyn Probe> = OnceLock::new();
+
+/// Starts with the preloaded counter, or with the program's own allocator. With neither, the `rust`
+/// counter may yet call [`start_with`].
+pub fn start() {
+    if STARTED.load(Relaxed) || !is_requested() {
+        return;
+    }
+    // An allocator of the program's own shows itself by serving a request.
+    drop(std::hint::black_box(Box::new(0u8)));
+    if let Counter::Preloaded(Some(recorder)) = Counter::preloaded() {
+        begin(Counter::Preloaded(Some(recorder)));
+    } else if own_allocator::in_use() {
+        start_with(Recording::<Plain>::RECORDER);
+    }
+}
+
+/// Starts with a counter that is linked into the program.
+pub fn start_with(recorder: &'static dyn Recorder) {
+    if is_requested() {
+        begin(Counter::Linked(recorder));
+    }
+}
+
+/// For a call that finds nothing started: one from another constructor, or in a process that has no counter
+/// or no request.
+#[cold]
+#[inline(never)]
+pub(super) fn start_late() -> Option<&'static dyn Recorder> {
+    static TRIED: AtomicBool = AtomicBool::new(false);
+    if TRIED.load(Relaxed) || TRIED.swap(true, Relaxed) {
+        return None;
+    }
+    start();
+    match std::env::var_os(protocol::WATCH_VARIABLE) {
+        Some(folder) if folder == protocol::WATCH_OFF => {}
+        Some(_) => begin(Counter::Preloaded(None)),
+        None => drop(note_missed_call()),
+    }
+    RECORDER.get().copied()
+}
+
+fn is_requested() -> bool {
+    std::env::var_os(protocol::WATCH_VARIABLE).is_some_and(|folder| folder != protocol::WATCH_OFF)
+}
+
+/// Tells the tool of a child process whose environment was cleared.
+fn note_missed_call() -> std::io::Result<()> {
+    let mut path = std::env::current_exe()?.into_os_string();
+    path.push(protocol::MISSED_SUFFIX);
+    std::fs::File::options().append(true).open(path)?.write_all(b"\n")
+}
+
+fn begin(counter: Counter) {
+    // The allocator that this uses may itself call a watched function.
+    if STARTED.swap(true, Relaxed) {
+        return;
+    }
+    let request = exchange::open_beside_others();
+    let Some(watching) = &request.watching else { fail(Failure::UnknownRequest) };
+    let recorder = match (device::start(&request), counter) {
+        (Some(probe), _) => PROBE.get_or_init(|| probe).recorder(),
+        (None, Counter::Linked(_)) if watching.is_preloaded => fail(Failure::PreloadMissing),
+        (None, Counter::Preloaded(None)) if !watching.is_preloaded => fail(Failure::AllocatorNotWrapped),
+        (None, counter) => driver::checked_recorder(counter, &request),
+    };
+    watch_with(recorder, watching, None);
+    sys::c_runtime::run_at_exit(at_exit);
+}
+
+/// Starts the recorder on the request's watches. With a harness binary's snippet, `snippet_warmup` is
+/// the number of its warm-up calls.
+pub(crate) fn watch_with(
+    recorder: &'static dyn Recorder,
+    watching: &protocol::Watching,
+    snippet_warmup: Option<u64>,
+) {
+    let executable = std::env::current_exe().unwrap_or_default().to_string_lossy().into_owned();
+    let setup = WatchSetup {
+        watching,
+        process: &protocol::Process { executable, own_allocator: own_allocator::in_use() },
+        folder: &exchange::path(""),
+        snippet_warmup,
+        on_enough: || exchange::conclude(&outcome(true)),
+    };
+    if !recorder.start_watching(&setup) {
+        fail(Failure::Harness("could not map a file for the results; is the disk full?".into()));
+    }
+    super::report_to(recorder);
+}
+
+extern "C" fn at_exit() {
+    if exchange::is_own_process() {
+        exchange::record(&outcome(false));
+    }
+}
+
+fn outcome(was_stopped: bool) -> Outcome {
+    Outcome::Watched(WatchOutcome {
+        was_stopped,
+        unhooked_libraries: driver::unhooked_libraries(),
+        device: PROBE.get().and_then(|probe| device::finish(*probe)),
+    })
+}
