@@ -4,6 +4,8 @@ mod cargo;
 mod codegen;
 mod dep_info;
 mod freshness;
+#[allow(dead_code, unused_imports)]
+mod functions;
 mod messages;
 mod package_build;
 mod registry;

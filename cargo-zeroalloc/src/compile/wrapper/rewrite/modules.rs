@@ -19,7 +19,8 @@ pub struct Module {
     /// Where code can be added: before an inline module's closing brace, or at the end of the file.
     end: usize,
     is_inline: bool,
-    body: TokenStream,
+    /// Nothing for a file that is not made of Rust's tokens.
+    body: Option<TokenStream>,
     /// Where its children's files are, and what their `#[path]` attributes start from.
     child_folder: PathBuf,
     path_base: PathBuf,
@@ -37,7 +38,7 @@ impl Module {
         Some(Self {
             end: text.len(),
             is_inline: false,
-            body: text.parse().unwrap_or_default(),
+            body: without_shebang(&text).parse().ok(),
             child_folder: if owns_folder { folder.clone() } else { file.with_extension("") },
             path_base: folder,
 
@@ -58,6 +59,24 @@ impl Module {
     /// Tells candidates apart.
     fn position(&self) -> (PathBuf, usize) {
         (files::normalise(&self.file), self.end)
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// Whether its file is made of Rust's tokens.
+    pub fn is_readable(&self) -> bool {
+        self.body.is_some()
+    }
+
+    pub fn tokens(&self) -> Vec<TokenTree> {
+        self.body.clone().into_iter().flatten().collect()
+    }
+
+    /// The file that an `include!` in this module reads.
+    pub fn included(&self, path: &str) -> Option<Self> {
+        Self::in_file(&self.file.parent()?.join(path), true)
     }
 
     pub fn end(&self) -> usize {
@@ -92,7 +111,7 @@ impl Module {
 
     fn children(&self, named: Option<&str>) -> Vec<(String, Self)> {
         let mut found = Vec::new();
-        self.scan(self.body.clone(), false, named, &mut found);
+        self.scan(self.body.clone().unwrap_or_default(), false, named, &mut found);
         found
     }
 
@@ -144,7 +163,8 @@ impl Module {
         }
     }
 
-    fn candidates(
+    /// Every candidate for the child that `mod name` declares, with these tokens before it.
+    pub fn candidates(
         &self,
         name: &str,
         attributes: &[TokenTree],
@@ -165,11 +185,19 @@ impl Module {
 
             end: body.span_close().byte_range().start,
             is_inline: true,
-            body: body.stream(),
+            body: Some(body.stream()),
             child_folder: folder.clone(),
             path_base: folder,
         };
         redirected.chain(usual).map(inline).collect()
+    }
+}
+
+/// The same text at the same offsets, with a first line such as `#!/usr/bin/env cargo` as a comment.
+pub fn without_shebang(text: &str) -> String {
+    match text.strip_prefix("#!") {
+        Some(rest) if !rest.trim_start().starts_with('[') => format!("//{rest}"),
+        _ => text.to_owned(),
     }
 }
 

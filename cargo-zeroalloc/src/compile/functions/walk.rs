@@ -1,0 +1,222 @@
+//! Finds the functions in a crate's files. It evaluates no `cfg` and expands no macro, but looks
+//! inside macro calls and definitions, so it finds every candidate.
+
+use super::attributes::Attributes;
+use super::index::{Context, Definition, MacroCall, Surroundings, TypeDeclaration};
+use super::scope::{ImplHeader, Segment};
+use super::signature::Signature;
+use super::tokens::{self, as_group, as_name, is_mark, is_word};
+use crate::compile::wrapper::Module;
+use crate::support::files;
+use proc_macro2::{Delimiter, Group, TokenTree};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// The functions of the crate, still without their paths.
+pub fn functions(root: &Path, context: &Context, surroundings: &mut Surroundings) -> Vec<Definition> {
+    let mut walk = Walk { found: Vec::new(), surroundings, open_files: Vec::new() };
+    if let Some(root) = Module::root(root) {
+        walk.file(&root, context);
+    }
+    walk.found
+}
+
+struct Walk<'a> {
+    found: Vec<Definition>,
+    surroundings: &'a mut Surroundings,
+    /// Stops a `#[path]` or an `include!` that leads back to its own file.
+    open_files: Vec<PathBuf>,
+}
+
+/// Tokens that may start an item, and where they are.
+#[derive(Clone, Copy)]
+struct Item<'a> {
+    /// The attributes and qualifiers before its keyword.
+    head: &'a [TokenTree],
+    /// From its keyword to the end of the enclosing group.
+    tokens: &'a [TokenTree],
+    module: &'a Module,
+    context: &'a Context,
+}
+
+impl Item<'_> {
+    /// The context of what the item holds.
+    fn inner_context(&self, segment: Option<Segment>) -> Context {
+        let attributes = Attributes::among(self.head);
+        let mut context = self.context.clone();
+        context.is_test_code |= attributes.need_cfg_test() || attributes.mark_a_test();
+        match segment {
+            Some(Segment::Impl(_) | Segment::Trait(_)) => context.attribute_macros = attributes.macros(),
+            Some(Segment::Macro(_)) => context.is_in_exported_macro |= attributes.has("macro_export"),
+            Some(Segment::Module(_) | Segment::Function(_)) => context.attribute_macros.clear(),
+            None => {}
+        }
+        context.scope.extend(segment);
+        context
+    }
+
+    /// The braces that end an `impl` or a trait, and their index.
+    fn body(&self) -> Option<(usize, &Group)> {
+        let is_end = |token: &TokenTree| is_mark(token, ';') || as_group(token, Delimiter::Brace).is_some();
+        let end = tokens::find(self.tokens, is_end)?;
+        Some((end, as_group(&self.tokens[end], Delimiter::Brace)?))
+    }
+}
+
+impl Walk<'_> {
+    fn file(&mut self, module: &Module, context: &Context) {
+        // Links can lead back to a file by ever longer paths.
+        let file = std::fs::canonicalize(module.file()).unwrap_or_else(|_| module.file().to_owned());
+        if self.open_files.contains(&file) {
+            return;
+        }
+        if !module.is_readable() {
+            self.surroundings.unreadable.push(files::normalise(module.file()));
+        }
+        self.open_files.push(file);
+        self.items(&module.tokens(), module, context);
+        self.open_files.pop();
+    }
+
+    fn items(&mut self, tokens: &[TokenTree], module: &Module, context: &Context) {
+        let (attributes, tokens) = Attributes::inner(tokens);
+        if attributes.need_cfg_test() {
+            return self.items(tokens, module, &Context { is_test_code: true, ..context.clone() });
+        }
+        let (mut start, mut index) = (0, 0);
+        while let Some(token) = tokens.get(index) {
+            let item = Item { head: &tokens[start..index], tokens: &tokens[index..], module, context };
+            if let Some(length) = self.item(item) {
+                index += length;
+                start = index;
+                continue;
+            }
+            let is_attribute = item.head.last().is_some_and(|last| is_mark(last, '#'));
+            if let TokenTree::Group(group) = token
+                && !is_attribute
+                && !group.stream().is_empty()
+            {
+                self.items(&tokens::inside(group), module, &item.inner_context(None));
+            }
+            index += 1;
+            if is_mark(token, ';') || is_mark(token, ',') || as_group(token, Delimiter::Brace).is_some() {
+                start = index;
+            }
+        }
+    }
+
+    /// Reads the item that starts here, if one does, and says how many tokens it has.
+    fn item(&mut self, item: Item<'_>) -> Option<usize> {
+        let [keyword @ TokenTree::Ident(_), next, rest @ ..] = item.tokens else { return None };
+        let is_keyword = |word| is_word(keyword, word);
+        let follows =
+            |marks: &str| item.head.last().is_some_and(|last| marks.chars().any(|mark| is_mark(last, mark)));
+        match rest {
+            _ if follows("$.") => None,
+            _ if is_keyword("fn") => self.function(item),
+            _ if is_keyword("impl") && !follows("=>:<&") => self.implementation(item),
+            _ if is_keyword("trait") => self.trait_definition(item, as_name(next)?),
+            [end, ..] if is_keyword("mod") => self.module(item, &as_name(next)?, end),
+            [name, TokenTree::Group(rules), ..] if is_keyword("macro_rules") => {
+                self.macro_definition(item, as_name(name)?, rules);
+                Some(4)
+            }
+            [TokenTree::Group(input), ..] if is_mark(next, '!') => {
+                self.macro_call(item, as_name(keyword)?, input);
+                Some(3)
+            }
+            _ if ["struct", "enum", "union", "type"].into_iter().any(is_keyword) => {
+                self.type_declaration(item, as_name(next)?);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn function(&mut self, item: Item<'_>) -> Option<usize> {
+        let is_in_trait = matches!(item.context.scope.last(), Some(Segment::Trait(_)));
+        let (signature, length) = Signature::read(item.head, item.tokens, is_in_trait)?;
+        let inner = item.inner_context(Some(Segment::Function(signature.name.clone())));
+        let body = signature.body.clone();
+        self.found.push(Definition {
+            path: String::new(),
+            family: String::new(),
+            signature,
+            file: files::normalise(item.module.file()),
+            context: item.inner_context(None),
+        });
+        if let Some(body) = body {
+            self.items(&tokens::inside(&body), item.module, &inner);
+        }
+        Some(length)
+    }
+
+    fn implementation(&mut self, item: Item<'_>) -> Option<usize> {
+        let (end, body) = item.body()?;
+        let header = Rc::new(ImplHeader::read(&item.tokens[1..end]));
+        self.surroundings.impls.push(header.clone());
+        self.items(&tokens::inside(body), item.module, &item.inner_context(Some(Segment::Impl(header))));
+        Some(end + 1)
+    }
+
+    fn trait_definition(&mut self, item: Item<'_>, name: String) -> Option<usize> {
+        let (end, body) = item.body()?;
+        self.items(&tokens::inside(body), item.module, &item.inner_context(Some(Segment::Trait(name))));
+        Some(end + 1)
+    }
+
+    fn module(&mut self, item: Item<'_>, name: &str, end: &TokenTree) -> Option<usize> {
+        let body = as_group(end, Delimiter::Brace);
+        if body.is_none() && !is_mark(end, ';') {
+            return None;
+        }
+        let context = item.inner_context(Some(Segment::Module(name.to_owned())));
+        for child in item.module.candidates(name, item.head, body) {
+            match body {
+                Some(_) => self.items(&child.tokens(), &child, &context),
+                None => self.file(&child, &context),
+            }
+        }
+        Some(3)
+    }
+
+    fn type_declaration(&mut self, item: Item<'_>, name: String) {
+        let Context { scope, .. } = item.context;
+        let is_associated = matches!(scope.last(), Some(Segment::Impl(_) | Segment::Trait(_)));
+        if !is_associated {
+            let derives = Attributes::among(item.head).derives();
+            self.surroundings.types.push(TypeDeclaration { name, scope: scope.clone(), derives });
+        }
+    }
+
+    fn macro_definition(&mut self, item: Item<'_>, name: String, rules: &Group) {
+        let context = item.inner_context(Some(Segment::Macro(name)));
+        for pair in tokens::inside(rules).windows(2) {
+            if let [arrow, TokenTree::Group(transcriber)] = pair
+                && is_mark(arrow, '>')
+            {
+                self.items(&tokens::inside(transcriber), item.module, &context);
+            }
+        }
+    }
+
+    fn macro_call(&mut self, item: Item<'_>, name: String, input: &Group) {
+        let context = item.inner_context(None);
+        if name == "include" {
+            let included = syn::parse2::<syn::LitStr>(input.stream()).ok();
+            if let Some(file) = included.and_then(|path| item.module.included(&path.value())) {
+                self.file(&file, &context);
+            }
+            return;
+        }
+        // What other macros in a function's body are given is more often data than code, as with `quote!`.
+        let is_statement = matches!(context.scope.last(), Some(Segment::Function(_)));
+        if is_statement && !name.starts_with("cfg") || name.contains("quote") || name == "stringify" {
+            return;
+        }
+        let input = tokens::inside(input);
+        self.items(&input, item.module, &context);
+        let arguments = tokens::names(&input).into_iter().collect();
+        self.surroundings.macro_calls.push(MacroCall { name, scope: context.scope, arguments });
+    }
+}
