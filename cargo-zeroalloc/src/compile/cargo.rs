@@ -1,10 +1,10 @@
 //! Runs Cargo on the untouched workspace, with this program as its rustc wrapper.
 
 use super::messages::Messages;
-use super::{Scratch, freshness, units};
+use super::{Scratch, executables, freshness, units};
 use crate::compile::wrapper::plan::{self, Plan, Receipt};
 use crate::project::{Subject, Workspace};
-use crate::suite::PackageFolders;
+use crate::suite::{PackageFolders, Variable};
 use crate::support::terminal::Progress;
 use crate::support::{files, process};
 use anyhow::{Context, Result, bail};
@@ -18,6 +18,8 @@ pub struct Built {
     pub receipt: Receipt,
     pub packages: PackageFolders,
     pub is_optimised: bool,
+    /// What Cargo would tell the target when it runs it.
+    pub variables: Vec<Variable>,
 }
 
 pub fn build(
@@ -48,14 +50,17 @@ pub fn build(
         }
 
         let is_subject = |artifact: &&Artifact| {
-            artifact.manifest_path == subject.manifest && artifact.target.name == subject.target_name
+            artifact.manifest_path == subject.manifest
+                && artifact.target.name == subject.target_name
+                && artifact.target.src_path == subject.root_file
         };
         let of_subject: Vec<_> = said.artifacts.iter().filter(is_subject).collect();
         if let Some(receipt) = read_receipt(&of_subject).filter(|receipt| fulfils(receipt, plan)) {
             let mut packages = said.package_folders();
             packages.0.insert(scratch.cargo_target(), false);
             let is_optimised = of_subject.iter().any(|artifact| artifact.profile.opt_level != "0");
-            return Ok(Built { receipt, packages, is_optimised });
+            let variables = executables::keep(subject, &said.artifacts, &plan.executables)?;
+            return Ok(Built { receipt, packages, is_optimised, variables });
         }
     }
     bail!(
@@ -85,8 +90,7 @@ fn fulfils(receipt: &Receipt, plan: &Plan) -> bool {
 }
 
 fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scratch) -> Result<Command> {
-    // Only a test build has the dev-dependencies, and their features, in its graph.
-    let mut cargo = workspace.cargo(if subject.dev_dependencies { "test" } else { "rustc" });
+    let mut cargo = workspace.cargo(if subject.unit.needs_cargo_test() { "test" } else { "rustc" });
     cargo.arg("--manifest-path").arg(&subject.manifest).args(["--package", &subject.id]);
     cargo.args(["--message-format=json", &format!("--profile={}", subject.profile)]);
     cargo.arg("--target-dir").arg(scratch.cargo_target());
@@ -98,11 +102,15 @@ fn command(workspace: &Workspace, subject: &Subject, plan: &Plan, scratch: &Scra
     cargo.args((!subject.default_features).then_some("--no-default-features"));
     cargo.args(subject.triple.iter().map(|triple| format!("--target={triple}")));
     cargo.args(workspace.flags.jobs.iter().map(|jobs| format!("--jobs={jobs}")));
-    cargo.arg(if subject.is_binary { format!("--bin={}", subject.target_name) } else { "--lib".to_owned() });
-    if subject.dev_dependencies {
+    cargo.arg(subject.unit.flag(&subject.target_name));
+    if subject.unit.needs_cargo_test() {
         cargo.arg("--no-run");
     } else {
-        cargo.args((!subject.is_binary).then_some("--crate-type=bin")).args(["--", "--cfg", &plan.mark()]);
+        cargo.args((!subject.unit.is_program()).then_some("--crate-type=bin")).args([
+            "--",
+            "--cfg",
+            &plan.mark(),
+        ]);
     }
     cargo.env("RUSTC_WRAPPER", std::env::current_exe().context("could not find this program's own path")?);
     cargo.env("CARGO_TERM_PROGRESS_WHEN", "never").env_remove(plan::BUILD_SCRIPT_VARIABLE);

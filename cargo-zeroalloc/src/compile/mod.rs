@@ -1,12 +1,15 @@
 //! Turns entries into harness binaries, with one Cargo build for each set of settings.
 
 mod cargo;
+mod cfg_test;
 mod codegen;
 mod dep_info;
+mod executables;
 mod freshness;
 #[allow(dead_code, unused_imports)]
 mod functions;
 mod messages;
+mod module_check;
 mod package_build;
 mod registry;
 mod rejection;
@@ -24,9 +27,10 @@ use crate::support::process;
 use crate::support::terminal::Progress;
 use anyhow::Result;
 use codegen::Placement;
+use module_check::ModuleCheck;
 use package_build::{PackageBuild, Prepared};
 use std::collections::{BTreeMap, BTreeSet};
-use wrapper::Module;
+
 use zeroalloc_config::{Counter, Driver, Entry, Problem};
 
 /// The reason for each entry that cannot run on this machine, and so is not built, by its name.
@@ -44,9 +48,10 @@ pub fn build(
     let mut harnesses: BTreeMap<&str, Result<Harness, Unbuilt>> = BTreeMap::new();
     let mut builds: BTreeMap<(Subject, Counter), Vec<Prepared<'_>>> = BTreeMap::new();
     let wanted: BTreeSet<_> = selected.iter().map(|entry| &entry.name).collect();
+    let mut modules = ModuleCheck::default();
     for entry in &project.file.entries {
         let is_wanted = wanted.contains(&entry.name) && !skips.contains_key(&entry.name);
-        if let Err(problem) = prepare(project, entry, is_wanted, &mut builds) {
+        if let Err(problem) = prepare(project, entry, is_wanted, &mut modules, &mut builds) {
             harnesses.insert(&entry.name, Err(Unbuilt::Rejected(problem.into())));
         }
     }
@@ -98,6 +103,7 @@ fn prepare<'a>(
     project: &Project,
     entry: &'a Entry,
     is_wanted: bool,
+    modules: &mut ModuleCheck,
     builds: &mut BTreeMap<(Subject, Counter), Vec<Prepared<'a>>>,
 ) -> Result<(), Problem> {
     let subject = project.subject_of(entry)?;
@@ -110,8 +116,9 @@ fn prepare<'a>(
     }
     let counter = project.counter_of(entry, &subject)?;
     let module = match &entry.build.module {
-        Some(path) => Some(module_path(&path.value, &subject)),
-        None => subject.is_binary.then(Vec::new),
+        Some(written) => Some(modules.path(written, &subject)?),
+        None if subject.unit.has_dependents() => None,
+        None => Some(Vec::new()),
     };
     let placement = if module.is_some() { Placement::Inside } else { Placement::Outside };
 
@@ -120,16 +127,4 @@ fn prepare<'a>(
     let source = EntrySource::new(number, code, placement, project.file.folder())?;
     siblings.push(Prepared { entry, number, module, source, is_wanted });
     Ok(())
-}
-
-/// `crate::a::b`, `a::b` and `the_crate::a::b` all name the same module, unless
-/// the crate has a module of its own name.
-fn module_path(written: &str, subject: &Subject) -> Vec<String> {
-    let mut path: Vec<_> =
-        written.split("::").map(|name| name.trim().trim_start_matches("r#").to_owned()).collect();
-    let is_child = |path| Module::root(&subject.root_file).is_some_and(|root| !root.find(path).is_empty());
-    if path[0] == "crate" || path[0] == subject.crate_name() && !is_child(&path[..1]) {
-        path.remove(0);
-    }
-    path
 }

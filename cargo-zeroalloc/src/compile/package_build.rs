@@ -46,7 +46,7 @@ impl PackageBuild<'_> {
         };
         let built = cargo::build(&project.workspace, subject, &plan, scratch, inputs, progress)?;
         packages.extend(built.packages);
-        let launch = self.launch(built.receipt.library_folders)?;
+        let launch = self.launch(built.receipt.library_folders, built.variables)?;
 
         entries.retain(|prepared| prepared.is_wanted);
         let needs_probe = entries.iter().any(|prepared| prepared.entry.device.is_some());
@@ -90,17 +90,19 @@ impl PackageBuild<'_> {
             module: prepared.module.clone(),
             text: prepared.source.text.clone(),
         };
+        let key = files::digest(serde_json::to_vec(&(subject, counter, &project.file.path))?);
         let mut plan = Plan {
             stamp: String::new(),
-            key: files::digest(serde_json::to_vec(&(subject, counter, &project.file.path))?),
+            executables: scratch.executables().join(&key),
+            key,
             own_wrapper: workspace.config.build.rustc_wrapper.clone(),
             harness,
             counter,
             rust_counter,
             mirrors: scratch.mirrors(),
-            is_binary: subject.is_binary,
+            unit: subject.unit,
             has_triple: subject.triple.is_some(),
-            as_test: subject.dev_dependencies,
+
             has_remap_scope: workspace.has_rust(95),
             executable_suffix: if self.triple().contains("windows") { ".exe" } else { "" }.to_owned(),
             entries: entries.iter().map(planned).collect(),
@@ -118,7 +120,7 @@ impl PackageBuild<'_> {
         self.subject.triple.as_deref().unwrap_or(self.project.workspace.host())
     }
 
-    fn launch(&self, library_folders: Vec<PathBuf>) -> Result<Launch> {
+    fn launch(&self, library_folders: Vec<PathBuf>, of_cargo: Vec<Variable>) -> Result<Launch> {
         let config = &self.project.workspace.config;
         let runner =
             config.runner(self.triple())?.map(|runner| [vec![runner.path.into()], runner.args].concat());
@@ -130,7 +132,7 @@ impl PackageBuild<'_> {
         Ok(Launch {
             runner: runner.unwrap_or_default(),
             folder: self.subject.folder().to_owned(),
-            variables: variables.collect(),
+            variables: variables.chain(of_cargo).collect(),
             library_folders,
         })
     }

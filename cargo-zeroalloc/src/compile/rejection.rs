@@ -1,8 +1,9 @@
 //! Says why an entry did not compile, in terms of the file that the user wrote.
 
+use super::cfg_test::Sources;
 use crate::compile::wrapper::expansions;
 use crate::compile::wrapper::plan::Rejection;
-use crate::project::Subject;
+use crate::project::{Mode, Subject};
 use crate::suite::{EntrySource, Rejected, Unbuilt, generated};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use zeroalloc_config::{Call, Entry, Problem, Span};
@@ -22,6 +23,9 @@ const UNQUOTED: &str =
 const OWN_CRATE: &str = "this entry is compiled inside the crate: start the path with `crate::`";
 const UNKNOWN_CRATE: &str =
     "snippets see the package and its dependencies; `dev-dependencies = true` adds those too";
+
+const ONLY_IN_TESTS: &str =
+    "it exists only under `cfg(test)`: set `test = true` to compile the entry in the unit-test build";
 
 /// The wrapper's reason for leaving an entry out, as problems in the file of entries.
 pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: &EntrySource) -> Unbuilt {
@@ -46,19 +50,14 @@ pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: 
                 output: Some(generated::without_generated_paths(said)),
             }
         }
-        Rejection::UnknownModule { known } => {
-            let mut known: Vec<_> = known.iter().map(String::as_str).collect();
-            known.sort_by_key(|path| (path.matches("::").count(), *path));
-            known.dedup();
-            let wanted = format!("crate::{}", module.trim_start_matches("crate::"));
-            Problem::at(module_span, format!("the crate has no module `{module}`"))
-                .suggest(&wanted, "modules", &known)
-                .help("for a module that a macro or `include!` writes, name its parent")
-                .into()
-        }
+        Rejection::UnknownModule { known } => unknown_module(module, module_span, known).into(),
         Rejection::DisabledModule => {
+            let remedy = match subject.unit.mode() {
+                Some(Mode::Plain | Mode::DevDependencies) => ", or set `test = true` if it needs `cfg(test)`",
+                _ => "",
+            };
             Problem::at(module_span, format!("module `{module}` is not part of this build"))
-                .help("a `cfg` leaves it out: turn on the `features` that it needs (`cfg(test)` is never on)")
+                .help(format!("a `cfg` leaves it out: turn on the `features` that it needs{remedy}"))
                 .into()
         }
         Rejection::SharedFile => {
@@ -68,6 +67,17 @@ pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: 
         }
     };
     Unbuilt::Rejected(rejected)
+}
+
+/// `known` has the path of each of the crate's modules.
+pub fn unknown_module(module: &str, span: &Span, known: &[String]) -> Problem {
+    let mut known: Vec<_> = known.iter().map(String::as_str).collect();
+    known.sort_by_key(|path| (path.matches("::").count(), *path));
+    known.dedup();
+    let wanted = format!("crate::{}", module.trim_start_matches("crate::"));
+    Problem::at(span, format!("the crate has no module `{module}`"))
+        .suggest(&wanted, "modules", &known)
+        .help("for a module that a macro or `include!` writes, name its parent")
 }
 
 /// Says why the crate did not link into a harness, with any entry or none.
@@ -83,6 +93,26 @@ fn explain_failure(package: &str, said: &str) -> String {
 fn mentions_two_copies(error: &Diagnostic) -> bool {
     let signs = ["multiple different versions of crate", "compiled multiple times"];
     error.children.iter().any(|note| signs.iter().any(|sign| note.message.contains(sign)))
+}
+
+/// Whether the error is about a name that only a unit-test build has.
+fn misses_test_item(error: &Diagnostic, subject: &Subject) -> bool {
+    const NOT_FOUND: [&str; 8] = ["E0405", "E0412", "E0422", "E0425", "E0432", "E0433", "E0531", "E0599"];
+    let is_not_found = error.code.as_ref().is_some_and(|code| NOT_FOUND.contains(&code.code.as_str()));
+    if !is_not_found || subject.unit.mode() == Some(Mode::UnitTests) {
+        return false;
+    }
+    // rustc points at the condition for an item that a path names, even in another crate, but not for a method.
+    let notes = error.children.iter().filter(|note| note.message.contains("configured out"));
+    let mut lines = notes.flat_map(|note| &note.spans).flat_map(|span| &span.text);
+    if lines.any(|line| line.text.contains("cfg(test)")) {
+        return true;
+    }
+    let Some(name) = error.message.split('`').nth(1).and_then(|path| path.rsplit("::").next()) else {
+        return false;
+    };
+    subject.unit.mode().is_some()
+        && Sources::open(&subject.root_file).is_some_and(|sources| sources.gates_item(name))
 }
 
 fn translate(error: &Diagnostic, entry: &Entry, subject: &Subject, source: &EntrySource) -> Problem {
@@ -140,10 +170,13 @@ fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Proble
     if runtime.is_some_and(|runtime| Some(&runtime.span) == first_place) {
         return Some(NEEDS_TOKIO);
     }
-    if entry.build.dev_dependencies && mentions_two_copies(error) {
+    if subject.unit.needs_cargo_test() && mentions_two_copies(error) {
         return Some(TWO_COPIES);
     }
-    let is_inside = entry.build.module.is_some() || subject.is_binary;
+    if misses_test_item(error, subject) {
+        return Some(ONLY_IN_TESTS);
+    }
+    let is_inside = entry.build.module.is_some() || !subject.unit.has_dependents();
     let names_own_crate = error.message.contains(&format!("`{}`", subject.crate_name()));
     let is_whole_argument = || match entry.code().map(|code| &code.call) {
         Some(Call::Function { args, .. }) => {
@@ -156,7 +189,7 @@ fn remedy(error: &Diagnostic, entry: &Entry, subject: &Subject, problem: &Proble
         "E0603" | "E0616" | "E0624" | "E0451" => Some(PRIVATE),
         "E0425" if is_whole_argument() => Some(UNQUOTED),
         "E0382" => Some(CONSUMED),
-        "E0432" | "E0433" if error.message.contains("crate") && !entry.build.dev_dependencies => {
+        "E0432" | "E0433" if error.message.contains("crate") && !subject.unit.has_dev_dependencies() => {
             Some(UNKNOWN_CRATE)
         }
         _ => None,

@@ -56,6 +56,11 @@ impl Scratch {
         self.root.join("mirrors")
     }
 
+    /// For the binaries that integration tests and benchmarks start.
+    pub fn executables(&self) -> PathBuf {
+        self.cargo_target().join("executables")
+    }
+
     /// For files that last no longer than this run.
     pub fn temporary(&self) -> PathBuf {
         self.root.join("tmp")

@@ -74,12 +74,7 @@ impl<'a> History<'a> {
     }
 
     /// Checks a commit out, and builds the entries there.
-    pub fn build(
-        &self,
-        commit: &str,
-        entries: &[&Entry],
-        skips: &crate::runner::cuda::Skips,
-    ) -> Result<Checkout> {
+    pub fn build(&self, commit: &str, entries: &[&Entry], skips: &crate::compile::Skips) -> Result<Checkout> {
         self.progress.step("Checking out", commit);
         let scratch = self.scratch.for_revision(self.progress)?;
         let tree = Tree::new(self.repository, commit, &self.scratch.tree_record())?;

@@ -3,10 +3,10 @@
 use super::tree::Tree;
 use crate::compile::{self, Scratch};
 
+use crate::compile::Skips;
 use crate::project::{CargoFlags, EntryFile, Project, Workspace};
 use crate::report::compare::Listed;
 use crate::report::{Settings, short_id};
-use crate::runner::cuda::Skips;
 use crate::suite::{Revision, Suite};
 use crate::support::git::Repository;
 use crate::support::terminal::Progress;

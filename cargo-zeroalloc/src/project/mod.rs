@@ -3,10 +3,12 @@
 mod partition;
 pub mod starter;
 mod subject;
+mod unit;
 mod workspace;
 
 pub use partition::Partition;
 pub use subject::{Overrides, Subject};
+pub use unit::{Mode, Unit};
 pub use workspace::{CargoFlags, Workspace};
 
 use anyhow::{Context, Result, anyhow, bail};

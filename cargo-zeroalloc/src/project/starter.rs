@@ -1,7 +1,7 @@
 //! The files that `init` writes.
 
 use super::Workspace;
-use super::subject::library_of;
+use super::unit::library_of;
 use anyhow::{Context, Result, anyhow};
 use cargo_metadata::{Package, Target};
 use zeroalloc_config::{Problem, Source};

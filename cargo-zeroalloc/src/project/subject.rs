@@ -1,7 +1,8 @@
 //! Which crate an entry measures, and with which Cargo settings.
 
 use super::Project;
-use cargo_metadata::{Package, Target, TargetKind};
+use super::unit::{self, Unit};
+use cargo_metadata::Package;
 use serde::Serialize;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -24,16 +25,15 @@ pub struct Subject {
     /// Cargo's package id. The name alone is ambiguous when the graph has another version of the package.
     pub id: String,
     pub manifest: PathBuf,
-    /// The library's or binary's name, as Cargo spells it.
+    /// The target's name, as Cargo spells it.
     pub target_name: String,
     pub root_file: PathBuf,
-    pub is_binary: bool,
+    pub unit: Unit,
     pub features: BTreeSet<String>,
     pub default_features: bool,
     pub profile: String,
     /// The target triple. It is unset when Cargo builds for the host without being told to.
     pub triple: Option<String>,
-    pub dev_dependencies: bool,
 }
 
 impl Subject {
@@ -76,7 +76,7 @@ impl Project {
 
     pub fn subject_of(&self, entry: &Entry) -> Result<Subject, Problem> {
         let package = self.package_of(entry)?;
-        let target = target_of(entry, package)?;
+        let (target, unit) = unit::select(entry, package)?;
         let known: Vec<_> = package.features.keys().map(String::as_str).collect();
         if let Some(Located { value, span }) =
             entry.build.features.iter().find(|feature| !has_feature(package, &feature.value))
@@ -84,19 +84,25 @@ impl Project {
             return Err(Problem::at(span, format!("package `{}` has no feature `{value}`", package.name))
                 .suggest(value, "features", &known));
         }
-        let added = self.overrides.features.iter().filter(|feature| has_feature(package, feature)).cloned();
+        let mut features: BTreeSet<_> =
+            entry.build.features.iter().map(|feature| feature.value.clone()).collect();
+        features
+            .extend(self.overrides.features.iter().filter(|feature| has_feature(package, feature)).cloned());
+        features.extend(target.required_features.iter().cloned());
+        if entry.build.all_features {
+            features.extend(package.features.keys().cloned());
+        }
         Ok(Subject {
             package: package.name.to_string(),
             id: package.id.repr.clone(),
             manifest: package.manifest_path.clone().into(),
             target_name: target.name.clone(),
             root_file: target.src_path.clone().into(),
-            is_binary: target.is_bin(),
-            features: entry.build.features.iter().map(|feature| feature.value.clone()).chain(added).collect(),
+            unit,
+            features,
             default_features: entry.build.default_features,
             profile: self.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
             triple: self.triple_of(entry)?,
-            dev_dependencies: entry.build.dev_dependencies,
         })
     }
 
@@ -172,34 +178,5 @@ fn has_feature(package: &Package, feature: &str) -> bool {
                 })
         }
         None => package.features.contains_key(feature),
-    }
-}
-
-pub fn library_of(package: &Package) -> Option<&Target> {
-    use TargetKind::{CDyLib, DyLib, Lib, RLib, StaticLib};
-    package
-        .targets
-        .iter()
-        .find(|target| target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib)))
-}
-
-fn target_of<'a>(entry: &Entry, package: &'a Package) -> Result<&'a Target, Problem> {
-    let binaries: Vec<_> = package.targets.iter().filter(|target| target.is_bin()).collect();
-    let names: Vec<_> = binaries.iter().map(|target| target.name.as_str()).collect();
-    match (&entry.build.bin, library_of(package), &binaries[..]) {
-        (Some(Located { value, span }), ..) => {
-            binaries.iter().copied().find(|target| target.name == *value).ok_or_else(|| {
-                Problem::at(span, format!("package `{}` has no binary `{value}`", package.name))
-                    .suggest(value, "binaries", &names)
-            })
-        }
-        (None, Some(library), _) => Ok(library),
-        (None, None, [only]) => Ok(only),
-        (None, None, _) => Err(Problem::at(
-            &entry.span,
-            format!("package `{}` has no library that a program can link", package.name),
-        )
-        .help("name a binary with `bin`")
-        .suggest("", "binaries", &names)),
     }
 }

@@ -146,6 +146,24 @@ pub fn executable_addition(stamp: &str, entries: &[usize], counting: Counting) -
     )
 }
 
+/// The source of the crate that takes the place of `test` in a build with `--test`.
+pub fn libtest_stand_in() -> String {
+    include_str!("libtest.rs.in").replace("{START}", START)
+}
+
+/// What a root gains in a build with `--test`: the only test that [`libtest_stand_in`] runs.
+pub fn tests_addition(stamp: &str, entries: &[usize], counting: Counting) -> String {
+    let table: Vec<_> = entries.iter().map(|&number| (number, format!("crate::{HOLDER}"))).collect();
+    let start = run_driver(stamp, &table, counting);
+    format!("{}\n#[{HARNESS}::driver::std::prelude::v1::test] fn {START}() {{ {start} }}", holder())
+}
+
+/// The items that make [`allocator_probe`] of any crate's root.
+pub fn allocator_probe_addition() -> String {
+    let system = format!("{HARNESS}::driver::std::alloc::System");
+    format!("{IMPORT_HARNESS} const _: () = {{ #[global_allocator] static PROBE: {system} = {system}; }};")
+}
+
 /// The statement that diverts a `main`.
 pub fn diversion() -> String {
     format!(" crate::{START}();")

@@ -4,10 +4,11 @@ use super::invocation::Invocation;
 use super::mirror::Mirror;
 use super::plan::Plan;
 use super::rewrite::{Patches, allocator};
-use super::rustc::{self, Compiled};
+use super::rustc::{self, Compiled, Failure};
 use super::{dependency, exports};
 use crate::compile::codegen::program::{self, Counting};
 use crate::compile::dep_info::DepInfo;
+use crate::compile::executables;
 use crate::suite::{Binary, generated};
 use crate::support::files;
 use anyhow::Result;
@@ -16,12 +17,15 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use zeroalloc_config::Counter;
 
 const KEEP_ALIVE: &str = "__zeroalloc_keep_alive";
+const LIBTEST: &str = "__zeroalloc_libtest";
 
 /// Compiles the measured crate, and code against it. Several threads may use it at once.
 pub struct Compiler<'a> {
     pub plan: &'a Plan,
     /// Cargo's command, less what is about its own output.
     base: Invocation,
+    /// Whether Cargo passed `--test`, for a unit that is to keep its tests. `base` has `--cfg test` instead.
+    pub has_tests: bool,
     /// Holds generated sources and everything compiled from them.
     pub folder: PathBuf,
     pub root_file: PathBuf,
@@ -43,11 +47,17 @@ pub struct Allocator {
 impl<'a> Compiler<'a> {
     pub fn new(plan: &'a Plan, cargo_command: &Invocation) -> Result<Self> {
         let mut base = cargo_command.clone();
-        base.remove("--cfg", |name| name == plan.mark() || plan.as_test && name == "test");
+        base.remove("--cfg", |name| name == plan.mark() || plan.unit.needs_cargo_test() && name == "test");
         base.remove_switch("--test");
+        if plan.unit.has_cfg_test() {
+            base.add("--cfg", "test");
+        }
+        if plan.unit.has_executables() {
+            base.variables = executables::redirected_variables(&plan.executables);
+        }
         base.remove("--json", |_| true);
         base.remove_codegen("extra-filename");
-        base.set("--crate-type", if plan.is_binary { "bin" } else { "rlib" });
+        base.set("--crate-type", if plan.unit.is_program() { "bin" } else { "rlib" });
         base.set("--emit", "dep-info,link");
         base.set("--cap-lints", "allow");
         base.add_library("zeroalloc_harness", &plan.harness.join("libzeroalloc_harness.rlib"));
@@ -63,6 +73,7 @@ impl<'a> Compiler<'a> {
         Ok(Self {
             plan,
             base,
+            has_tests: plan.unit.has_cfg_test() && cargo_command.has_switch("--test"),
             folder,
             root_file,
             allocators,
@@ -113,6 +124,44 @@ impl<'a> Compiler<'a> {
         self.describe(&rustc, allocator)
     }
 
+    /// The crate with its tests, as Cargo would compile it, but with `libtest` in place of the `test` crate.
+    pub fn tests(
+        &self,
+        name: &str,
+        patches: &Patches,
+        libtest: &Path,
+        allocator: &Allocator,
+    ) -> Compiled<Binary> {
+        let mut rustc = self.variant(name)?;
+        rustc.add_switch("--test");
+        rustc.add_library("test", libtest);
+        self.compile_crate(&rustc, patches)?;
+        self.describe(&rustc, allocator)
+    }
+
+    /// Checks the crate with its tests and the real `test` crate, and makes no code.
+    pub fn check_tests(&self, name: &str, patches: &Patches) -> Compiled<()> {
+        let mut rustc = self.variant(name)?;
+        rustc.add_switch("--test");
+        rustc.set("--emit", "dep-info,metadata");
+        rustc.remove_codegen("incremental");
+        self.compile_crate(&rustc, patches)
+    }
+
+    /// The crate that [`Self::tests`] needs.
+    pub fn libtest_stand_in(&self) -> Compiled<PathBuf> {
+        let mut rustc = self.generated(LIBTEST, &program::libtest_stand_in())?;
+        rustc.set("--crate-name", LIBTEST);
+        rustc.make_library();
+        rustc::run(&rustc)?;
+        Ok(self.folder.join(LIBTEST).join(format!("lib{LIBTEST}.rlib")))
+    }
+
+    /// Whether some compilation has read this file.
+    pub fn has_read(&self, file: &Path) -> bool {
+        self.read.lock().unwrap_or_else(PoisonError::into_inner).inputs.contains(file)
+    }
+
     /// A crate of one entry, for [`Self::link`] to find by its name.
     pub fn entry_crate(&self, number: usize, library: &Path) -> Compiled<()> {
         let name = program::entry_crate_name(number);
@@ -126,7 +175,7 @@ impl<'a> Compiler<'a> {
 
     /// Links `main` against the library.
     pub fn link(&self, name: &str, main: &str, library: &Path, allocator: &Allocator) -> Compiled<Binary> {
-        let keeps_exports = self.base.has_lto() && !self.plan.is_binary;
+        let keeps_exports = self.base.has_lto() && !self.plan.unit.is_program();
         let main =
             if keeps_exports { format!("{main}extern crate {KEEP_ALIVE};\n") } else { main.to_owned() };
         let mut rustc = self.dependent(name, &main, library)?;
@@ -144,12 +193,23 @@ impl<'a> Compiler<'a> {
         let mut rustc = self.dependent(&format!("{name}_allocator"), &program::allocator_probe(), library)?;
         rustc.set("--emit", "metadata");
         rustc.remove_codegen("incremental");
-        let mut owner = None;
-        if let Err(failure) = rustc::run(&rustc) {
-            let conflict = failure.errors.iter().find(|error| error.message.contains("#[global_allocator]"));
-            let name = conflict.and_then(|error| error.message.rsplit(' ').next()).map(str::to_owned);
-            owner = Some(name.ok_or(failure)?);
-        }
+        self.allocator_by_probe(rustc::run(&rustc))
+    }
+
+    /// The same for the crate with its tests, which may be all that uses a dependency with an allocator.
+    /// `root_end` is where code goes at the end of the crate's root.
+    pub fn allocator_of_tests(&self, root_end: usize) -> Compiled<Allocator> {
+        let mut patches = self.patches();
+        patches.insert(&self.root_file, root_end, format!("\n{}", program::allocator_probe_addition()));
+        self.allocator_by_probe(self.check_tests("tests_allocator", &patches))
+    }
+
+    /// `probe` is the result of compiling a program that declares one more allocator.
+    fn allocator_by_probe(&self, probe: Compiled<()>) -> Compiled<Allocator> {
+        let mut owner = match probe {
+            Ok(()) => None,
+            Err(failure) => Some(self.owner_named_in(&failure).ok_or(failure)?),
+        };
 
         let counting = match (self.plan.counter, &owner, &self.plan.rust_counter) {
             (Counter::Libc, ..) => Counting::Preloaded,
@@ -165,10 +225,40 @@ impl<'a> Compiler<'a> {
         Ok(Allocator { counting, owner })
     }
 
+    /// The crate whose allocator rustc says that the probe's conflicts with.
+    fn owner_named_in(&self, failure: &Failure) -> Option<String> {
+        let with = |words| failure.errors.iter().find(|error| error.message.contains(words));
+        if with("multiple global allocators").is_some() {
+            return Some(self.crate_name().to_owned());
+        }
+        with("#[global_allocator]")?.message.rsplit(' ').next().map(str::to_owned)
+    }
+
     fn has_forwarder(&self, crate_name: &str) -> bool {
-        let dependencies = Path::new(self.base.value("--out-dir").unwrap_or_default());
-        crate_name == self.crate_name() && self.allocators.has_forwarder
-            || dependency::has_forwarder(dependencies, crate_name)
+        let mut folders = self.base.values("-L").filter_map(|search| search.strip_prefix("dependency="));
+        crate_name == self.crate_name() && self.has_own_forwarder()
+            || folders.any(|folder| dependency::has_forwarder(Path::new(folder), crate_name))
+    }
+
+    /// Tests, examples and binaries share their folders, so a forwarder nearby may be another crate's.
+    fn has_own_forwarder(&self) -> bool {
+        if self.allocators.forwarder_files.is_empty() {
+            return false;
+        }
+        let (Ok(inputs), Ok(working_folder)) = (self.inputs(), std::env::current_dir()) else { return false };
+        let mut inputs = inputs.iter().map(|input| files::normalise(&working_folder.join(input)));
+        inputs.any(|input| self.allocators.forwarder_files.contains(&input))
+    }
+
+    fn inputs(&self) -> Compiled<&[PathBuf]> {
+        let list = || {
+            let mut rustc = self.base.clone();
+            if self.has_tests {
+                rustc.add_switch("--test");
+            }
+            rustc::inputs(&rustc, &self.plan.mirrors)
+        };
+        self.inputs.get_or_init(list).as_deref().map_err(Clone::clone)
     }
 
     /// A crate that keeps alive whatever some program could use of the library and of the crates under it.
@@ -198,8 +288,7 @@ impl<'a> Compiler<'a> {
         if patches.is_empty() {
             return self.compile_in_place(rustc);
         }
-        let inputs = self.inputs.get_or_init(|| rustc::inputs(&self.base, &self.plan.mirrors));
-        let mirror = Mirror::new(&self.plan.mirrors, rustc, inputs.as_ref().map_err(Clone::clone)?, patches)?;
+        let mirror = Mirror::new(&self.plan.mirrors, rustc, self.inputs()?, patches)?;
         rustc::run(&mirror.redirect(rustc.clone())?)?;
         let mut read = DepInfo::read(&rustc.output_path(".d")?)?;
         read.inputs = mirror.originals_of(&read.inputs, rustc)?;
@@ -248,6 +337,13 @@ impl<'a> Compiler<'a> {
 
     /// The command for a binary with this root, which depends on the library.
     fn dependent(&self, name: &str, root: &str, library: &Path) -> Result<Invocation> {
+        let mut rustc = self.generated(name, root)?;
+        rustc.add_library(generated::SUBJECT_CRATE, library);
+        Ok(rustc)
+    }
+
+    /// The command for a binary with this root.
+    fn generated(&self, name: &str, root: &str) -> Result<Invocation> {
         let mut rustc = self.variant(name)?;
         rustc.source = self.folder.join(format!("{name}.rs"));
         files::write(&rustc.source, root)?;
@@ -259,7 +355,6 @@ impl<'a> Compiler<'a> {
         if rustc.value("--edition").is_none_or(|edition| edition < "2021") {
             rustc.set("--edition", "2021");
         }
-        rustc.add_library(generated::SUBJECT_CRATE, library);
         Ok(rustc)
     }
 }

@@ -15,7 +15,8 @@ use std::process::ExitCode;
 const FORWARDER_SUFFIX: &str = ".forwards";
 
 pub fn compile(plan: &Plan, mut rustc: Invocation) -> Result<ExitCode> {
-    let Rewrite { patches, has_forwarder } = allocator::rewrite(&rustc.source_path()?, plan.counter);
+    let Rewrite { patches, forwarder_files } = allocator::rewrite(&rustc.source_path()?, plan.counter);
+    let has_forwarder = !forwarder_files.is_empty();
     let marker = rustc.output_path(FORWARDER_SUFFIX)?;
     files::remove_file(&marker)?;
     if patches.is_empty() && !has_forwarder {

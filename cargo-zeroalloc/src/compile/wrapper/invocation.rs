@@ -43,6 +43,8 @@ pub struct Invocation {
     program: Vec<OsString>,
     pub source: PathBuf,
     arguments: Vec<Argument>,
+    /// Paths that replace those in Cargo's variables of the same names.
+    pub variables: Vec<(String, PathBuf)>,
 }
 
 impl Invocation {
@@ -64,8 +66,12 @@ impl Invocation {
         {
             rest = std::fs::read_to_string(file)?.lines().map(str::to_owned).collect();
         }
-        let mut invocation =
-            Self { program: program.to_vec(), source: PathBuf::new(), arguments: parse(rest) };
+        let mut invocation = Self {
+            program: program.to_vec(),
+            source: PathBuf::new(),
+            arguments: parse(rest),
+            variables: Vec::new(),
+        };
         if crate_name.is_none()
             || invocation.value("--crate-name") != crate_name
             || invocation.value("--out-dir").is_none()
@@ -127,6 +133,10 @@ impl Invocation {
         );
     }
 
+    pub fn add_switch(&mut self, switch: &str) {
+        self.arguments.push(Argument::Word(switch.to_owned()));
+    }
+
     pub fn remove_switch(&mut self, switch: &str) {
         self.arguments.retain(|argument| !matches!(argument, Argument::Word(word) if word == switch));
     }
@@ -177,7 +187,7 @@ impl Invocation {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program[0]);
-        command.args(&self.program[1..]).arg(&self.source);
+        command.args(&self.program[1..]).arg(&self.source).envs(self.variables.iter().cloned());
         for argument in &self.arguments {
             match argument {
                 Argument::Flag(name, value) if JOINED.contains(name) => {

@@ -18,6 +18,7 @@ mod subject;
 
 pub use programs::expansions;
 pub use rewrite::modules::Module;
+pub use rewrite::read_source;
 
 use anyhow::{Context, Result};
 
@@ -63,7 +64,7 @@ fn wrap() -> Result<ExitCode> {
 
     let is_primary = std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
     let is_test = rustc.has_switch("--test") || rustc.has("--cfg", "test");
-    let is_marked = if plan.as_test { is_test } else { rustc.has("--cfg", &plan.mark()) };
+    let is_marked = if plan.unit.needs_cargo_test() { is_test } else { rustc.has("--cfg", &plan.mark()) };
     if is_primary && is_marked {
         debug_info::add(&mut rustc, plan.has_remap_scope);
         return subject::compile(&plan, &rustc).map(|()| ExitCode::SUCCESS);

@@ -1,5 +1,6 @@
 //! What the tool tells the wrapper to compile, and what the wrapper tells it back.
 
+use crate::project::Unit;
 use crate::suite::Binary;
 use cargo_metadata::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
@@ -32,11 +33,12 @@ pub struct Plan {
     pub rust_counter: Option<Result<PathBuf, String>>,
     /// Where temporary copies of sources may be made.
     pub mirrors: PathBuf,
-    pub is_binary: bool,
+    /// Where the package's binaries will be, for a target that Cargo tells of them.
+    pub executables: PathBuf,
+    pub unit: Unit,
     /// With `--target`, crates that are compiled without it run only at build time.
     pub has_triple: bool,
-    /// Whether the measured crate is Cargo's test build of it, which cannot be marked.
-    pub as_test: bool,
+
     /// Whether rustc has `--remap-path-scope`.
     pub has_remap_scope: bool,
     pub executable_suffix: String,
@@ -48,7 +50,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The `--cfg` that marks the measured crate among all that Cargo compiles.
+    /// The `--cfg` that marks the measured crate among all that Cargo compiles. `cargo test` cannot pass one.
     pub fn mark(&self) -> String {
         format!("zeroalloc_subject_{}", self.key)
     }

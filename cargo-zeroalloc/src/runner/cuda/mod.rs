@@ -3,6 +3,7 @@
 mod cupti;
 pub mod survey;
 
+use crate::compile::Skips;
 use crate::runner::{Failed, Runner};
 use crate::support::process;
 use anyhow::Result;
@@ -25,9 +26,6 @@ pub enum Policy {
 
 /// An entry's `env`, which can hide GPUs or lead to another driver.
 type Environment = BTreeMap<String, String>;
-
-/// The reason for each entry that cannot run here, by its name.
-pub type Skips = BTreeMap<String, String>;
 
 /// What is known of this machine's GPUs, found once for each environment.
 pub struct Gpus {

@@ -8,8 +8,9 @@ use crate::compile::wrapper::rewrite::modules::Module;
 use crate::compile::wrapper::rewrite::{Patches, main_function};
 use crate::compile::wrapper::rustc::Compiled;
 use crate::suite::{Binary, generated};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 const BASELINE: &str = "baseline";
@@ -17,6 +18,8 @@ const BASELINE: &str = "baseline";
 /// What the crate is compiled as.
 #[derive(Clone, Copy)]
 enum Form {
+    /// A build with `--test`, in which a stand-in for the `test` crate starts the harness and no test.
+    Tests,
     /// The binary that it is, with its `main` diverted.
     Executable,
     /// A library under a generated `main`. A binary whose `main` cannot be diverted takes this form too.
@@ -25,6 +28,9 @@ enum Form {
 
 struct Builder<'a> {
     compiler: &'a Compiler<'a>,
+    /// The stand-in for the `test` crate, if the crate can take that form.
+    libtest: Option<PathBuf>,
+    tests_allocator: OnceLock<Compiled<Allocator>>,
     /// The patches that every build in that form needs. A crate without such a `main` has none.
     as_executable: Option<Patches>,
     as_library: Patches,
@@ -32,7 +38,7 @@ struct Builder<'a> {
     root_end: usize,
     executable_allocator: OnceLock<Compiled<Allocator>>,
     /// For each form, whether it builds without any entry.
-    baselines: [OnceLock<Compiled<Binary>>; 2],
+    baselines: [OnceLock<Compiled<Binary>>; 3],
 }
 
 pub fn build(compiler: &Compiler<'_>, entries: &[&PlannedEntry]) -> Result<Outcomes> {
@@ -57,18 +63,23 @@ pub fn build(compiler: &Compiler<'_>, entries: &[&PlannedEntry]) -> Result<Outco
     wanted.retain(|entry| placements.contains_key(&entry.number));
 
     let mut diverted = compiler.patches();
-    let is_diverted = compiler.plan.is_binary && main_function::divert(root_file, &mut diverted);
+    let is_diverted = compiler.plan.unit.is_program() && main_function::divert(root_file, &mut diverted);
+    let libtest = if compiler.has_tests && !main_function::may_replace_test_runner(root_file) {
+        Some(compiler.libtest_stand_in().map_err(|failure| anyhow!(failure.rendered()))?)
+    } else {
+        None
+    };
     let builder = Builder {
         compiler,
+        libtest,
+        tests_allocator: OnceLock::new(),
         as_executable: is_diverted.then_some(diverted),
         as_library: compiler.patches(),
         root_end: root.end(),
         executable_allocator: OnceLock::new(),
         baselines: Default::default(),
     };
-    outcomes.extend(in_parallel(compiler, &wanted, |entry| {
-        builder.build(entry.number, &placements[&entry.number])
-    }));
+    outcomes.extend(in_parallel(compiler, &wanted, |entry| builder.build(entry, &placements[&entry.number])));
     Ok(outcomes)
 }
 
@@ -92,11 +103,25 @@ fn place(compiler: &Compiler<'_>, entry: &PlannedEntry, root: &Module) -> Option
 }
 
 impl Builder<'_> {
-    fn build(&self, number: usize, placement: &Patches) -> Result<Binary, Rejection> {
+    fn build(&self, entry: &PlannedEntry, placement: &Patches) -> Result<Binary, Rejection> {
+        let (compiler, number) = (self.compiler, entry.number);
         let attempt = |form| {
             let built = self.compile(form, &format!("program_{number}"), &[number], placement);
             built.map_err(|failure| blame::reject(&failure, || self.baseline(form)))
         };
+        if self.libtest.is_some() {
+            let real_tests_compile =
+                || compiler.check_tests(&format!("check_{number}"), &Patches::default()).is_ok();
+            match attempt(Form::Tests) {
+                // A `#![cfg]` on the root empties the crate, which then still builds.
+                Ok(_) if !compiler.has_read(&entry_file(compiler, entry)) => {
+                    return Err(Rejection::DisabledModule);
+                }
+                // The stand-in lacks something that this crate or this compiler needs, so the tests go.
+                Err(Rejection::Crate(_)) if real_tests_compile() => {}
+                outcome => return outcome,
+            }
+        }
         if self.as_executable.is_some() {
             match attempt(Form::Executable) {
                 // The `main` that was found may be configured out, or its macro may refuse the change.
@@ -123,6 +148,17 @@ impl Builder<'_> {
             patches.insert(&compiler.root_file, self.root_end, format!("\n{addition}"));
             patches
         };
+        if let (Form::Tests, Some(libtest)) = (form, &self.libtest) {
+            let allocator =
+                self.tests_allocator.get_or_init(|| compiler.allocator_of_tests(self.root_end)).clone()?;
+            let addition = program::tests_addition(stamp, numbers, allocator.counting);
+            return compiler.tests(
+                name,
+                &with_root_addition(&self.as_library, addition),
+                libtest,
+                &allocator,
+            );
+        }
         if let (Form::Executable, Some(patches)) = (form, &self.as_executable) {
             let find_allocator = || compiler.allocator("metadata", &compiler.metadata()?);
             let allocator = self.executable_allocator.get_or_init(find_allocator).clone()?;
@@ -130,7 +166,7 @@ impl Builder<'_> {
             return compiler.executable(name, &with_root_addition(patches, addition), &allocator);
         }
         let patches =
-            with_root_addition(&self.as_library, program::library_addition(compiler.plan.is_binary));
+            with_root_addition(&self.as_library, program::library_addition(compiler.plan.unit.is_program()));
         let library = compiler.library(&format!("{name}_library"), &patches)?;
         let allocator = compiler.allocator(name, &library)?;
         compiler.link(

@@ -21,9 +21,9 @@ const WRAPPER: &str = "zeroalloc_harness::Wrapped";
 #[derive(Default)]
 pub struct Rewrite {
     pub patches: Patches,
-    /// Whether one only forwards to `System`. The `libc` counter sees through that one, so it stays
+    /// The files in which one only forwards to `System`. The `libc` counter sees through that one, so it stays
     /// as it is. The `rust` counter forwards to `System` too, and takes its place.
-    pub has_forwarder: bool,
+    pub forwarder_files: BTreeSet<PathBuf>,
 }
 
 /// One `static` with the attribute.
@@ -51,7 +51,9 @@ pub fn rewrite(root: &Path, counter: Counter) -> Rewrite {
         let mut missing_methods = BTreeSet::new();
         for declaration in declarations {
             let forwarder = declaration.forwarder(text);
-            rewrite.has_forwarder |= forwarder.is_some();
+            if forwarder.is_some() {
+                rewrite.forwarder_files.insert(files::normalise(file));
+            }
             match (forwarder, counter) {
                 (Some(forwarder), Counter::Libc) => missing_methods.extend(forwarder.missing_realloc),
                 (Some(_), Counter::Rust) => declaration.remove_attribute(file, &mut rewrite.patches),

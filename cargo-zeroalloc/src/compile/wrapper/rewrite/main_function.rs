@@ -59,6 +59,17 @@ pub fn divert(root: &Path, patches: &mut Patches) -> bool {
     found
 }
 
+/// Whether a build with `--test` might start in the user's code, and not in the `test` crate.
+pub fn may_replace_test_runner(root: &Path) -> bool {
+    let Ok(text) = read_source(root) else { return true };
+    let Ok(file) = syn::parse_str::<syn::File>(&without_shebang(&text)) else { return true };
+    file.attrs.iter().filter(|attribute| !attribute.path().is_ident("doc")).any(|attribute| {
+        let written: String = text[attribute.span().byte_range()].split_whitespace().collect();
+        let is_off_in_tests = written.starts_with("#![cfg_attr(not(test),");
+        !is_off_in_tests && (written.contains("no_main") || written.contains("test_runner"))
+    })
+}
+
 fn is_as_written(function: &ItemFn) -> bool {
     function.attrs.iter().all(|attribute| INERT.iter().any(|name| attribute.path().is_ident(name)))
 }
