@@ -141,12 +141,13 @@ impl Frame {
     /// Returns a closure that takes its signature from `impl Fn(…)`, which cannot be written in a body.
     /// A pointer that is then coerced to `dyn Fn(…)` gives the same hint, and leaves the type as it is.
     fn hinting(bound: &str) -> Self {
-        let option = "__zeroalloc_core::option::Option";
+        // The slot has a type of its own, or it would take the hint too.
         let opening = format!(
             "extern crate core as __zeroalloc_core; \
-             fn __zeroalloc_keep<T>(slot: &mut {option}<T>, value: T) -> *const T {{ slot.insert(value) }} \
-             let mut __zeroalloc_slot = {option}::None; \
-             let _: *const (dyn {bound}) = __zeroalloc_keep(&mut __zeroalloc_slot,"
+             fn __zeroalloc_keep<T: __zeroalloc_core::convert::Into<S>, S>(slot: &mut S, value: T) \
+             -> *const T {{ *slot = value.into(); __zeroalloc_core::ptr::null() }} \
+             let mut __zeroalloc_slot = __zeroalloc_core::option::Option::None; \
+             let _: *const dyn ({bound}) = __zeroalloc_keep(&mut __zeroalloc_slot,"
         );
         Self { opening, closing: "); return __zeroalloc_slot.unwrap();".to_owned() }
     }
