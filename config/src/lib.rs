@@ -39,5 +39,5 @@ pub const STACK_BYTES: usize = 1 << 30;
 
 /// Every entry of a file, with defaults applied and matrices expanded.
 pub fn read(source: &Source) -> Result<Vec<Entry>, Problem> {
-    resolve::entries(file::parse(source)?, source)
+    resolve::entries(&file::parse(source)?, source)
 }

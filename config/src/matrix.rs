@@ -48,44 +48,55 @@ pub(crate) fn too_many_entries(span: &Span) -> Problem {
         .help("use fewer matrix values, or split the file")
 }
 
-/// Refuses a key that no snippet mentions, which would measure the same thing under several names.
-pub(crate) fn check_keys_used(
-    matrix: &Matrix,
-    snippets: &[&Snippet],
-    entry: &Located<String>,
-) -> Result<(), Problem> {
-    if matrix.is_empty() {
-        return Ok(());
-    }
-    let mut mentioned = Vec::new();
-    for snippet in snippets {
-        // An unreadable snippet is reported as that, which is the more useful message.
-        let Ok(tokens) = snippet.tokens() else { return Ok(()) };
-        find_placeholders(tokens, &mut mentioned);
-    }
-    let mentioned: BTreeSet<_> = mentioned.into_iter().map(|(name, _)| name).collect();
-    match matrix.keys().find(|key| !mentioned.contains(&key.value)) {
-        Some(Located { value: key, span }) => {
-            Err(Problem::at(span, format!("matrix key `{key}` is unused in entry `{}`", entry.value))
-                .help(format!("write `${key}` in a snippet, outside any string literal, or remove the key"))
-                .help("`matrix = {}` frees an entry from a matrix under `[defaults]`"))
-        }
-        None => Ok(()),
-    }
+/// How often one table's snippets and other texts have each `$name`.
+#[derive(Default)]
+pub(crate) struct Placeholders {
+    uses: BTreeMap<String, usize>,
+    has_unreadable_snippet: bool,
 }
 
-/// The bytes that the values add to these snippets, over all combinations.
-pub(crate) fn filled_bytes(snippets: &[&Snippet], all: &[Combination<'_>]) -> usize {
-    let mut found = Vec::new();
-    for tokens in snippets.iter().filter_map(|snippet| snippet.tokens().ok()) {
-        find_placeholders(tokens, &mut found);
+impl Placeholders {
+    pub(crate) fn add_snippet(&mut self, snippet: &Snippet) {
+        let mut found = Vec::new();
+        match snippet.tokens() {
+            Ok(tokens) => find_placeholders(tokens, &mut found),
+            Err(_) => self.has_unreadable_snippet = true,
+        }
+        for (name, _) in found {
+            *self.uses.entry(name).or_default() += 1;
+        }
     }
-    let mut uses = BTreeMap::<_, usize>::new();
-    for (name, _) in found {
-        *uses.entry(name).or_default() += 1;
+
+    pub(crate) fn add_text(&mut self, text: &str) {
+        for after_dollar in text.split('$').skip(1) {
+            *self.uses.entry(split_name(after_dollar).0.to_owned()).or_default() += 1;
+        }
     }
-    let pairs = all.iter().flat_map(|combination| &combination.0);
-    pairs.map(|(key, value)| uses.get(*key).unwrap_or(&0) * value.len()).sum()
+
+    /// Refuses a key that nothing mentions, which would measure the same thing under several names.
+    pub(crate) fn check_keys_used(&self, matrix: &Matrix, entry: &Located<String>) -> Result<(), Problem> {
+        // An unreadable snippet is reported as that, which is the more useful message.
+        if self.has_unreadable_snippet {
+            return Ok(());
+        }
+        let Some(Located { value: key, span }) =
+            matrix.keys().find(|key| !self.uses.contains_key(&key.value))
+        else {
+            return Ok(());
+        };
+        Err(Problem::at(span, format!("matrix key `{key}` is unused in entry `{}`", entry.value))
+            .help(format!(
+                "write `${key}` in `features`, `watch`, `run` or a snippet, outside any Rust string literal, \
+                 or remove the key"
+            ))
+            .help("`matrix = {}` frees an entry from a matrix under `[defaults]`, or in an entry that it extends"))
+    }
+
+    /// The bytes that the values add, over all combinations.
+    pub(crate) fn filled_bytes(&self, all: &[Combination<'_>]) -> usize {
+        let pairs = all.iter().flat_map(|combination| &combination.0);
+        pairs.map(|(key, value)| self.uses.get(*key).unwrap_or(&0) * value.len()).sum()
+    }
 }
 
 /// Refuses a key of `budgets` that selects nothing, which would leave its limits unchecked.
@@ -131,11 +142,10 @@ impl Combination<'_> {
         }
         let mut found = Vec::new();
         find_placeholders(snippet.tokens()?, &mut found);
-        let value_of = |name: &str| self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
         let mut edits = Vec::new();
         let mut length = 0;
         for (name, range) in found {
-            let Some(value) = value_of(&name) else { continue };
+            let Some(value) = self.value_of(&name) else { continue };
             // Enough is built for the size check to refuse it, and no more.
             if length <= Snippet::MAX_BYTES {
                 length += value.len();
@@ -143,6 +153,24 @@ impl Combination<'_> {
             }
         }
         Ok(snippet.edited(edits))
+    }
+
+    /// The text with each `$key` replaced by its value. Any other `$` stays.
+    pub(crate) fn fill_text(&self, text: &Located<String>) -> Located<String> {
+        let mut parts = text.value.split('$');
+        let mut filled = parts.next().unwrap_or_default().to_owned();
+        for after_dollar in parts {
+            let (name, rest) = split_name(after_dollar);
+            match self.value_of(name) {
+                Some(value) => filled.extend([value, rest]),
+                None => filled.extend(["$", after_dollar]),
+            }
+        }
+        Located { value: filled, span: text.span.clone() }
+    }
+
+    fn value_of(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| *value)
     }
 
     /// The budget whose key names the most of this combination's values.
@@ -200,4 +228,10 @@ fn find_placeholders(tokens: TokenStream, found: &mut Vec<(String, Span)>) {
             _ => {}
         }
     }
+}
+
+/// The name that the text starts with, and the rest. It ends where a Rust identifier would.
+fn split_name(text: &str) -> (&str, &str) {
+    let rest = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    text.split_at(text.len() - rest.len())
 }

@@ -21,6 +21,25 @@ struct ListedEntry<'a> {
     package: Option<String>,
     line: u32,
     budget: &'a Budget,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watch: Option<&'a str>,
+    /// The words after `cargo`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<String>,
+}
+
+impl ListedEntry<'_> {
+    /// The name alone, which a script can give back as a filter. `verbose` adds what is watched.
+    fn line(&self, verbose: bool) -> String {
+        let line = match (self.watch, &self.run) {
+            (Some(function), Some(run)) if verbose => {
+                format!("{}: `{function}` under `cargo {run}`", self.name)
+            }
+            (Some(function), None) if verbose => format!("{}: `{function}` under its `call`", self.name),
+            _ => self.name.to_owned(),
+        };
+        inert(printable(&line)) + "\n"
+    }
 }
 
 pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
@@ -32,10 +51,12 @@ pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
         package: project.package_of(entry).ok().map(|package| package.name.to_string()),
         line: source.position(entry.span.start).line,
         budget: &entry.budget,
+        watch: entry.watch.as_ref().map(|function| function.value.as_str()),
+        run: entry.run().map(ToString::to_string),
     });
     terminal::print(&match shared.format {
         Format::Json => render::json(&Listing { schema: crate::report::SCHEMA, entries: listed.collect() })?,
-        Format::Human => listed.map(|entry| inert(printable(entry.name)) + "\n").collect(),
+        Format::Human => listed.map(|entry| entry.line(shared.verbose > 0)).collect(),
         _ => bail!("`list` has no report to render: its formats are `human` and `json`"),
     })?;
     let problems = entries

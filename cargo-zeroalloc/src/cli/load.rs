@@ -4,7 +4,7 @@ use super::args::{Inline, Selection, Shared};
 use crate::project::{EntryFile, Project, Workspace};
 use crate::support::git::Repository;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
+use zeroalloc_config::{Entry, FILE_NAME, Problem, Source, quoted};
 
 pub fn file(shared: &Shared) -> Result<EntryFile> {
     let here = std::env::current_dir()?;
@@ -15,7 +15,7 @@ pub fn file(shared: &Shared) -> Result<EntryFile> {
         format!(
             "found no {FILE_NAME} in {} or above\n\
              help: `cargo zeroalloc init` writes one, `--config-file` names one, \
-             and `check --call 'EXPR'` needs none",
+             and `check --watch FUNCTION` or `check --call 'EXPR'` needs none",
             here.display()
         )
     })?)
@@ -29,11 +29,16 @@ pub fn project(shared: &Shared, inline: &Inline) -> Result<Project> {
     let workspace = Workspace::load(file.folder(), &shared.cargo_flags())?;
     let project = Project { file, workspace, overrides: shared.overrides() };
     // The usual message would point into a file that the user never wrote.
-    if inline.call.is_some() && project.package_of(&project.file.entries[0]).is_err() {
+    if let Some(flag) = inline.main_flag()
+        && let entry = &project.file.entries[0]
+        && entry.driver.is_ok()
+        && entry.build.package.is_none()
+        && project.package_of(entry).is_err()
+    {
         project.check_overrides(&[]).map_err(|problem| anyhow!(problem.render(&project.file.source)))?;
         let names: Vec<_> = project.workspace.members().iter().map(|package| package.name.as_str()).collect();
-        let problem =
-            Problem::new("`--call` needs one package: name it with `-p`").suggest("", "packages", &names);
+        let problem = Problem::new(format!("`{flag}` needs one package: name it with `-p`"))
+            .suggest("", "packages", &names);
         bail!(problem.render(&project.file.source));
     }
     Ok(project)
@@ -65,24 +70,37 @@ pub fn commit(project: &Project, revision: &str) -> Result<(Repository, String)>
 }
 
 /// The flags as the file that would say the same, so that one reader checks both.
-fn inline_file(
-    Inline { call, setup, each, prelude, module, returns, bin }: &Inline,
-) -> Result<Option<EntryFile>> {
-    if call.is_none() {
-        return Ok(None);
-    }
-    let mut text = "[[entry]]\nname = \"call\"\n".to_owned();
-    for (key, value) in [
+fn inline_file(inline: &Inline) -> Result<Option<EntryFile>> {
+    let Inline { watch, run, call, setup, each, prelude, module, returns, bin, test, bench, example } =
+        inline;
+    let strings = [
         ("module", module),
         ("bin", bin),
+        ("bench", bench),
+        ("example", example),
         ("returns", returns),
         ("prelude", prelude),
         ("setup", setup),
         ("each", each),
         ("call", call),
-    ] {
-        text.extend(value.iter().map(|value| format!("{key} = {}\n", zeroalloc_config::quoted(value))));
-    }
+        ("watch", watch),
+        ("run", run),
+    ];
+    let mut keys =
+        Vec::from_iter(test.as_ref().map(|name| ("test", name.as_deref().map_or("true".to_owned(), quoted))));
+    keys.extend(strings.into_iter().filter_map(|(key, value)| Some((key, quoted(value.as_ref()?)))));
+    let name = match (call, watch) {
+        (Some(_), _) => "call",
+        (None, Some(function)) if function.trim().is_empty() => "watch",
+        (None, Some(function)) => function.trim(),
+        (None, None) => {
+            // The parser does not ask for `--watch` where another argument excludes it.
+            ensure!(run.is_none(), "`--run` needs `--watch`; an entry of a file has the key `run` for it");
+            return Ok(None);
+        }
+    };
+    let mut text = format!("[[entry]]\nname = {}\n", quoted(name));
+    text.extend(keys.iter().map(|(key, value)| format!("{key} = {value}\n")));
     const NAME: &str = "<command line>";
     EntryFile::new(std::env::current_dir()?.join(NAME), Source::from_text(NAME, &text)).map(Some)
 }

@@ -2,7 +2,8 @@
 
 mod splice;
 
-use crate::{Budget, Device, Entry, Limit, Problem, Source};
+use crate::resolve::{self, Layers};
+use crate::{Budget, Device, Entry, Limit, Problem, Source, file};
 use splice::{Place, Splices};
 use std::collections::{BTreeMap, BTreeSet};
 use toml_edit::{Document, Item, Value};
@@ -16,6 +17,8 @@ pub struct BudgetEdit<'a> {
 }
 
 /// The edited text. It is read back before it is returned: each entry has the budget that it should.
+///
+/// An entry that extends an edited one gets limits of its own, unless it should have the same new ones.
 pub fn with_budgets(source: &Source, edits: &[BudgetEdit<'_>]) -> Result<String, Problem> {
     let before = crate::read(source)?;
     let new_budgets: BTreeMap<_, _> = edits.iter().map(|edit| (&edit.entry.name, &edit.budget)).collect();
@@ -30,13 +33,7 @@ pub fn with_budgets(source: &Source, edits: &[BudgetEdit<'_>]) -> Result<String,
         }),
     });
     let wanted: Vec<_> = wanted.collect();
-    let reads_back = |edited: &String| {
-        crate::read(&Source::from_text(source.name(), edited)).is_ok_and(|after| {
-            let read = after.iter().map(|entry| (&entry.budget, &entry.device));
-            read.eq(wanted.iter().map(|wanted| (wanted.budget, &wanted.device)))
-        })
-    };
-    edit(source.text(), &wanted).filter(reads_back).ok_or_else(|| {
+    edit_generations(source, &wanted).ok_or_else(|| {
         Problem::new(format!("could not write the budgets into {}", source.name()))
             .help("the file is unchanged; edit the budgets by hand")
     })
@@ -48,6 +45,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// An entry, with the limits that it should have after the edit.
+#[derive(Clone)]
 struct Wanted<'a> {
     entry: &'a Entry,
     budget: &'a Budget,
@@ -60,9 +58,33 @@ impl Wanted<'_> {
     }
 }
 
-fn edit(text: &str, wanted: &[Wanted<'_>]) -> Option<String> {
+/// Edits the tables that extend none, then those that extend these, and so on. Each generation is compared
+/// with what it inherits after the edits so far.
+fn edit_generations(source: &Source, wanted: &[Wanted<'_>]) -> Option<String> {
+    let mut edited = source.clone();
+    let mut ancestors = 0;
+    loop {
+        let file = file::parse(&edited).ok()?;
+        let (entries, layers) = (resolve::entries(&file, &edited).ok()?, resolve::layers(&file).ok()?);
+        let mut generation = Vec::new();
+        for (entry, wanted) in entries.iter().zip(wanted) {
+            if layers[entry.table].ancestors() == ancestors {
+                generation.push(Wanted { entry, ..wanted.clone() });
+            }
+        }
+        if generation.is_empty() {
+            let read = entries.iter().map(|entry| (&entry.budget, &entry.device));
+            let reads_back = read.eq(wanted.iter().map(|wanted| (wanted.budget, &wanted.device)));
+            return reads_back.then(|| edited.text().to_owned());
+        }
+        edited = Source::from_text(source.name(), &edit(edited.text(), &generation, &layers)?);
+        ancestors += 1;
+    }
+}
+
+/// `layers` has one item for each table.
+fn edit(text: &str, wanted: &[Wanted<'_>], layers: &[Layers<'_>]) -> Option<String> {
     let document = Document::parse(text).ok()?;
-    let has_default_budgets = document.get("defaults").and_then(|table| table.get("budgets")).is_some();
     let mut splices = Splices::default();
     let by_table = wanted.chunk_by(|a, b| a.entry.table == b.entry.table);
     for first in
@@ -75,16 +97,17 @@ fn edit(text: &str, wanted: &[Wanted<'_>]) -> Option<String> {
         let first = &siblings[0];
         let table = Place::of(document.get("entry")?.get(first.entry.table)?, text)?;
         let has_own_budgets = table.get("budgets").is_some();
+        let inherits_budgets = layers[first.entry.table].inherits_budgets();
         let all_agree = siblings.iter().all(|sibling| sibling.budget == first.budget);
-        if first.entry.combination.is_none() || all_agree && !has_own_budgets && !has_default_budgets {
+        if first.entry.combination.is_none() || all_agree && !has_own_budgets && !inherits_budgets {
             write_budget(&mut splices, &table, "budget", first)?;
             continue;
         }
-        // An entry's own `budgets` replaces the default one whole, so every combination is written out.
-        let replaces_default = has_default_budgets && !has_own_budgets;
+        // An entry's own `budgets` replaces an inherited one whole, so every combination is written out.
+        let replaces_inherited = inherits_budgets && !has_own_budgets;
         let budgets = table.child("budgets")?;
         let spellings: BTreeMap<_, _> = budgets.keys().map(|key| (pairs_of(key), key)).collect();
-        for sibling in siblings.iter().filter(|sibling| replaces_default || sibling.is_change()) {
+        for sibling in siblings.iter().filter(|sibling| replaces_inherited || sibling.is_change()) {
             let combination = sibling.entry.combination.as_ref()?.label.as_str();
             let key = spellings.get(&pairs_of(combination)).unwrap_or(&combination);
             write_budget(&mut splices, &budgets, key, sibling)?;
@@ -131,7 +154,7 @@ fn write_budget(splices: &mut Splices, parent: &Place<'_>, key: &str, wanted: &W
 
 fn write_device(splices: &mut Splices, table: &Place<'_>, old: &Device, new: &Device) -> Option<()> {
     if !table.get("device").is_some_and(Item::is_table_like) {
-        // An entry's own value replaces the default one whole, so `expect` comes along.
+        // An entry's own value replaces an inherited one whole, so `expect` comes along.
         let calls = new
             .expect
             .as_ref()

@@ -5,7 +5,7 @@ mod syntax_error;
 mod values;
 
 pub use values::Located;
-pub(crate) use values::{Count, Scalar, Words, WrittenBudget, WrittenDevice};
+pub(crate) use values::{Count, OneOrMany, Scalar, Words, WrittenBudget, WrittenDevice, WrittenTest};
 
 use crate::{Counter, Problem, Returns, Runtime, Source, Threads};
 use schemars::generate::SchemaSettings;
@@ -31,7 +31,7 @@ pub(crate) struct File {
 }
 
 /// Keys that only an entry can have.
-const OWN_KEYS: [&str; 3] = ["name", "call", "args"];
+const OWN_KEYS: [&str; 5] = ["name", "call", "args", "watch", "extends"];
 
 pub(crate) type Matrix = BTreeMap<Located<String>, Vec<Located<Scalar>>>;
 pub(crate) type Budgets = BTreeMap<Located<String>, WrittenBudget>;
@@ -41,6 +41,12 @@ pub(crate) type Budgets = BTreeMap<Located<String>, WrittenBudget>;
 pub(crate) struct Table {
     /// A unique name.
     pub name: Option<Located<String>>,
+    /// Another entry, whose keys this one starts from.
+    pub extends: Option<Located<String>>,
+    /// Count each call of this function: its path, or an ending that is unique, such as `Engine::process`.
+    pub watch: Option<Located<String>>,
+    /// What follows `cargo`: `test`, `bench` or `run`, with flags and arguments. `test` by default.
+    pub run: Option<Words>,
     /// With `args`, a function path or closure. Without, one expression.
     pub call: Option<Located<String>>,
     /// Up to 12 expressions, evaluated before each call and not counted.
@@ -54,38 +60,44 @@ pub(crate) struct Table {
     /// A condition on `result`, checked after every call and not counted.
     pub verify: Option<Located<String>>,
     /// Accept a result that shows that the work did not run.
-    pub returns: Option<Returns>,
+    pub returns: Option<Located<Returns>>,
     /// The workspace member. By default the only one, or the one beside this file.
     pub package: Option<Located<String>>,
     /// Compile the entry inside this module (`crate::solver`), so that private items are visible.
     pub module: Option<Located<String>>,
     /// The binary target that holds the code. By default the library does.
     pub bin: Option<Located<String>>,
+    /// Compile the snippets in a test build: `true` for the unit tests, or an integration test's name.
+    pub test: Option<Located<WrittenTest>>,
+    /// Compile the snippets in this benchmark target.
+    pub bench: Option<Located<String>>,
+    /// Compile the snippets in this example.
+    pub example: Option<Located<String>>,
     /// Cargo features to turn on.
     pub features: Option<Words>,
     /// Whether the package's default features are on. True by default.
     #[serde(alias = "default_features")]
     pub default_features: Option<bool>,
-    /// The Cargo profile. `release` by default.
+    /// The Cargo profile. `release` by default, and `bench` for `run = "bench"`.
     pub profile: Option<String>,
     /// The target triple. Cargo's configured runner starts the binary.
     pub target: Option<String>,
     /// Build with dev-dependencies too. Their features can change counts.
     #[serde(alias = "dev_dependencies")]
-    pub dev_dependencies: Option<bool>,
+    pub dev_dependencies: Option<Located<bool>>,
     /// Environment variables for the measured process.
     #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
     pub env: Option<BTreeMap<Located<String>, Scalar>>,
-    /// One entry per combination of values. `$key` in a snippet becomes the value.
+    /// One entry per combination of values. `$key` in a snippet, `features`, `watch` or `run` becomes the value.
     #[schemars(with = "Option<BTreeMap<String, Vec<Scalar>>>")]
     pub matrix: Option<Matrix>,
-    /// Uncounted calls before the measured ones. 16 by default.
+    /// Uncounted calls before the measured ones. 16 by default, and 0 with `run`.
     pub warmup: Option<Count>,
-    /// Measured calls. 1000 by default.
+    /// Measured calls. 1000 by default; with `run`, all calls of a test or a program.
     pub iterations: Option<Located<Count>>,
     /// Seconds that one process may take. 60 by default.
     pub timeout: Option<Located<f64>>,
-    /// Which threads count. All by default.
+    /// Which threads count. All by default, and the caller with `watch`.
     pub threads: Option<Threads>,
     /// What counts the allocations. By default whichever sees everything.
     pub counter: Option<Counter>,
@@ -93,6 +105,9 @@ pub(crate) struct Table {
     pub runtime: Option<Located<Runtime>>,
     /// Globs of function paths. Allocations under such a frame are listed, and left out of the figures.
     pub allow: Option<Words>,
+    /// The same, held against a site's own function only, and not its callers.
+    #[serde(alias = "allow_sites")]
+    pub allow_sites: Option<Words>,
     /// Limits, or "none" to track only. `{ allocs = 0 }` by default.
     pub budget: Option<WrittenBudget>,
     /// A budget for each matrix combination, such as `budgets."n=64"`.
@@ -108,11 +123,13 @@ pub(crate) struct Table {
 
 pub(crate) fn parse(source: &Source) -> Result<File, Problem> {
     let file: File = toml::from_str(source.text()).map_err(|error| syntax_error::explain(&error, source))?;
-    let Table { name, call, args, .. } = &file.defaults;
+    let Table { name, call, args, watch, extends, .. } = &file.defaults;
     let spans = [
         name.as_ref().map(|it| &it.span),
         call.as_ref().map(|it| &it.span),
         args.as_ref().map(|it| &it.span),
+        watch.as_ref().map(|it| &it.span),
+        extends.as_ref().map(|it| &it.span),
     ];
     if let Some((key, span)) = OWN_KEYS.iter().zip(spans).find_map(|(key, span)| Some((key, span?))) {
         return Err(
@@ -146,5 +163,7 @@ fn defaults_schema(generator: &mut SchemaGenerator) -> Schema {
 
 fn entries_schema(generator: &mut SchemaGenerator) -> Schema {
     let table = generator.subschema_for::<Table>();
-    schemars::json_schema!({ "type": "array", "items": { "allOf": [table], "required": ["name", "call"] } })
+    let subjects = ["call", "watch", "extends"].map(|key| serde_json::json!({ "required": [key] }));
+    let entry = serde_json::json!({ "allOf": [table], "required": ["name"], "anyOf": subjects });
+    schemars::json_schema!({ "type": "array", "items": entry })
 }

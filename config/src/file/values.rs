@@ -1,7 +1,7 @@
 //! Values that people write in more than one way.
 
 use super::limits::{self, DeviceLimits, HostLimits};
-use crate::{Budget, Device, DriverCall, Span};
+use crate::{Budget, Device, DriverCall, Span, TestBuild};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
@@ -180,6 +180,18 @@ impl Words {
         }
     }
 }
+
+pub(crate) struct WrittenTest(pub Option<TestBuild>);
+
+written_as!(WrittenTest, "true, false, or the name of an integration test",
+    |_| { "type": ["boolean", "string"] }, impl<'de> {
+    fn visit_bool<E: Error>(self, is_on: bool) -> Result<WrittenTest, E> {
+        Ok(WrittenTest(is_on.then_some(TestBuild::Unit)))
+    }
+    fn visit_str<E: Error>(self, name: &str) -> Result<WrittenTest, E> {
+        Ok(WrittenTest(Some(TestBuild::Integration(name.to_owned()))))
+    }
+});
 
 #[derive(Clone)]
 pub(crate) struct WrittenBudget(pub Budget);

@@ -1,6 +1,6 @@
 //! The snippets of one table, and the checks that need no compiler.
 
-use super::Layers;
+use super::layers::Layers;
 use crate::matrix::Combination;
 use crate::{Call, Code, Located, Problem, Returns, Runtime, Snippet, Source};
 
@@ -20,19 +20,29 @@ pub(super) struct WrittenCode {
 }
 
 impl WrittenCode {
-    pub(super) fn new(layers: Layers<'_>, call: &Located<String>, source: &Source) -> Self {
+    /// `call_layer` is the layer that has `call`.
+    pub(super) fn new(
+        layers: &Layers<'_>,
+        call: &Located<String>,
+        call_layer: usize,
+        source: &Source,
+    ) -> Self {
         let snippet = |text: &Located<String>| Snippet::new(&text.value, &text.span, source);
-        let args = layers.own.args.as_ref();
+        let call = snippet(call);
+        // No value says "no `args`", so a whole call in place of an extended entry's function drops them.
+        let args = layers.find(|table| &table.args);
+        let args =
+            args.filter(|args| args.layer <= call_layer || !is_whole_call(&call)).map(|args| args.value);
         Self {
             prelude: layers.get(|table| &table.prelude).map(snippet),
             setup: layers.get(|table| &table.setup).map(snippet),
             each: layers.get(|table| &table.each).map(snippet),
-            call: snippet(call),
+            call,
             args: args.map(|args| {
                 args.value.iter().map(|arg| Snippet::new(&arg.value.0, &arg.span, source)).collect()
             }),
             verify: layers.get(|table| &table.verify).map(snippet),
-            returns: layers.get(|table| &table.returns).copied(),
+            returns: layers.get(|table| &table.returns).map(|returns| returns.value),
             runtime: layers.get(|table| &table.runtime).cloned(),
         }
     }
@@ -80,6 +90,14 @@ impl WrittenCode {
             runtime: self.runtime.clone(),
         })
     }
+}
+
+/// Whether a `call` is an expression to evaluate, and no function path or closure.
+fn is_whole_call(call: &Snippet) -> bool {
+    let Ok(Some(call)) = call.without_final_semicolons() else { return false };
+    // Without its `$`, a matrix key reads as a name.
+    syn::parse_str::<syn::Expr>(&call.text().replace('$', ""))
+        .is_ok_and(|expression| !matches!(unwrapped(&expression), syn::Expr::Path(_) | syn::Expr::Closure(_)))
 }
 
 /// Refuses a `call` that only names a function or makes a closure. That would pass any budget.

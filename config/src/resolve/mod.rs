@@ -1,11 +1,16 @@
-//! From tables as written to entries: applies defaults, expands matrices and checks values.
+//! From tables as written to entries: applies `extends` and defaults, expands matrices and checks values.
 
+mod build;
 mod code;
+mod driver;
+mod layers;
+
+pub(crate) use layers::{Layers, layers};
 
 use crate::file::{File, Matrix, Table, Words};
-use crate::matrix::{self, Combination, MAX_ENTRIES};
-use crate::{Build, Driver, Entry, Located, Problem, Source};
-use code::WrittenCode;
+use crate::matrix::{self, Combination, MAX_ENTRIES, Placeholders};
+use crate::{Driver, Entry, Located, Problem, Source, Subcommand, Threads};
+use driver::WrittenDriver;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -16,53 +21,34 @@ const MAX_TIMEOUT_SECONDS: f64 = 1e7;
 const MAX_NAME_BYTES: usize = 1000;
 const MAX_EXPANDED_BYTES: usize = 32 << 20;
 
-/// An entry's table over the file's defaults.
-#[derive(Clone, Copy)]
-struct Layers<'a> {
-    own: &'a Table,
-    defaults: &'a Table,
-}
-
-impl<'a> Layers<'a> {
-    fn get<T>(self, key: fn(&Table) -> &Option<T>) -> Option<&'a T> {
-        key(self.own).as_ref().or(key(self.defaults).as_ref())
-    }
-}
-
-pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem> {
+pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Problem> {
     if file.entry.is_empty() {
         return Err(Problem::at(&(0..0), format!("{} has no entries", source.name()))
-            .help("add an `[[entry]]` table with a `name` and a `call`"));
+            .help("add an `[[entry]]` table with a `name`, and a `watch` or a `call`"));
     }
     let mut entries = Vec::new();
     let mut room = Room(MAX_EXPANDED_BYTES);
     let mut all_combinations = Vec::new();
     let no_matrix = Matrix::new();
-    for (index, table) in file.entry.iter().enumerate() {
-        let layers = Layers { own: &table.value, defaults: &file.defaults };
-        let required = |key: &str, value: &Option<Located<String>>| {
-            value.clone().ok_or_else(|| {
-                Problem::at(&table.span, format!("this entry has no `{key}`"))
-                    .help("every entry needs a `name` and a `call`")
-            })
-        };
-        let (name, call) = (required("name", &table.value.name)?, required("call", &table.value.call)?);
+    for (index, (table, layers)) in file.entry.iter().zip(&layers(file)?).enumerate() {
+        let name = check_required_keys(table, layers)?;
         if entries.len() == MAX_ENTRIES {
             return Err(matrix::too_many_entries(&name.span));
         }
-        let written = WrittenCode::new(layers, &call, source);
+        let written = WrittenDriver::new(layers, source);
         let matrix = layers.get(|table| &table.matrix).unwrap_or(&no_matrix);
         let combinations = matrix::combinations(matrix, MAX_ENTRIES - entries.len())?;
-        let written_bytes: usize = written.snippets().iter().map(|snippet| snippet.text().len()).sum();
-        let device = layers.get(|table| &table.device).and_then(|device| device.0.as_ref());
-        let expected = device.iter().flat_map(|device| device.expect.iter().flatten());
-        let expected_bytes: usize = expected.map(|call| call.name.len()).sum();
-        let copied_bytes = written_bytes + expected_bytes + settings_bytes(layers);
-        room.take(combinations.len().saturating_mul(copied_bytes), &name)?;
-        matrix::check_keys_used(matrix, &written.snippets(), &name)?;
-        let names = combinations.iter().map(|combination| full_name(&name, combination));
+        let driver_bytes =
+            written.as_ref().map_or_else(|problem| problem.message.len(), WrittenDriver::bytes);
+        room.take(combinations.len().saturating_mul(driver_bytes + settings_bytes(layers)), name)?;
+        let placeholders = placeholders(written.as_ref().ok(), layers);
+        // A faulty driver is reported as that, which is the more useful message.
+        if written.is_ok() {
+            placeholders.check_keys_used(matrix, name)?;
+        }
+        let names = combinations.iter().map(|combination| full_name(name, combination));
         let names: Vec<_> = names.collect::<Result<_, _>>()?;
-        room.take(matrix::filled_bytes(&written.snippets(), &combinations), &name)?;
+        room.take(placeholders.filled_bytes(&combinations), name)?;
 
         let budgets = layers.get(|table| &table.budgets);
         budgets.map_or(Ok(()), matrix::check_budgets_size)?;
@@ -73,23 +59,32 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
         for (combination, full_name) in combinations.iter().zip(names) {
             let for_combination = budgets.map_or(Ok(None), |budgets| combination.budget(budgets))?;
             let for_all = layers.get(|table| &table.budget).map(|budget| &budget.0);
+            let mut build = build::from_keys(layers, combination);
+            let driver = written.as_ref().map_err(Problem::clone);
+            let driver = driver.and_then(|written| written.resolve(layers, combination, &mut build));
+            let (driver, watch) = match watch(layers, combination) {
+                Ok(watch) => (driver, watch),
+                Err(problem) => (Err(problem), None),
+            };
+            let usual = Usual::for_driver(driver.as_ref().ok());
+            let usual_threads = if watch.is_some() { Threads::Caller } else { Threads::All };
             entries.push(Entry {
                 name: full_name,
                 span: name.span.clone(),
                 table: index,
                 combination: combination.of_entry(&name.value),
-                driver: written.resolve(combination).map(Driver::Snippets),
-                watch: None,
-                allow_sites: Vec::new(),
-                build: build(layers),
+                driver,
+                watch,
+                build,
                 env: env(layers)?,
-                warmup: layers.get(|table| &table.warmup).map_or(DEFAULT_WARMUP, |count| count.0),
-                iterations: iterations(layers)?,
+                warmup: layers.get(|table| &table.warmup).map_or(usual.warmup, |count| count.0),
+                iterations: iterations(layers)?.unwrap_or(usual.iterations),
                 timeout: timeout(layers)?,
-                threads: layers.get(|table| &table.threads).copied().unwrap_or_default(),
+                threads: layers.get(|table| &table.threads).copied().unwrap_or(usual_threads),
                 allow: globs(layers.get(|table| &table.allow)),
+                allow_sites: globs(layers.get(|table| &table.allow_sites)),
                 budget: for_combination.or(for_all).cloned().unwrap_or_default(),
-                device: device.cloned(),
+                device: layers.get(|table| &table.device).and_then(|device| device.0.clone()),
                 prove: layers.get(|table| &table.prove).copied().unwrap_or(false),
                 trust: globs(layers.get(|table| &table.trust)),
             });
@@ -100,6 +95,68 @@ pub(crate) fn entries(file: File, source: &Source) -> Result<Vec<Entry>, Problem
     }
     check_unique(&entries)?;
     Ok(entries)
+}
+
+/// Returns the entry's name.
+fn check_required_keys<'a>(
+    table: &'a Located<Table>,
+    layers: &Layers<'_>,
+) -> Result<&'a Located<String>, Problem> {
+    let missing = |what: &str| {
+        Problem::at(&table.span, format!("this entry has {what}")).help(
+            "every entry needs a `name`, and either a `call` to measure or a function to `watch` under the tests",
+        )
+    };
+    let name = table.value.name.as_ref().ok_or_else(|| missing("no `name`"))?;
+    let says_what_runs =
+        |table: &&Table| table.call.is_some() || table.watch.is_some() || table.run.is_some();
+    if !layers.entries().iter().any(says_what_runs) {
+        return Err(missing("no `call` and no `watch`"));
+    }
+    Ok(name)
+}
+
+/// The numbers of calls where no table gives them.
+struct Usual {
+    warmup: u64,
+    iterations: u64,
+}
+
+impl Usual {
+    fn for_driver(driver: Option<&Driver>) -> Self {
+        match driver {
+            // A benchmark would repeat the same call for seconds.
+            Some(Driver::Run(run)) if run.subcommand == Subcommand::Bench => {
+                Self { warmup: 0, iterations: DEFAULT_ITERATIONS }
+            }
+            Some(Driver::Run(_)) => Self { warmup: 0, iterations: 0 },
+            Some(Driver::Snippets(_)) | None => {
+                Self { warmup: DEFAULT_WARMUP, iterations: DEFAULT_ITERATIONS }
+            }
+        }
+    }
+}
+
+/// Every `$key` that the entry's combinations fill in.
+fn placeholders(driver: Option<&WrittenDriver>, layers: &Layers<'_>) -> Placeholders {
+    let mut placeholders = Placeholders::default();
+    if let Some(driver) = driver {
+        driver.add_placeholders(&mut placeholders);
+    }
+    let features = layers.get(|table| &table.features).map(Words::list).unwrap_or_default();
+    for text in features.iter().chain(layers.get(|table| &table.watch)) {
+        placeholders.add_text(&text.value);
+    }
+    placeholders
+}
+
+fn watch(layers: &Layers<'_>, combination: &Combination<'_>) -> Result<Option<Located<String>>, Problem> {
+    let Some(written) = layers.get(|table| &table.watch) else { return Ok(None) };
+    let Located { value, span } = combination.fill_text(written);
+    if value.trim().is_empty() {
+        return Err(Problem::at(&span, "`watch` is empty").help("name a function, such as `Engine::process`"));
+    }
+    Ok(Some(Located { value: value.trim().to_owned(), span }))
 }
 
 /// The bytes that expansion may still make. They are taken before anything is copied.
@@ -116,22 +173,30 @@ impl Room {
     }
 }
 
-/// The text outside snippets that every combination gets a copy of.
-fn settings_bytes(layers: Layers<'_>) -> usize {
+/// The text outside the driver that every combination gets a copy of.
+fn settings_bytes(layers: &Layers<'_>) -> usize {
     let names = [
         layers.get(|table| &table.package),
         layers.get(|table| &table.module),
         layers.get(|table| &table.bin),
+        layers.get(|table| &table.bench),
+        layers.get(|table| &table.example),
+        layers.get(|table| &table.watch),
     ];
     let lists = [
         layers.get(|table| &table.features),
         layers.get(|table| &table.allow),
+        layers.get(|table| &table.allow_sites),
         layers.get(|table| &table.trust),
     ];
     let plain = [layers.get(|table| &table.profile), layers.get(|table| &table.target)];
     let variables = layers.get(|table| &table.env).into_iter().flatten();
+    let device = layers.get(|table| &table.device).and_then(|device| device.0.as_ref());
+    let expected = device.into_iter().flat_map(|device| device.expect.iter().flatten());
     let located = names.into_iter().flatten().map(|name| name.span.len());
     located
+        .chain(layers.get(|table| &table.test).map(|test| test.span.len()))
+        .chain(expected.map(|call| call.name.len()))
         .chain(lists.into_iter().flatten().map(|list| list.span.len()))
         .chain(plain.into_iter().flatten().map(String::len))
         .chain(variables.map(|(name, value)| name.span.len() + value.0.len()))
@@ -169,37 +234,11 @@ fn check_unique(entries: &[Entry]) -> Result<(), Problem> {
     Ok(())
 }
 
-fn build(layers: Layers<'_>) -> Build {
-    let features = layers.get(|table| &table.features).map(|features| features.list()).unwrap_or_default();
-    let split = |Located { value, span }: &Located<String>| -> Vec<_> {
-        value
-            .split([',', ' '])
-            .filter(|name| !name.is_empty())
-            .map(|name| Located { value: name.to_owned(), span: span.clone() })
-            .collect()
-    };
-    Build {
-        package: layers.get(|table| &table.package).cloned(),
-        module: layers.get(|table| &table.module).cloned(),
-        bin: layers.get(|table| &table.bin).cloned(),
-        test: None,
-        bench: None,
-        example: None,
-        all_features: false,
-        features: features.iter().flat_map(split).collect(),
-        default_features: layers.get(|table| &table.default_features).copied().unwrap_or(true),
-        profile: layers.get(|table| &table.profile).map_or("release", String::as_str).to_owned(),
-        target: layers.get(|table| &table.target).cloned(),
-        dev_dependencies: layers.get(|table| &table.dev_dependencies).copied().unwrap_or(false),
-        counter: layers.get(|table| &table.counter).copied(),
-    }
-}
-
 fn globs(written: Option<&Words>) -> Vec<String> {
     written.into_iter().flat_map(Words::list).map(|glob| glob.value).collect()
 }
 
-fn env(layers: Layers<'_>) -> Result<BTreeMap<String, String>, Problem> {
+fn env(layers: &Layers<'_>) -> Result<BTreeMap<String, String>, Problem> {
     let variables = layers.get(|table| &table.env).into_iter().flatten();
     variables
         .map(|(name, value)| {
@@ -212,16 +251,16 @@ fn env(layers: Layers<'_>) -> Result<BTreeMap<String, String>, Problem> {
         .collect()
 }
 
-fn iterations(layers: Layers<'_>) -> Result<u64, Problem> {
+fn iterations(layers: &Layers<'_>) -> Result<Option<u64>, Problem> {
     match layers.get(|table| &table.iterations) {
         Some(count) if count.value.0 == 0 => {
             Err(Problem::at(&count.span, "`iterations = 0` would measure nothing").help("use 1 or more"))
         }
-        count => Ok(count.map_or(DEFAULT_ITERATIONS, |count| count.value.0)),
+        count => Ok(count.map(|count| count.value.0)),
     }
 }
 
-fn timeout(layers: Layers<'_>) -> Result<Duration, Problem> {
+fn timeout(layers: &Layers<'_>) -> Result<Duration, Problem> {
     match layers.get(|table| &table.timeout) {
         Some(seconds) if seconds.value > 0.0 && seconds.value <= MAX_TIMEOUT_SECONDS => {
             Ok(Duration::from_secs_f64(seconds.value))

@@ -51,7 +51,7 @@ fn a_faulty_structure() {
     assert_refused(&ENTRY.replace("[[entry]]", "[entry]"), 1, &["double brackets"]);
     assert_refused(&ENTRY.replace("entry", "entries"), 1, &["did you mean `entry`?"]);
     assert_refused("call = 'f()'\n", 1, &["`call` goes directly under `[[entry]]`"]);
-    assert_refused("\n[[entry]]\nname = 'a'\n", 2, &["no `call`"]);
+    assert_refused("\n[[entry]]\nname = 'a'\n", 2, &["no `call` and no `watch`"]);
     assert_refused("\n[[entry]]\ncall = 'a()'\n", 2, &["no `name`"]);
     assert_refused(&ENTRY.replace("'step'", "' '"), 2, &["name is empty"]);
     assert_refused(&format!("[defaults]\nargs = []\n{ENTRY}"), 2, &["`args` cannot have a default"]);

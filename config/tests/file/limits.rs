@@ -56,6 +56,42 @@ fn matrix_size() {
 }
 
 #[test]
+fn length_of_a_chain() {
+    let chain = |links: usize| {
+        let link = |index| format!("[[entry]]\nname = 'e{}'\nextends = 'e{index}'\n", index + 1);
+        ENTRY.replace("'step'", "'e0'") + &String::from_iter((0..links).map(link))
+    };
+    assert_eq!(call(&entries(&chain(32))[32]), ["step()"]);
+    assert_refused(&chain(33), 3 * 34, &["limit of 32"]);
+}
+
+#[test]
+fn text_that_extends_would_multiply() {
+    let child = |index| format!("{{ name = 'e{index}', extends = 'p' }},");
+    let children = String::from_iter((0..6).map(child));
+    let matrix = format!("features = '$n', matrix.n = {:?}", Vec::from_iter(0..100));
+    let long = "a".repeat(60_000);
+    let parents = [
+        format!("call = 'f()', test = '{long}'"),
+        format!("watch = '{long}'"),
+        format!("watch = 'f', run = 'test {long}'"),
+        format!("watch = 'f', allow-sites = '{long}'"),
+    ];
+    for keys in parents {
+        let parent = format!("{{ name = 'p', {matrix}, {keys} }}");
+        assert_refused(&format!("entry = [{parent}, {children}]"), 1, &["limit of 32 MiB"]);
+    }
+}
+
+#[test]
+fn values_that_plain_text_would_multiply() {
+    let (uses, value) = ("$v ".repeat(50_000), "v".repeat(900));
+    for line in [format!("run = 'test {uses}'"), format!("features = '{uses}'")] {
+        assert_refused(&format!("{WATCH}{line}\nmatrix.v = ['{value}']"), 2, &["limit of 32 MiB"]);
+    }
+}
+
+#[test]
 fn text_that_a_matrix_would_multiply() {
     let text = "a".repeat(10_000);
     for line in [format!("setup = '{text}'"), format!("env.A = '{text}'"), format!("allow = '{text}'")] {

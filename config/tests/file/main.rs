@@ -2,9 +2,12 @@
 
 mod editing;
 mod errors;
+mod extends;
 mod limits;
 mod matrix;
 mod properties;
+mod run;
 mod saved_forms;
 mod schema;
 mod support;
+mod targets;

@@ -38,6 +38,29 @@ fn a_default_matrix_serves_entries_that_do_not_replace_it() {
 }
 
 #[test]
+fn features_watch_and_run_take_values_too() {
+    let file = r#"[[entry]]
+name = "f"
+watch = "<$T as Effect>::run"
+run = "run -- --title=$title $titles $ 5$"
+features = "simd-$T,$extra"
+matrix = { T = ["Gain"], title = ["a 'b'; c"], extra = ["", "log trace"] }"#;
+    let entries = entries(file);
+    assert_eq!(text(&entries[0].watch), Some("<Gain as Effect>::run"));
+    assert_eq!(entries[0].run().unwrap().arguments, ["--title=a 'b'; c", "$titles", "$", "5$"]);
+    assert_eq!(features(&entries[0]), ["simd-Gain"]);
+    assert_eq!(features(&entries[1]), ["simd-Gain", "log", "trace"]);
+    assert_refused(&file.replace("=$title", ""), 6, &["matrix key `title` is unused"]);
+}
+
+#[test]
+fn each_combination_has_the_defaults_of_its_own_command() {
+    let entries = entries(&format!("{WATCH}run = '$how'\nmatrix.how = ['test', 'bench', 'build']"));
+    assert_eq!([entries[0].call_limit(), entries[1].call_limit()], [None, Some(1000)]);
+    assert!(entries[2].driver.is_err());
+}
+
+#[test]
 fn mistakes() {
     assert_refused(&GRID.replace("$n,", "1,"), 4, &["matrix key `n` is unused"]);
     assert_refused(&GRID.replace("8, 80", ""), 4, &["`n` has no values"]);

@@ -1,7 +1,10 @@
-use zeroalloc_config::{Budget, BudgetEdit, Call, Entry, Limit, Problem, Snippet, Source};
+use zeroalloc_config::{Budget, BudgetEdit, Call, Entry, Limit, Located, Problem, Snippet, Source};
 
 /// A whole entry on lines 1 to 3.
 pub const ENTRY: &str = "[[entry]]\nname = 'step'\ncall = 'step()'\n";
+
+/// A whole entry on lines 1 to 3, which watches a function under the tests.
+pub const WATCH: &str = "[[entry]]\nname = 'mix'\nwatch = 'Mixer::mix'\n";
 
 pub fn source(text: &str) -> Source {
     Source::from_text("zeroalloc.toml", text)
@@ -37,6 +40,14 @@ pub fn call(entry: &Entry) -> Vec<&str> {
         Call::Expression(expression) => vec![expression.text()],
         Call::Function { function, args } => [function].into_iter().chain(args).map(Snippet::text).collect(),
     }
+}
+
+pub fn features(entry: &Entry) -> Vec<&str> {
+    entry.build.features.iter().map(|feature| feature.value.as_str()).collect()
+}
+
+pub fn text(value: &Option<Located<String>>) -> Option<&str> {
+    value.as_ref().map(|text| text.value.as_str())
 }
 
 /// Everything that an entry says but its budget, without positions.

@@ -135,7 +135,7 @@ pub struct Check {
 #[derive(Args)]
 pub struct Explain {
     /// The entry, or a part of its name that no other has
-    #[arg(required_unless_present = "call", conflicts_with = "call")]
+    #[arg(required_unless_present_any = ["call", "watch"], conflicts_with_all = ["call", "watch"])]
     pub name: Option<String>,
     /// Explain the very first call too, and draw that one
     #[arg(long)]
@@ -238,7 +238,8 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 pub struct Input {
     /// Run the entries that `archive` built
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["call", "config_file", "manifest_path", "features", "profile", "target"])]
+    #[arg(conflicts_with_all = ["call", "watch", "run"])]
+    #[arg(conflicts_with_all = ["config_file", "manifest_path", "features", "profile", "target"])]
     pub archive: Option<PathBuf>,
     #[command(flatten)]
     pub inline: Inline,
@@ -248,6 +249,18 @@ pub struct Input {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Without a file")]
 pub struct Inline {
+    /// Count each call of this function, under the tests, --run or --call
+    #[arg(long, value_name = "FUNCTION", conflicts_with = "config_file")]
+    pub watch: Option<String>,
+    /// What follows `cargo` to reach that function, such as 'bench --bench mix' [default: test]
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        allow_hyphen_values = true,
+        requires = "watch",
+        conflicts_with = "call"
+    )]
+    pub run: Option<String>,
     /// Measure this expression
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "config_file")]
     pub call: Option<String>,
@@ -269,4 +282,24 @@ pub struct Inline {
     /// The binary target that holds the code
     #[arg(long, value_name = "NAME", requires = "call")]
     pub bin: Option<String>,
+    /// Compile the call with the unit tests, or in the integration test of this name
+    #[arg(long, value_name = "NAME", requires = "call")]
+    pub test: Option<Option<String>>,
+    /// Compile the call in this benchmark target
+    #[arg(long, value_name = "NAME", requires = "call")]
+    pub bench: Option<String>,
+    /// Compile the call in this example
+    #[arg(long, value_name = "NAME", requires = "call")]
+    pub example: Option<String>,
+}
+
+impl Inline {
+    /// The flag that makes an entry of these flags, if one is given.
+    pub fn main_flag(&self) -> Option<&'static str> {
+        match (&self.call, &self.watch) {
+            (Some(_), _) => Some("--call"),
+            (None, Some(_)) => Some("--watch"),
+            (None, None) => None,
+        }
+    }
 }

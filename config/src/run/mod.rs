@@ -1,5 +1,11 @@
 //! The Cargo command that drives an entry.
 
+mod parse;
+mod words;
+
+pub(crate) use parse::{BuildFlags, parse};
+pub(crate) use words::words;
+
 use crate::Span;
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -104,10 +110,12 @@ impl PartialOrd for Run {
 impl fmt::Display for Run {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut words: Vec<_> = self.targets.iter().map(Targets::flag).collect();
-        words.extend_from_slice(&self.filters);
-        if !self.arguments.is_empty() {
+        // Cargo takes one filter, and a test binary any number.
+        let (for_cargo, for_binary) = self.filters.split_at(usize::from(self.filters.len() == 1));
+        words.extend_from_slice(for_cargo);
+        if !for_binary.is_empty() || !self.arguments.is_empty() {
             words.push("--".to_owned());
-            words.extend_from_slice(&self.arguments);
+            words.extend(for_binary.iter().chain(&self.arguments).cloned());
         }
         out.write_str(self.subcommand.name())?;
         words.iter().try_for_each(|word| write!(out, " {}", shell_word(word)))
