@@ -166,7 +166,7 @@ fn content_of(package: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::EntryReport;
+    use crate::report::{EntryReport, Settings};
 
     #[test]
     fn only_whole_names_of_session_variables_are_left_out_of_the_key() {
@@ -199,6 +199,29 @@ mod tests {
         for argument in ["--voices", "64", "tests/in.wav", "--range=1..9", "engine::mixes"] {
             assert!(!may_lead_outside(argument), "{argument}");
         }
+    }
+
+    #[test]
+    fn the_result_of_a_run_holds_only_in_the_session_that_measured_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = |session: &str| Cache {
+            folder: folder.path().to_owned(),
+            key: Some("key".to_owned()),
+            session: session.to_owned(),
+        };
+        let text = "[[entry]]\nname = 'called'\ncall = 'f()'\n[[entry]]\nname = 'watched'\nwatch = 'f'";
+        let source = zeroalloc_config::Source::from_text("zeroalloc.toml", text);
+        let entries = zeroalloc_config::read(&source).ok().unwrap();
+        let result = |entry: &Entry| {
+            let report = EntryReport { settings: Settings::of(entry), ..EntryReport::default() };
+            (entry.name.clone(), PastEntry::Measured(Box::new(report)))
+        };
+        let results = entries.iter().map(result).collect();
+        let past = Past { provenance: Default::default(), entries: results, listed: Vec::new() };
+        cache("first").write("commit", &past, &entries, BTreeSet::new());
+        let stored = |session| Vec::from_iter(cache(session).read("commit").unwrap().entries.into_keys());
+        assert_eq!(stored("first"), ["called", "watched"]);
+        assert_eq!(stored("second"), ["called"]);
     }
 
     #[test]

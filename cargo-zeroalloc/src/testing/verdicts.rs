@@ -434,6 +434,19 @@ fn every_setting_that_decides_a_verdict_reaches_the_report() {
 }
 
 #[test]
+fn what_an_entry_watches_and_runs_reaches_the_report() {
+    let text = r#"[[entry]]
+        name = "step"
+        watch = "Engine::step"
+        run = "test --lib mix"
+        allow-sites = ["mock::*"]"#;
+    let entries = zeroalloc_config::read(&Source::from_text("zeroalloc.toml", text)).ok().unwrap();
+    let Settings { watch, run, allow_sites, .. } = Settings::of(&entries[0]);
+    assert_eq!((watch.as_deref(), run.as_deref()), (Some("Engine::step"), Some("test --lib mix")));
+    assert_eq!(allow_sites, ["mock::*"]);
+}
+
+#[test]
 fn a_removed_entry_is_shown_and_decides_nothing() {
     let mut old =
         EntryReport { name: "old".to_owned(), iterations: 7, ..judged(Budget::default(), host(), true) };
