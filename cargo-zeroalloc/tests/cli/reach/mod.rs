@@ -14,6 +14,7 @@ mod matrix;
 mod modules;
 mod staleness;
 mod targets;
+mod test_targets;
 
 use crate::support::{Checked, Output, Project, Report, Spread};
 
