@@ -18,7 +18,7 @@ impl Measuring<'_> {
     pub(super) fn count_on_host(&mut self) -> Result<OtherThreads> {
         let Runner { entry, harness, .. } = self.runner;
         let sees_the_driver = entry.device.is_some() && harness.counter == Counter::Libc;
-        let leaves_sites_out = !entry.allow.is_empty() || sees_the_driver;
+        let leaves_sites_out = !entry.allow.is_empty() || !entry.allow_sites.is_empty() || sees_the_driver;
         let measurement = self.runner.count(leaves_sites_out.then_some(Tracing::PerCall))?;
         self.report.counters = counters(harness, &measurement);
         self.warn_of_run(&measurement);

@@ -4,6 +4,7 @@ use super::frames::{Part, RawFrame, Symboliser};
 use super::lost_frames::{self, Ambiguity};
 use super::names::Globs;
 use super::sources::Sources;
+use super::twins::plain_path;
 use crate::report::{Code, Frame, Kind, Site};
 use std::rc::Rc;
 use zeroalloc_harness::protocol::Effect;
@@ -24,7 +25,7 @@ const CALL_SHIM: &str = "core::ops::function::";
 /// The start of the frames that every collection allocates through. By their trait they would fit `core::*`.
 const GLOBAL_ALLOCATOR: &str = "<alloc::alloc::Global as ";
 
-/// What the patterns of `allow` make of a stack.
+/// What the patterns of `allow` or `allow-sites` make of a stack.
 pub enum Allowance {
     Allowed,
     /// They fit only some of these functions, any of which may be the one that ran.
@@ -95,6 +96,29 @@ impl Stack {
             }
         }
         allowance
+    }
+
+    /// A stack is allowed by its site if a pattern fits every function that may be the site. Its callers, and
+    /// the library functions that it calls, say nothing.
+    pub fn site_allowance(&self, allow_sites: &Globs) -> Allowance {
+        let index = self.site_frame();
+        let Some(site) = self.frames.get(index) else { return Allowance::Counted };
+        let fits = |function: &&String| allow_sites.matches_function(function);
+        let mut candidates = vec![&site.function];
+        for Ambiguity { frames, twins } in &self.ambiguities {
+            if frames.contains(&index) {
+                candidates.extend(twins);
+            } else if fits(&&site.function) && frames.iter().all(|&frame| frame < index) {
+                // A library function below the site may stand for one of the site's own crate.
+                let crate_of = |function: &str| plain_path(function).into_iter().next();
+                candidates.extend(twins.iter().filter(|twin| crate_of(twin) == crate_of(&site.function)));
+            }
+        }
+        match candidates.iter().copied().filter(fits).count() {
+            0 => Allowance::Counted,
+            fitting if fitting == candidates.len() => Allowance::Allowed,
+            _ => Allowance::InDoubt(candidates.into_iter().cloned().collect()),
+        }
     }
 
     /// The index of the site's frame: the deepest in the user's own code. Without one, it is the deepest in a

@@ -57,8 +57,8 @@ pub struct SymbolisedTrace<'a> {
     /// One for each of the trace's sites, in its order.
     sites: Vec<SymbolisedSite<'a>>,
     symboliser: Symboliser<'a>,
-    /// Each group of merged functions that `allow` fits only in part.
-    doubts: BTreeSet<Vec<String>>,
+    /// A note on each group of merged functions that `allow` or `allow-sites` fits only in part.
+    doubts: BTreeSet<String>,
 }
 
 struct SymbolisedSite<'a> {
@@ -75,6 +75,7 @@ impl<'a> SymbolisedTrace<'a> {
         let symboliser = Symboliser::new(measured, images);
         let mut space = AddressSpace::new(&symboliser, &trace.modules, apis, images);
         let allow = Globs::new(&measured.entry.allow);
+        let allow_sites = Globs::new(&measured.entry.allow_sites);
         let (inputs, mut doubts) = (Inputs::new(measured), BTreeSet::new());
         let symbolise = |traced: &'a TracedSite| {
             let mut site =
@@ -89,10 +90,11 @@ impl<'a> SymbolisedTrace<'a> {
             }
             site.stack = space.stack_of(traced);
             site.input = traced.inputs.map(|_| inputs.made_by(&site.stack));
-            match site.stack.allowance(&allow) {
-                Allowance::Allowed => site.standing = Standing::Allowed,
-                Allowance::InDoubt(functions) => drop(doubts.insert(functions)),
-                Allowance::Counted => {}
+            match (site.stack.allowance(&allow), site.stack.site_allowance(&allow_sites)) {
+                (Allowance::Allowed, _) | (_, Allowance::Allowed) => site.standing = Standing::Allowed,
+                (Allowance::InDoubt(functions), _) => drop(doubts.insert(doubt_of_frame(&functions))),
+                (_, Allowance::InDoubt(functions)) => drop(doubts.insert(doubt_of_site(&functions))),
+                (Allowance::Counted, Allowance::Counted) => {}
             }
             site
         };
@@ -100,23 +102,22 @@ impl<'a> SymbolisedTrace<'a> {
         Self { trace, sites, symboliser, doubts }
     }
 
-    /// What a reader should know of how `allow` was applied.
+    /// What a reader should know of how `allow` and `allow-sites` were applied.
     pub fn allow_notes(&self) -> Vec<String> {
-        let doubt = |functions: &Vec<String>| {
-            format!(
-                "`{}` may have been merged into one function, and `allow` does not name them all, so the \
-                 allocations there count; name them all, or allow their caller",
-                functions.join("`, `")
-            )
-        };
-        let mut notes = Vec::from_iter(self.doubts.iter().map(doubt));
+        let mut notes = Vec::from_iter(self.doubts.iter().cloned());
         let unlisted = self.with_standing(Standing::Allowed).filter(|site| site.traced.measured.allocs == 0);
         let in_warmup = |site: &SymbolisedSite<'_>| {
             site.traced.first_call.allocs + Period::LaterWarmup.requests(site.traced).tally.allocs
         };
         if let allocs @ 1.. = unlisted.map(in_warmup).sum() {
             let allocs = counted(allocs, "allocation");
-            notes.push(format!("`allow` leaves out {allocs} at sites that only the warm-up reached"));
+            let entry = self.symboliser.measured.entry;
+            let keys = match (&entry.allow[..], &entry.allow_sites[..]) {
+                (_, []) => "`allow` leaves",
+                ([], _) => "`allow-sites` leaves",
+                _ => "`allow` and `allow-sites` leave",
+            };
+            notes.push(format!("{keys} out {allocs} at sites that only the warm-up reached"));
         }
         notes
     }
@@ -126,7 +127,7 @@ impl<'a> SymbolisedTrace<'a> {
         self.group(period, coverage, Standing::Counted)
     }
 
-    /// The sites that `allow` leaves out of the figures, largest first.
+    /// The sites that `allow` and `allow-sites` leave out of the figures, largest first.
     pub fn allowed_sites(&self) -> Vec<Site> {
         self.group(Period::Measured, Coverage::Whole, Standing::Allowed)
     }
@@ -245,6 +246,22 @@ impl Period {
             Self::LaterWarmup => site.later_warmup.unwrap_or(with_tally(Tally::default())),
         }
     }
+}
+
+fn doubt_of_frame(functions: &[String]) -> String {
+    format!(
+        "`{}` may have been merged into one function, and `allow` does not name them all, so the \
+         allocations there count; name them all, or allow their caller",
+        functions.join("`, `")
+    )
+}
+
+fn doubt_of_site(functions: &[String]) -> String {
+    format!(
+        "the optimiser left no way to tell which of `{}` is a site, and `allow-sites` does not name them \
+         all, so the allocations there count; name them all, or name a caller in `allow`",
+        functions.join("`, `")
+    )
 }
 
 fn add_figures(site: &mut Site, traced: &TracedSite, period: Period, coverage: Coverage) {

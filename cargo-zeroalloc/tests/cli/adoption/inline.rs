@@ -1,4 +1,4 @@
-//! `check --call`, with no file.
+//! `check --call` and `check --watch`, with no file.
 
 use super::LIBRARY;
 use crate::support::Project;
@@ -17,6 +17,28 @@ fn a_call_is_measured_without_a_file() {
     assert_eq!(report.host("call").allocs.max, 3);
     project.check(&["--call", "sim::boxes(n)", "--each", "let n = 0"]).exits(0);
     project.check(&["--call", "\"x\".parse::<u8>()", "--returns", "any"]).exits(0);
+}
+
+#[test]
+fn mistakes_with_watch_are_named_before_any_build() {
+    let project = Project::library("compile_error!(\"never built\");");
+    let cases: &[(&[&str], &str)] = &[
+        (&["check", "--run", "test"], "--watch"),
+        (&["explain", "step", "--run", "test"], "`--run` needs `--watch`"),
+        (&["explain", "step", "--watch", "f"], "cannot be used with"),
+        (&["check", "--watch", "f", "--run", "test", "--call", "f()"], "cannot be used with"),
+        (&["check", "--watch", "f", "--archive", "a.tar"], "cannot be used with"),
+        (&["check", "--watch", "f", "--test"], "--call"),
+        (&["check", "--watch", "f", "--run", "test", "--setup", "a()"], "`setup` needs `call`"),
+        (&["check", "--watch", " "], "`watch` is empty"),
+        (&["explain", "--watch", "f", "--run", "nextest run"], "write `test` for `nextest run`"),
+        (&["prove", "--watch", "f", "--run", "test --doc"], "documentation tests"),
+        (&["check", "--call", "f()", "--test", "--example", "e"], "name two targets"),
+    ];
+    for (args, cause) in cases {
+        project.run(args).exits(2).says(&[cause]);
+    }
+    project.check(&["--watch", "A::f", "--run", "build"]).exits(2).assert_error("A::f", &["not `build`"]);
 }
 
 #[test]

@@ -43,6 +43,18 @@ fn json_has_each_entrys_package_line_and_budget() {
 }
 
 #[test]
+fn a_watching_entry_is_listed_with_its_function_and_command() {
+    let project = project();
+    project.entries("[[entry]]\nname = 'mix'\nwatch = 'Mixer::mix'\nrun = 'cargo test --lib \"a b\"'");
+    assert_eq!(project.run(&["list"]).exits(0).stdout, "mix\n");
+    let verbose = project.run(&["list", "-v"]).exits(0);
+    assert_eq!(verbose.stdout, "mix: `Mixer::mix` under `cargo test --lib 'a b'`\n");
+    let listed: serde_json::Value = project.run(&["list", "--format", "json"]).exits(0).json();
+    let entry = &listed["entries"][0];
+    assert_eq!([&entry["watch"], &entry["run"]], ["Mixer::mix", "test --lib 'a b'"]);
+}
+
+#[test]
 fn mistakes_exit_2_with_line_and_cause() {
     let project = project();
     for (line, cause) in [

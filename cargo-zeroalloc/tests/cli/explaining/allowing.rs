@@ -1,4 +1,4 @@
-//! `allow` where the optimiser merged functions, and where stacks are deep or many.
+//! `allow` and `allow-sites` where the optimiser merged functions, and where stacks are deep or many.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use crate::support::{Project, Report, Status, assert_has};
@@ -48,6 +48,14 @@ filler!(hot);
 #[inline(never)] pub fn run_cold() -> usize { black_box(cold(black_box(1))).len() + 6 }
 #[inline(never)] pub fn run_hot() -> usize { black_box(hot(black_box(1))).len() + 7 }
 
+#[inline(never)] pub fn decode(byte: u8) -> u8 { *black_box(Box::new(byte)) }
+pub mod mock {
+    #[inline(never)]
+    pub fn receive(deliver: impl FnOnce(&[u8]) -> u8) -> u8 { deliver(&super::black_box(vec![0u8; 1500])) }
+}
+pub fn poll() -> u8 { mock::receive(|frame| decode(frame[0])) }
+pub fn poll_idle() -> u8 { mock::receive(|frame| frame[0]) }
+
 pub enum Tree { Leaf, Node(Box<Tree>, Box<Tree>) }
 #[inline(never)]
 fn tree(depth: u32) -> Tree {
@@ -66,6 +74,26 @@ iterations = 1
 name = "deep"
 call = "sim::around(3000)"
 allow = ["sim::reload"]
+
+[[entry]]
+name = "callback"
+call = "sim::poll()"
+allow-sites = ["sim::mock::*"]
+
+[[entry]]
+name = "idle"
+extends = "callback"
+call = "sim::poll_idle()"
+
+[[entry]]
+name = "callers and callees"
+extends = "callback"
+allow-sites = ["sim::poll*", "alloc::*"]
+
+[[entry]]
+name = "both keys"
+extends = "callback"
+allow = ["sim::decode"]
 
 [[entry]]
 name = "many"
@@ -132,6 +160,23 @@ fn where_the_source_does_not_say_which_ran_allow_must_name_both() {
         assert_has(&REPORT.entry(name).notes[0], &["sim::Cache", "sim::Frame", "merged"]);
     }
     assert_eq!(REPORT.entry("dynamic Reset").status, Status::Pass);
+}
+
+#[test]
+fn allow_sites_leaves_out_a_mock_and_not_what_it_calls_back() {
+    // The mock makes one frame of 1500 bytes, and `decode` one box of a byte.
+    let cases = [
+        ("callback", Status::Fail, 1, 1500),
+        ("idle", Status::Pass, 0, 1500),
+        ("callers and callees", Status::Fail, 1501, 0),
+        ("both keys", Status::Pass, 0, 1501),
+    ];
+    for (name, status, counted, allowed) in cases {
+        let entry = REPORT.entry(name);
+        let listed: u64 = entry.allowed_sites.iter().map(|site| site.bytes).sum();
+        assert_eq!((&entry.status, entry.host().bytes.total, listed), (&status, counted, allowed), "{name}");
+    }
+    assert_eq!(REPORT.entry("callback").sites[0].function, "sim::decode");
 }
 
 #[test]
