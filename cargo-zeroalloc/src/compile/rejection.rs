@@ -102,7 +102,7 @@ fn misses_test_item(error: &Diagnostic, subject: &Subject) -> bool {
     if !is_not_found || subject.unit.mode() == Some(Mode::UnitTests) {
         return false;
     }
-    // rustc points at the condition for an item that a path names, even in another crate, but not for a method.
+    // rustc points at the condition of an item that a path names, even in another crate, but not a method's.
     let notes = error.children.iter().filter(|note| note.message.contains("configured out"));
     let mut lines = notes.flat_map(|note| &note.spans).flat_map(|span| &span.text);
     if lines.any(|line| line.text.contains("cfg(test)")) {

@@ -4,7 +4,7 @@ use super::{assert_each_call, places};
 use crate::support::{Project, Report};
 use std::sync::LazyLock;
 
-/// The fixture, and one check of all its entries. Three of them are meant to be errors.
+/// The fixture, and one check of all its entries. Some of them are meant to be errors.
 static CHECKED: LazyLock<(Project, Report)> = LazyLock::new(|| {
     let project = Project::fixture("test-targets").shared();
     let report = project.check(&[]).exits(2);
@@ -29,6 +29,11 @@ fn an_example_has_its_required_features_and_its_own_allocator() {
 #[test]
 fn an_allocator_that_only_a_test_function_links_is_counted() {
     assert_each_call(&CHECKED.1, "guarded", 1, 14);
+}
+
+#[test]
+fn an_allocator_that_cannot_be_wrapped_is_not_taken_for_a_neighbouring_tests_system_one() {
+    CHECKED.1.assert_error("unwrapped", &["allocator", "`unwrapped`"]);
 }
 
 #[test]

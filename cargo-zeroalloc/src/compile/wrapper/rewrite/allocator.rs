@@ -21,8 +21,8 @@ const WRAPPER: &str = "zeroalloc_harness::Wrapped";
 #[derive(Default)]
 pub struct Rewrite {
     pub patches: Patches,
-    /// The files in which one only forwards to `System`. The `libc` counter sees through that one, so it stays
-    /// as it is. The `rust` counter forwards to `System` too, and takes its place.
+    /// The files in which one only forwards to `System`. The `libc` counter sees through that one, so it
+    /// stays as it is. The `rust` counter forwards to `System` too, and takes its place.
     pub forwarder_files: BTreeSet<PathBuf>,
 }
 
