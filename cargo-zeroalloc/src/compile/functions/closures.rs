@@ -1,6 +1,8 @@
 //! Finds the closures and async blocks in a function's body, and numbers them as they are written.
 
+use super::attributes::Attributes;
 use super::signature::Parameter;
+use super::tokens;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
@@ -67,17 +69,11 @@ impl Anonymous {
 
 /// All that are in `body`, the nested ones too, but not those of nested functions.
 pub fn find(body: &Group) -> syn::Result<Vec<Anonymous>> {
+    let content = tokens::inside(body);
+    let statements = TokenStream::from_iter(Attributes::inner(&content).1.iter().cloned());
     let statements = Block::parse_within
-        .parse2(body.stream())
-        .or_else(|error| Block::parse_within.parse2(as_edition_2015(body.stream())).map_err(|_| error));
-    let statements = match statements {
-        Ok(statements) => statements,
-        Err(error) => {
-            let tokens = super::tokens::inside(body);
-            let (_, rest) = super::attributes::Attributes::inner(&tokens);
-            Block::parse_within.parse2(rest.iter().cloned().collect()).map_err(|_| error)?
-        }
-    };
+        .parse2(statements.clone())
+        .or_else(|error| Block::parse_within.parse2(as_edition_2015(statements)).map_err(|_| error))?;
     let mut search = Search { body: body.stream(), steps: Vec::new(), found: Vec::new() };
     statements.iter().for_each(|statement| search.visit_stmt(statement));
     Ok(search.found)
@@ -188,7 +184,7 @@ impl Visit<'_> for Search {
 
     fn visit_expr_async(&mut self, block: &ExprAsync) {
         let tokens = match &self.tokens_of(&block.block)[..] {
-            [TokenTree::Group(braces)] => super::tokens::inside(braces),
+            [TokenTree::Group(braces)] => tokens::inside(braces),
             _ => Vec::new(),
         };
         let close = block.block.span().byte_range().end - 1;

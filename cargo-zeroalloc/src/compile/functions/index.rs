@@ -1,5 +1,6 @@
 //! Every function of a package, each with a path that names it alone.
 
+use super::macro_input::Handling;
 use super::scope::{self, ImplHeader, Segment, Spelling};
 use super::signature::Signature;
 use super::walk;
@@ -30,6 +31,8 @@ pub struct Surroundings {
     pub types: Vec<TypeDeclaration>,
     pub impls: Vec<Rc<ImplHeader>>,
     pub macro_calls: Vec<MacroCall>,
+    /// Each `macro_rules!`, by its name.
+    pub macros: BTreeMap<String, Handling>,
     /// Files that are not made of Rust's tokens.
     pub unreadable: Vec<PathBuf>,
 }
@@ -41,6 +44,8 @@ pub struct Definition {
     pub signature: Signature,
     pub file: PathBuf,
     pub context: Context,
+    /// What the macros in [`Context::macro_calls`] do with it.
+    pub handling: Handling,
 }
 
 /// What the items around an item say of it.
@@ -53,6 +58,8 @@ pub struct Context {
     pub is_in_dependency: bool,
     /// The attribute macros on its `impl` or trait.
     pub attribute_macros: Vec<String>,
+    /// The macros in whose input it is written.
+    pub macro_calls: Vec<String>,
 }
 
 pub struct TypeDeclaration {
@@ -145,6 +152,8 @@ impl Index {
         let taken: BTreeSet<_> = self.definitions.iter().map(|known| &known.path).collect();
         let mut own = HashMap::new();
         for definition in &mut found {
+            definition.handling =
+                Handling::of_calls(&definition.context.macro_calls, &self.surroundings.macros);
             // A binary may have the library's name, and a benchmark a test's.
             if taken.contains(&definition.path) {
                 let label = format!("{name}[{kind}]");

@@ -7,6 +7,7 @@ mod dependencies;
 mod function;
 mod index;
 mod lookup;
+mod macro_input;
 mod name;
 mod output;
 mod refusals;
@@ -28,6 +29,7 @@ use cargo_metadata::{Package, PackageId};
 use dependencies::{Dependencies, OtherPackage};
 use index::{Definition, Index, Targets};
 use lookup::Found;
+use macro_input::Handling;
 use name::Name;
 use refusals::Obstacle;
 use std::collections::{BTreeMap, BTreeSet};
@@ -182,7 +184,7 @@ fn is_scanned(definition: &Definition) -> bool {
     let is_special = ["track_caller", "panic_handler"].iter().any(|name| signature.attributes.has(name));
     !(context.is_test_code || context.is_in_exported_macro || is_main || is_in_allocator || is_special)
         && !output::hides_closure_bound(&signature.output)
-        && Obstacle::of(definition).is_none()
+        && definition.handling == Handling::PassesOn
 }
 
 /// Each function once, where several crates or modules share its file.

@@ -2,6 +2,7 @@
 
 use super::closures::Anonymous;
 use super::index::{Definition, Index};
+use super::macro_input::Handling;
 use super::name::{Name, Role};
 use super::signature::Binding;
 use std::collections::BTreeSet;
@@ -31,6 +32,7 @@ pub enum Obstacle {
     Naked,
     Variadic,
     MacroSyntax,
+    MacroInput,
 }
 
 impl Obstacle {
@@ -49,6 +51,8 @@ impl Obstacle {
             || bindings.any(|binding| matches!(binding, Binding::Unknown))
         {
             Some(Self::MacroSyntax)
+        } else if definition.handling == Handling::Restricts {
+            Some(Self::MacroInput)
         } else {
             None
         }
@@ -61,6 +65,7 @@ impl Obstacle {
             Self::Naked => "it is a naked function, whose body is only assembly",
             Self::Variadic => "it is variadic",
             Self::MacroSyntax => "a macro writes part of its signature",
+            Self::MacroInput => "it is the input of a macro that would not accept another body",
         }
     }
 
@@ -88,14 +93,12 @@ pub fn malformed(watch: &Located<String>) -> Problem {
 pub fn ambiguous(watch: &Located<String>, name: &Name, found: &[Rc<Definition>]) -> Problem {
     const MOST_LISTED: usize = 40;
     let paths = paths(found.iter());
-    let mut problem =
-        Problem::at(&watch.span, format!("`{}` could be any of {} functions", name.text, paths.len()));
+    let message = format!("`{}` could be any of {} functions", name.text, paths.len());
     let mut listed: String = paths.iter().take(MOST_LISTED).map(|path| format!("\n  {path}")).collect();
     if paths.len() > MOST_LISTED {
         listed += &format!("\n  and {} more", paths.len() - MOST_LISTED);
     }
-    problem = problem.help(format!("write enough of its path to tell them apart:{listed}"));
-    problem
+    Problem::at(&watch.span, message).help(format!("write enough of its path to tell them apart:{listed}"))
 }
 
 /// What to write for each. For a method in its trait, that is the name of all its implementations.

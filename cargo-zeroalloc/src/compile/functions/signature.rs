@@ -54,8 +54,7 @@ impl Signature {
         let parameters = tokens::split(&parameters, ',').into_iter();
 
         let after = &header[list + 1..];
-        let before_where = &after[..tokens::find(after, starts_where_clause).unwrap_or(after.len())];
-        let (output, is_output_unknown) = match before_where {
+        let (output, is_output_unknown) = match without_where_clause(after) {
             [] => (Vec::new(), false),
             [dash, _, output @ ..] if is_mark(dash, '-') => (output.to_vec(), has_second_function(output)),
             _ => (Vec::new(), true),
@@ -83,17 +82,19 @@ fn is_type_macro(pair: &[TokenTree]) -> bool {
     matches!(pair, [TokenTree::Ident(_), bang] if is_mark(bang, '!'))
 }
 
-/// Also finds a macro's `$(where …)?`, though only from its group on.
-fn starts_where_clause(token: &TokenTree) -> bool {
-    let repeated =
-        as_group(token, Delimiter::Parenthesis).and_then(|group| group.stream().into_iter().next());
-    is_word(repeated.as_ref().unwrap_or(token), "where")
+/// The clause may be a macro's `$(where …)?`.
+fn without_where_clause(tokens: &[TokenTree]) -> &[TokenTree] {
+    let starts_clause = |&index: &usize| match tokens::repetition(&tokens[index..]) {
+        Some((repeated, _)) => tokens::inside(repeated).first().is_some_and(|first| is_word(first, "where")),
+        None => is_word(&tokens[index], "where"),
+    };
+    &tokens[..tokens::outermost(tokens).find(starts_clause).unwrap_or(tokens.len())]
 }
 
 /// Whether a return type runs on into something else, as it does where the body is a macro's `$body`.
 fn has_second_function(output: &[TokenTree]) -> bool {
     let is_function = |pair: &[TokenTree]| is_word(&pair[0], "fn") && matches!(pair[1], TokenTree::Ident(_));
-    output.last().is_some_and(|last| is_mark(last, '$')) || output.windows(2).any(is_function)
+    output.windows(2).any(is_function)
 }
 
 /// Whether a macro's variable before `fn` may be something other than an attribute or a visibility.

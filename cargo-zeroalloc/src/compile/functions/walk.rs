@@ -3,6 +3,7 @@
 
 use super::attributes::Attributes;
 use super::index::{Context, Definition, MacroCall, Surroundings, TypeDeclaration};
+use super::macro_input::Handling;
 use super::scope::{ImplHeader, Segment};
 use super::signature::Signature;
 use super::tokens::{self, as_group, as_name, is_mark, is_word};
@@ -144,6 +145,7 @@ impl Walk<'_> {
             signature,
             file: files::normalise(item.module.file()),
             context: item.inner_context(None),
+            handling: Handling::default(),
         });
         if let Some(body) = body {
             self.items(&tokens::inside(&body), item.module, &inner);
@@ -190,18 +192,21 @@ impl Walk<'_> {
     }
 
     fn macro_definition(&mut self, item: Item<'_>, name: String, rules: &Group) {
-        let context = item.inner_context(Some(Segment::Macro(name)));
-        for pair in tokens::inside(rules).windows(2) {
-            if let [arrow, TokenTree::Group(transcriber)] = pair
+        let context = item.inner_context(Some(Segment::Macro(name.clone())));
+        for rule in tokens::inside(rules).windows(4) {
+            if let [TokenTree::Group(matcher), _, arrow, TokenTree::Group(transcriber)] = rule
                 && is_mark(arrow, '>')
             {
-                self.items(&tokens::inside(transcriber), item.module, &context);
+                let transcriber = tokens::inside(transcriber);
+                let handling = self.surroundings.macros.entry(name.clone()).or_default();
+                *handling = Handling::of_rule(&tokens::inside(matcher), &transcriber).max(*handling);
+                self.items(&transcriber, item.module, &context);
             }
         }
     }
 
     fn macro_call(&mut self, item: Item<'_>, name: String, input: &Group) {
-        let context = item.inner_context(None);
+        let mut context = item.inner_context(None);
         if name == "include" {
             let included = syn::parse2::<syn::LitStr>(input.stream()).ok();
             if let Some(file) = included.and_then(|path| item.module.included(&path.value())) {
@@ -215,6 +220,7 @@ impl Walk<'_> {
             return;
         }
         let input = tokens::inside(input);
+        context.macro_calls.push(name.clone());
         self.items(&input, item.module, &context);
         let arguments = tokens::names(&input).into_iter().collect();
         self.surroundings.macro_calls.push(MacroCall { name, scope: context.scope, arguments });

@@ -12,7 +12,11 @@ fn what_cannot_be_watched_is_refused_with_the_way_round_it() {
          trait Effect { fn run(&self); fn reset(&self) {} }
          #[derive(Clone)] struct Gain; impl Effect for Gain {}
          macro_rules! getter { ($name:ident) => { fn $name() {} } } getter!(width);
-         macro_rules! forward { ($($a:ident),*) => { fn forwarded($($a: u8),*) {} } }",
+         macro_rules! forward { ($($a:ident),*) => { fn forwarded($($a: u8),*) {} } }
+         macro_rules! picky { (fn $name:ident() { self $(.$field:tt)+ }) => {} }
+         picky! { fn limited() { self.0 } }
+         macro_rules! hoist { (fn $name:ident() $body:block) => { const fn $name() $body } }
+         hoist! { fn hoisted() {} }",
     );
     sample.assert_refuses("constant", &["`const fn`", "watch a function that calls it"]);
     sample.assert_refuses("bare", &["naked", "watch a function that calls it"]);
@@ -23,6 +27,8 @@ fn what_cannot_be_watched_is_refused_with_the_way_round_it() {
     sample.assert_refuses("Gain::clone", &["`#[derive(Clone)]` writes it"]);
     sample.assert_refuses("width", &["the macro `getter!`"]);
     sample.assert_refuses("forwarded", &["a macro writes part of its signature"]);
+    sample.assert_refuses("limited", &["would not accept another body"]);
+    sample.assert_refuses("hoisted", &["would not accept another body"]);
     sample.assert_refuses("std::vec::Vec::push", &["standard library"]);
 }
 

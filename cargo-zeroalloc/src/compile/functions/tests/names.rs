@@ -182,6 +182,8 @@ fn a_scan_takes_only_what_the_package_ships_and_can_wrap() {
              #[tokio::test] async fn test() { fn nested() {} }
              #[cfg_attr(unix, track_caller)] fn located() {}
              const fn constant() {}
+             foreign::dialect! { fn described() {} }
+             macro_rules! on_unix { ($($item:item)*) => { $($item)* } } on_unix! { fn passed() {} }
              unsafe impl GlobalAlloc for Own { unsafe fn alloc(&self) {} }
              #[macro_export] macro_rules! exported { () => { fn elsewhere() {} } }",
         ),
@@ -191,7 +193,7 @@ fn a_scan_takes_only_what_the_package_ships_and_can_wrap() {
     let all = sample.all();
     assert_eq!(
         Vec::from_iter(all.iter().map(|function| &function.path)),
-        ["sim::sum", "sim::either", "sim::serve"]
+        ["sim::sum", "sim::either", "sim::passed", "sim::serve"]
     );
     assert_eq!(all[0].body, BodySize { statements: 3, tokens: 15, has_loop: true });
     assert_eq!(all[1].body, BodySize::default());
