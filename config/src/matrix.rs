@@ -89,7 +89,7 @@ impl Placeholders {
                 "write `${key}` in `features`, `watch`, `run` or a snippet, outside any Rust string literal, \
                  or remove the key"
             ))
-            .help("`matrix = {}` frees an entry from a matrix under `[defaults]`, or in an entry that it extends"))
+            .help("`matrix = {}` frees an entry from a matrix that it has from `[defaults]` or `extends`"))
     }
 
     /// The bytes that the values add, over all combinations.

@@ -88,7 +88,7 @@ pub(crate) struct Table {
     /// Environment variables for the measured process.
     #[schemars(with = "Option<BTreeMap<String, Scalar>>")]
     pub env: Option<BTreeMap<Located<String>, Scalar>>,
-    /// One entry per combination of values. `$key` in a snippet, `features`, `watch` or `run` becomes the value.
+    /// One entry per combination of values. It fills `$key` in snippets, `features`, `watch` and `run`.
     #[schemars(with = "Option<BTreeMap<String, Vec<Scalar>>>")]
     pub matrix: Option<Matrix>,
     /// Uncounted calls before the measured ones. 16 by default, and 0 with `run`.

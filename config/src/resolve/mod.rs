@@ -103,9 +103,8 @@ fn check_required_keys<'a>(
     layers: &Layers<'_>,
 ) -> Result<&'a Located<String>, Problem> {
     let missing = |what: &str| {
-        Problem::at(&table.span, format!("this entry has {what}")).help(
-            "every entry needs a `name`, and either a `call` to measure or a function to `watch` under the tests",
-        )
+        Problem::at(&table.span, format!("this entry has {what}"))
+            .help("every entry needs a `name`, and a `call` to measure or a function to `watch`")
     };
     let name = table.value.name.as_ref().ok_or_else(|| missing("no `name`"))?;
     let says_what_runs =

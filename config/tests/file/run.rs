@@ -18,18 +18,14 @@ fn parsed(command: &str) -> Run {
 
 #[test]
 fn what_drives_an_entry_decides_its_defaults() {
+    let defaults = "[defaults]\nwarmup = 2\niterations = 3\nthreads = 'all'\nprofile = 'dev'\n";
     let cases = [
         (WATCH.to_owned(), (0, None, Threads::Caller, "release")),
         (format!("{WATCH}run = 'run'"), (0, None, Threads::Caller, "release")),
         (format!("{WATCH}run = 'bench'"), (0, Some(1000), Threads::Caller, "bench")),
         (format!("{WATCH}call = 'f()'"), (16, Some(1000), Threads::Caller, "release")),
         (ENTRY.to_owned(), (16, Some(1000), Threads::All, "release")),
-        (
-            format!(
-                "[defaults]\nwarmup = 2\niterations = 3\nthreads = 'all'\nprofile = 'dev'\n{WATCH}run = 'bench'"
-            ),
-            (2, Some(3), Threads::All, "dev"),
-        ),
+        (format!("{defaults}{WATCH}run = 'bench'"), (2, Some(3), Threads::All, "dev")),
     ];
     for (file, expected) in cases {
         let entry = &entries(&file)[0];
