@@ -78,7 +78,8 @@ impl<'a> Dependencies<'a> {
         lockfile.lines().filter_map(|line| line.strip_prefix("name = ")).any(is_like)
     }
 
-    /// Cargo locks every feature's dependencies for any build, so this changes the lockfile only as a build would.
+    /// Cargo locks every feature's dependencies for any build, so this changes the lockfile only
+    /// as a build would.
     fn graph(&mut self, features: Features) -> Result<&Metadata> {
         if !self.graphs.contains_key(&features) {
             let mut cargo = self.workspace.cargo("metadata");

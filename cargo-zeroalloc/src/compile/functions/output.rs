@@ -56,10 +56,9 @@ pub fn closure_bound(output: &[TokenTree]) -> Option<String> {
     Some(tokens::code(&without_impl_trait(bound)))
 }
 
-/// Whether it has an `impl Fn` inside another type. A closure that is returned in one gets no
-/// signature from it once the function is wrapped, and then may not compile.
+/// Whether it is a tuple or an array with an `impl Fn` in it. A closure in one no longer takes its
+/// signature from there once the function is wrapped, and then may not compile.
 pub fn hides_closure_bound(output: &[TokenTree]) -> bool {
     let is_bound = |pair: &[String]| pair[0] == "impl" && CLOSURE_TRAITS.contains(&pair[1].as_str());
-    output.get(1..).is_some_and(|inner| tokens::names(inner).windows(2).any(is_bound))
-        || matches!(output, [TokenTree::Group(_)]) && tokens::names(output).windows(2).any(is_bound)
+    matches!(output, [TokenTree::Group(_)]) && tokens::names(output).windows(2).any(is_bound)
 }

@@ -182,7 +182,8 @@ pub fn unknown(watch: &Located<String>, name: &Name, package: &str, index: &Inde
         && let Some(call) = calls.find(|call| call.arguments.contains(&name.function))
     {
         problem = problem.help(format!(
-            "`{}` is passed to the macro `{}!`. A function that a macro names cannot be watched: {WATCH_A_CALLER}",
+            "`{}` is passed to the macro `{}!`. A function that a macro names cannot be watched: \
+             {WATCH_A_CALLER}",
             name.function, call.name
         ));
     }

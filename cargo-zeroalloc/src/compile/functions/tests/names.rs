@@ -79,7 +79,8 @@ fn generic_arguments_narrow_the_choice() {
          impl<'a, T: Into<fn() -> u8>> Buffer<&'a T> { fn clear(&self) {} }
          impl From<u8> for Buffer<u8> { fn from(_: u8) -> Self {} }
          impl From<std::string::String> for Buffer<u8> { fn from(_: String) -> Self {} }
-         impl fmt::Write for Buffer<u8> { fn flush(&self) {} } impl io::Write for Buffer<u8> { fn flush(&self) {} }
+         impl fmt::Write for Buffer<u8> { fn flush(&self) {} }
+         impl io::Write for Buffer<u8> { fn flush(&self) {} }
          impl<'a> Neg for &'a Buffer<u8> { fn neg(self) {} } impl Neg for [u8; 2] { fn neg(self) {} }",
     );
     sample.assert_names("Buffer::fill", &["sim::Buffer<u8>::fill", "sim::Buffer<f32>::fill"]);

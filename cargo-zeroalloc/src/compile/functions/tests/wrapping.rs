@@ -63,8 +63,8 @@ fn a_wrapped_program_does_what_it_did_before() {
     let read = |name| std::fs::read_to_string(fixture(name)).unwrap();
     let windows_text = |name| format!("\u{FEFF}#!/usr/bin/env it's\n{}", read(name)).replace('\n', "\r\n");
     for (source, count, editions) in [
-        (read("every_edition.rs"), 42, &["2015", "2024"][..]),
-        (windows_text("every_edition.rs"), 42, &["2021"]),
+        (read("every_edition.rs"), 46, &["2015", "2024"][..]),
+        (windows_text("every_edition.rs"), 46, &["2021"]),
         (read("edition_2015.rs"), 4, &["2015"]),
         (read("futures.rs"), 22, &["2018", "2021", "2024"]),
     ] {
