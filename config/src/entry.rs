@@ -52,6 +52,11 @@ impl Entry {
         }
     }
 
+    /// Whether stacks decide which allocations count.
+    pub fn leaves_sites_out(&self) -> bool {
+        !self.allow.is_empty() || !self.allow_sites.is_empty()
+    }
+
     /// After how many measured calls a process ends, if any number ends it.
     pub fn call_limit(&self) -> Option<u64> {
         (self.iterations > 0).then_some(self.iterations)

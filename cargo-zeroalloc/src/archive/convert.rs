@@ -2,15 +2,15 @@
 
 use super::Manifest;
 use super::format::{
-    DAMAGED, FORMAT, StoredBinary, StoredCounter, StoredEntry, StoredFile, StoredHarness, StoredLaunch,
-    StoredListing, StoredManifest, StoredProblem, StoredRevision, StoredSnippet, StoredSource, StoredSuite,
-    StoredUnbuilt, StoredVariable, UPGRADE,
+    DAMAGED, FORMAT, StoredBinary, StoredCounter, StoredEntry, StoredFile, StoredFramework, StoredFunction,
+    StoredHarness, StoredLaunch, StoredListing, StoredManifest, StoredProblem, StoredProgram, StoredRevision,
+    StoredSnippet, StoredSource, StoredSuite, StoredUnbuilt, StoredVariable, StoredWatched, UPGRADE,
 };
 use crate::project::EntryFile;
 use crate::report::compare::Listed;
 use crate::suite::{
-    Binary, BuiltEntry, EntrySource, Harness, Launch, PackageFolders, Rejected, Revision, Suite, Unbuilt,
-    Variable,
+    Binaries, Binary, BuiltEntry, EntrySource, Framework, Harness, Launch, PackageFolders, Program, Rejected,
+    Revision, Suite, Unbuilt, Variable, Watched, WatchedFunction,
 };
 use anyhow::{Context, Result, ensure};
 use zeroalloc_config::{Counter, Problem, Snippet, Source, Span};
@@ -47,10 +47,7 @@ fn load_revision(StoredRevision { commit, suites, listed }: StoredRevision) -> R
 
 fn store_suite(Suite { file, root, provenance, packages, entries, mount: _ }: Suite) -> StoredSuite {
     let (name, text) = (file.source.name().to_owned(), file.source.text().to_owned());
-    let entry = |(name, BuiltEntry { package, profile, target, harness })| {
-        let harness = harness.map(store_harness).map_err(store_unbuilt);
-        (name, StoredEntry { package, profile, target, harness })
-    };
+    let entry = |(name, entry)| (name, store_entry(entry));
     StoredSuite {
         file: StoredFile { path: file.path, name, text },
         root,
@@ -65,15 +62,62 @@ fn load_suite(StoredSuite { file, root, provenance, packages, entries }: StoredS
     let file = EntryFile::new(file.path, Source::from_text(&file.name, &file.text))
         .ok()
         .with_context(|| format!("its entries use something that this release does not know; {UPGRADE}"))?;
-    let entry = |(name, StoredEntry { package, profile, target, harness })| {
-        let harness = match harness {
-            Ok(harness) => Ok(load_harness(harness)?),
-            Err(unbuilt) => Err(load_unbuilt(unbuilt)),
-        };
-        Ok((name, BuiltEntry { package, profile, target, harness }))
-    };
+    let entry = |(name, entry)| Ok((name, load_entry(entry)?));
     let entries = entries.into_iter().map(entry).collect::<Result<_>>()?;
     Ok(Suite { file, root, provenance, packages: PackageFolders(packages), entries, mount: None })
+}
+
+fn store_entry(BuiltEntry { package, profile, target, watched, binaries }: BuiltEntry) -> StoredEntry {
+    let (harness, programs) = match binaries {
+        Ok(Binaries::Harness(harness)) => (Some(Ok(store_harness(*harness))), Vec::new()),
+        Ok(Binaries::Programs(programs)) => (None, programs.into_iter().map(store_program).collect()),
+        Err(unbuilt) => (Some(Err(store_unbuilt(unbuilt))), Vec::new()),
+    };
+    let function = |WatchedFunction { id, path, file, line }| StoredFunction { id, path, file, line };
+    let watched = watched.map(|Watched { functions, warnings }| StoredWatched {
+        functions: functions.into_iter().map(function).collect(),
+        warnings,
+    });
+    StoredEntry { package, profile, target, harness, programs, watched }
+}
+
+fn load_entry(
+    StoredEntry { package, profile, target, harness, programs, watched }: StoredEntry,
+) -> Result<BuiltEntry> {
+    let binaries = match harness {
+        Some(Ok(harness)) => Ok(Binaries::Harness(load_harness(harness)?.into())),
+        Some(Err(unbuilt)) => Err(load_unbuilt(unbuilt)),
+        None => {
+            ensure!(!programs.is_empty() && watched.is_some(), DAMAGED);
+            Ok(Binaries::Programs(programs.into_iter().map(load_program).collect::<Result<_>>()?))
+        }
+    };
+    let function = |StoredFunction { id, path, file, line }| WatchedFunction { id, path, file, line };
+    let watched = watched.map(|StoredWatched { functions, warnings }| Watched {
+        functions: functions.into_iter().map(function).collect(),
+        warnings,
+    });
+    Ok(BuiltEntry { package, profile, target, watched, binaries })
+}
+
+fn store_program(Program { harness, name, flag, framework, children }: Program) -> StoredProgram {
+    let framework = match framework {
+        Framework::Libtest => StoredFramework::Libtest,
+        Framework::LikeLibtest => StoredFramework::LikeLibtest,
+        Framework::None => StoredFramework::None,
+    };
+    StoredProgram { harness: store_harness(harness), name, flag, framework, children }
+}
+
+fn load_program(
+    StoredProgram { harness, name, flag, framework, children }: StoredProgram,
+) -> Result<Program> {
+    let framework = match framework {
+        StoredFramework::Libtest => Framework::Libtest,
+        StoredFramework::LikeLibtest => Framework::LikeLibtest,
+        StoredFramework::None => Framework::None,
+    };
+    Ok(Program { harness: load_harness(harness)?, name, flag, framework, children })
 }
 
 fn store_harness(harness: Harness) -> StoredHarness {
@@ -81,7 +125,7 @@ fn store_harness(harness: Harness) -> StoredHarness {
     let EntrySource { text, snippets, keys, call } = harness.source;
     let snippets = snippets.into_iter().map(store_snippet).collect();
     let Launch { runner: _, folder, variables, library_folders } = harness.launch;
-    let variable = |Variable { name, value, force }| StoredVariable { name, value, force };
+    let variable = |Variable { name, value, force, is_path }| StoredVariable { name, value, force, is_path };
     let variables = variables.into_iter().map(variable).collect();
     StoredHarness {
         binary: StoredBinary { path, checksum, allocator_crate },
@@ -107,7 +151,7 @@ fn load_harness(stored: StoredHarness) -> Result<Harness> {
     let StoredSource { text, snippets, keys, call } = stored.source;
     let snippets = snippets.into_iter().map(load_snippet).collect::<Result<_>>()?;
     let StoredLaunch { folder, variables, library_folders } = stored.launch;
-    let variable = |StoredVariable { name, value, force }| Variable { name, value, force };
+    let variable = |StoredVariable { name, value, force, is_path }| Variable { name, value, force, is_path };
     let variables = variables.into_iter().map(variable).collect();
     Ok(Harness {
         binary: Binary { path, checksum, allocator_crate },

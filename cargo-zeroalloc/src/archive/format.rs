@@ -4,7 +4,7 @@
 //! | Format | Difference |
 //! |---|---|
 //! | 1 | Its binaries speak protocol 1, and a rejected entry has only its rendered message. |
-//! | 2 | Each harness names its protocol, and a rejected entry has its problems in parts. |
+//! | 2 | Each harness names its protocol, a rejected entry has its problems in parts, and entries may watch. |
 
 use crate::report::{Provenance, Settings};
 use anyhow::{Context, Result, bail, ensure};
@@ -48,7 +48,42 @@ pub struct StoredEntry {
     pub package: Option<String>,
     pub profile: String,
     pub target: Option<String>,
-    pub harness: Result<StoredHarness, StoredUnbuilt>,
+    /// An entry that has programs has none.
+    pub harness: Option<Result<StoredHarness, StoredUnbuilt>>,
+    #[serde(default)]
+    pub programs: Vec<StoredProgram>,
+    pub watched: Option<StoredWatched>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredProgram {
+    pub harness: StoredHarness,
+    pub name: String,
+    pub flag: String,
+    pub framework: StoredFramework,
+    pub children: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StoredFramework {
+    Libtest,
+    LikeLibtest,
+    None,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredWatched {
+    pub functions: Vec<StoredFunction>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredFunction {
+    pub id: u64,
+    pub path: String,
+    pub file: PathBuf,
+    pub line: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,6 +164,8 @@ pub struct StoredVariable {
     pub name: String,
     pub value: String,
     pub force: bool,
+    #[serde(default)]
+    pub is_path: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -56,8 +56,11 @@ fn pack(manifest: &StoredManifest, paths: &BTreeSet<PathBuf>, out: impl Write) -
 
 /// The binaries, the libraries of the build that they load, the user's sources and the counters.
 fn files_of(suite: &Suite) -> BTreeSet<PathBuf> {
-    let harnesses = || suite.entries.values().filter_map(|entry| entry.harness.as_ref().ok());
-    let binaries: BTreeSet<_> = harnesses().map(|harness| harness.binary.path.clone()).collect();
+    let harnesses = || suite.entries.values().flat_map(|entry| entry.harnesses());
+    let children =
+        suite.entries.values().flat_map(|entry| entry.programs()).flat_map(|program| &program.children);
+    let binaries: BTreeSet<_> =
+        harnesses().map(|harness| &harness.binary.path).chain(children).cloned().collect();
     let probes = harnesses().flat_map(|harness| harness.preload.iter().chain(&harness.device_probe)).cloned();
     let library_folders: BTreeSet<_> =
         harnesses().flat_map(|harness| &harness.launch.library_folders).collect();

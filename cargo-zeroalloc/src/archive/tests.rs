@@ -20,7 +20,7 @@ fn stored(manifest: Manifest) -> String {
 #[test]
 fn format_1_opens_whole_and_its_binaries_speak_protocol_1() {
     let Manifest { suite, base } = open(FORMAT_1).unwrap();
-    let harness = suite.entries["make"].harness.as_ref().ok().unwrap();
+    let harness = suite.entries["make"].harnesses().next().unwrap();
     assert_eq!((harness.protocol, harness.number, harness.counter), (1, 0, Counter::Libc));
     assert_eq!((&*harness.launch.variables[0].name, &*harness.launch.variables[0].value), ("MODE", "fast"));
     assert!(suite.packages.is_own("/sample/src/lib.rs".as_ref()));
@@ -29,7 +29,7 @@ fn format_1_opens_whole_and_its_binaries_speak_protocol_1() {
     let written = harness.source.origin(&(call..call + "sim::make".len())).unwrap();
     assert_eq!(&suite.file.source.text()[written], "sim::make");
 
-    let rejection = suite.entries["typo"].harness.as_ref().err().unwrap().message(&suite.file.source);
+    let rejection = suite.entries["typo"].binaries.as_ref().err().unwrap().message(&suite.file.source);
     assert!(rejection.starts_with("cannot find function `mkae`") && rejection.contains("zeroalloc.toml:8"));
 
     let base = base.unwrap();
@@ -43,10 +43,10 @@ fn problems_come_back_in_parts() {
     let start = manifest.suite.file.source.text().find("mkae").unwrap();
     let problem =
         Problem::at(&(start..start + 4), "no such function").suggest("mkae", "functions", &["make"]);
-    manifest.suite.entries.get_mut("typo").unwrap().harness = Err(Unbuilt::Rejected(problem.into()));
+    manifest.suite.entries.get_mut("typo").unwrap().binaries = Err(Unbuilt::Rejected(problem.into()));
 
     let suite = open(&stored(manifest)).unwrap().suite;
-    let fault = suite.entries["typo"].harness.as_ref().err().unwrap().faults(&suite.file.source).remove(0);
+    let fault = suite.entries["typo"].binaries.as_ref().err().unwrap().faults(&suite.file.source).remove(0);
     assert_eq!((fault.line, fault.column, fault.suggestion.as_deref()), (Some(8), Some(14), Some("make")));
 }
 

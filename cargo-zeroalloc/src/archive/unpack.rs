@@ -87,16 +87,16 @@ fn extract(members: tar::Entries<'_, impl Read>, folder: &Path) -> Result<()> {
 /// Makes each entry's working folder, and sets aside the entries that this machine cannot run.
 fn prepare(suite: &mut Suite) -> Result<()> {
     let (architecture, system) = (std::env::consts::ARCH, std::env::consts::OS);
-    for built in suite.entries.values_mut().filter(|built| built.harness.is_ok()) {
+    for built in suite.entries.values_mut().filter(|built| built.binaries.is_ok()) {
         let target = built.target.as_deref().unwrap_or_default();
         if !target.starts_with(architecture) || !target.contains(&system.replace("macos", "darwin")) {
-            built.harness = Err(Unbuilt::Failed(format!(
+            built.binaries = Err(Unbuilt::Failed(format!(
                 "the archive was built for {target}, and this machine is {architecture} {system}\n\
                  help: make it again with `--target`"
             )));
         }
     }
-    for harness in suite.entries.values().filter_map(|built| built.harness.as_ref().ok()) {
+    for harness in suite.entries.values().flat_map(|built| built.harnesses()) {
         std::fs::create_dir_all(suite.locate(&harness.launch.folder))?;
     }
     Ok(())

@@ -3,7 +3,7 @@
 use super::args::{Archive, Inline, Shared};
 use super::{Exit, load};
 use crate::archive::{self, Manifest};
-use crate::compile::{self, Scratch};
+use crate::compile::{self, Scratch, Sharing};
 use crate::history::{Checkout, History};
 use crate::support::files;
 use crate::support::terminal::{self, GOOD, Progress};
@@ -19,14 +19,16 @@ pub fn run(args: &Archive, shared: &Shared, progress: &Progress) -> Result<Exit>
     let base = args.base.as_deref().map(|revision| load::commit(&project, revision)).transpose()?;
 
     let scratch = Scratch::open(project.workspace.scratch()?, progress)?;
-    let suite = compile::build(&project, &entries, &BTreeMap::new(), &scratch, progress)?;
-    let errors = suite.entries.values().filter_map(|built| built.harness.as_ref().err());
+    // Where the archive runs, no entry can be built again.
+    let suite = compile::build(&project, &entries, &BTreeMap::new(), Sharing::Never, &scratch, progress)?;
+    let errors = suite.entries.values().filter_map(|built| built.binaries.as_ref().err());
     let errors: BTreeSet<_> = errors.map(|unbuilt| unbuilt.message(&suite.file.source)).collect();
     // The base's tree and build must last until they are packed.
     let (revision, _base_files) = match &base {
         Some((repository, commit)) => {
             let history = History::new(&project, repository, &scratch, shared.options(), progress);
-            let Checkout { revision, tree, scratch } = history.build(commit, &entries, &BTreeMap::new())?;
+            let Checkout { revision, tree, scratch } =
+                history.build(commit, &entries, &BTreeMap::new(), Sharing::Never)?;
             let on_base: Vec<_> = included.iter().map(|path| tree.path_of(path)).collect();
             included.extend(on_base.into_iter().filter(|path| path.exists()));
             (Some(revision), Some((tree, scratch)))

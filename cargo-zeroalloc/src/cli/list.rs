@@ -7,7 +7,7 @@ use crate::support::terminal;
 use crate::support::text::{inert, printable};
 use anyhow::{Result, bail};
 use serde::Serialize;
-use zeroalloc_config::Budget;
+use zeroalloc_config::{Budget, Driver};
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -59,9 +59,11 @@ pub fn run(selection: &Selection, shared: &Shared) -> Result<Exit> {
         Format::Human => listed.map(|entry| entry.line(shared.verbose > 0)).collect(),
         _ => bail!("`list` has no report to render: its formats are `human` and `json`"),
     })?;
-    let problems = entries
-        .iter()
-        .filter_map(|entry| entry.driver.as_ref().err().cloned().or_else(|| project.subject_of(entry).err()));
+    let problems = entries.iter().filter_map(|entry| match &entry.driver {
+        Ok(Driver::Snippets(_)) => project.subject_of(entry).err(),
+        Ok(Driver::Run(run)) => project.run_targets_of(entry, run).err(),
+        Err(problem) => Some(problem.clone()),
+    });
     let mut problems: Vec<_> = problems.map(|problem| problem.render(source)).collect();
     // One fault under `[defaults]` or in a matrix reaches many entries.
     let mut seen = std::collections::HashSet::new();

@@ -32,8 +32,9 @@ pub fn keep(subject: &Subject, artifacts: &[Artifact], folder: &Path) -> Result<
     }
     files::remove_folder(folder)?;
     fs::create_dir_all(folder)?;
-    let is_own =
-        |artifact: &&Artifact| artifact.manifest_path == subject.manifest && artifact.target.is_bin();
+    let is_own = |artifact: &&Artifact| {
+        artifact.manifest_path == subject.settings.manifest && artifact.target.is_bin()
+    };
     let mut variables = Vec::new();
     for artifact in artifacts.iter().filter(is_own) {
         let Some(built) = &artifact.executable else { continue };
@@ -45,6 +46,7 @@ pub fn keep(subject: &Subject, artifacts: &[Artifact], folder: &Path) -> Result<
             name: format!("{PREFIX}{}", artifact.target.name),
             value: kept.to_string_lossy().into_owned(),
             force: true,
+            is_path: true,
         });
     }
     Ok(variables)

@@ -6,13 +6,13 @@ use crate::support::process::Finished;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, BuildScript, Message, PackageId};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The messages of one run, which may have failed.
 pub struct Messages {
     pub finished: Finished,
     pub artifacts: Vec<Artifact>,
-    build_scripts: Vec<BuildScript>,
+    pub build_scripts: Vec<BuildScript>,
     /// As rustc rendered them.
     errors: String,
 }
@@ -58,11 +58,12 @@ impl Messages {
         inputs
     }
 
-    pub fn package_folders(&self) -> PackageFolders {
+    /// What is generated under `build` is nobody's to edit.
+    pub fn package_folders(&self, build: &Path) -> PackageFolders {
         let folder = |artifact: &Artifact| {
             Some((artifact.manifest_path.parent()?.into(), is_local(&artifact.package_id)))
         };
-        PackageFolders(self.artifacts.iter().filter_map(folder).collect())
+        PackageFolders(self.artifacts.iter().filter_map(folder).chain([(build.to_owned(), false)]).collect())
     }
 
     /// rustc's errors, and then Cargo's own output from its first error on.

@@ -1,37 +1,42 @@
-//! Turns entries into harness binaries, with one Cargo build for each set of settings.
+//! Turns entries into binaries, with one Cargo build for each set of settings.
 
+mod builds;
 mod cargo;
 mod cfg_test;
 mod codegen;
 mod dep_info;
 mod executables;
 mod freshness;
-#[allow(dead_code, unused_imports)]
-mod functions;
+pub mod functions;
 mod messages;
 mod module_check;
+mod outfit;
 mod package_build;
+mod receipt;
 mod registry;
 mod rejection;
 mod runtime;
 mod scratch;
 mod units;
+pub mod watching;
 pub mod wrapper;
 
 pub use runtime::identity;
 pub use scratch::Scratch;
+pub use watching::Sharing;
 
 use crate::project::{Project, Subject};
-use crate::suite::{BuiltEntry, EntrySource, Harness, PackageFolders, Suite, Unbuilt};
+use crate::suite::{Binaries, BuiltEntry, PackageFolders, Suite, Unbuilt};
 use crate::support::process;
 use crate::support::terminal::Progress;
 use anyhow::Result;
-use codegen::Placement;
-use module_check::ModuleCheck;
-use package_build::{PackageBuild, Prepared};
+use builds::{Builds, HarnessGroup, ProgramGroup, ProgramKey};
+use cargo::Cargo;
+use functions::Function;
+use package_build::PackageBuild;
 use std::collections::{BTreeMap, BTreeSet};
-
-use zeroalloc_config::{Counter, Driver, Entry, Problem};
+use watching::ProgramBuild;
+use zeroalloc_config::{Counter, Entry};
 
 /// The reason for each entry that cannot run on this machine, and so is not built, by its name.
 pub type Skips = BTreeMap<String, String>;
@@ -42,49 +47,45 @@ pub fn build(
     project: &Project,
     selected: &[&Entry],
     skips: &Skips,
+    sharing: Sharing,
     scratch: &Scratch,
     progress: &Progress,
 ) -> Result<Suite> {
-    let mut harnesses: BTreeMap<&str, Result<Harness, Unbuilt>> = BTreeMap::new();
-    let mut builds: BTreeMap<(Subject, Counter), Vec<Prepared<'_>>> = BTreeMap::new();
+    let mut builds = Builds::new(project, sharing);
+    let mut builder = Builder {
+        project,
+        scratch,
+        progress,
+        binaries: BTreeMap::new(),
+        packages: PackageFolders::default(),
+    };
     let wanted: BTreeSet<_> = selected.iter().map(|entry| &entry.name).collect();
-    let mut modules = ModuleCheck::default();
     for entry in &project.file.entries {
         let is_wanted = wanted.contains(&entry.name) && !skips.contains_key(&entry.name);
-        if let Err(problem) = prepare(project, entry, is_wanted, &mut modules, &mut builds) {
-            harnesses.insert(&entry.name, Err(Unbuilt::Rejected(problem.into())));
-        }
-    }
-    builds.retain(|_, entries| entries.iter().any(|entry| entry.is_wanted));
-
-    if project.workspace.flags.rebuild {
-        units::keep_only_shared(&scratch.cargo_target(), &scratch.cargo_target())?;
-    }
-    let mut inputs = freshness::Record::verify(scratch.input_record(), &scratch.cargo_target())?;
-    let mut packages = PackageFolders::default();
-    for ((subject, counter), entries) in builds {
-        let wanted = entries.iter().filter(|prepared| prepared.is_wanted);
-        let names: Vec<_> = wanted.map(|prepared| prepared.entry.name.as_str()).collect();
-        let build = PackageBuild { project, subject: &subject, counter, scratch, progress };
-        match build.run(entries, &mut inputs, &mut packages) {
-            Ok(built) => harnesses.extend(names.into_iter().zip(built)),
-            Err(error) => {
-                process::stop_if_interrupted()?;
-                let failed = |name| (name, Err(Unbuilt::Failed(format!("{error:#}"))));
-                harnesses.extend(names.into_iter().map(failed));
-            }
+        if let Err(problem) = builds.add(entry, is_wanted) {
+            builder.binaries.insert(&entry.name, Err(Unbuilt::Rejected(problem.into())));
         }
     }
 
+    let mut cargo = Cargo::new(&project.workspace, scratch, progress)?;
+    for ((subject, counter, _), group) in builds.harnesses {
+        builder.build_harnesses(&mut cargo, &subject, counter, group)?;
+    }
+    for (key, group) in &builds.programs {
+        builder.build_programs(key, group, &builds.watched)?;
+    }
+
+    let Builder { mut binaries, packages, .. } = builder;
     let describe = |entry: &&Entry| {
-        let subject = project.subject_of(entry).ok();
+        let settings = project.settings_of(entry).ok();
         let skipped = || Err(Unbuilt::Skipped(skips.get(&entry.name).cloned().unwrap_or_default()));
         let built = BuiltEntry {
-            package: subject.as_ref().map(|subject| subject.package.clone()),
+            package: settings.as_ref().map(|settings| settings.package.clone()),
             profile: project.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
-            target: subject
-                .map(|subject| subject.triple.unwrap_or_else(|| project.workspace.host().to_owned())),
-            harness: harnesses.remove(entry.name.as_str()).unwrap_or_else(skipped),
+            target: settings
+                .map(|settings| settings.triple.unwrap_or_else(|| project.workspace.host().to_owned())),
+            watched: builds.watched.get(entry.name.as_str()).map(|functions| watching::describe(functions)),
+            binaries: binaries.remove(entry.name.as_str()).unwrap_or_else(skipped),
         };
         (entry.name.clone(), built)
     };
@@ -98,33 +99,87 @@ pub fn build(
     })
 }
 
-/// Generates the entry's source, and adds it to the build that has its settings.
-fn prepare<'a>(
-    project: &Project,
-    entry: &'a Entry,
-    is_wanted: bool,
-    modules: &mut ModuleCheck,
-    builds: &mut BTreeMap<(Subject, Counter), Vec<Prepared<'a>>>,
-) -> Result<(), Problem> {
-    let subject = project.subject_of(entry)?;
-    let code = match entry.driver.as_ref().map_err(Problem::clone)? {
-        Driver::Snippets(code) => code,
-        Driver::Run(run) => return Err(Problem::at(&run.span, "this version cannot measure `run`")),
-    };
-    if let Some(watch) = &entry.watch {
-        return Err(Problem::at(&watch.span, "this version cannot measure `watch`"));
-    }
-    let counter = project.counter_of(entry, &subject)?;
-    let module = match &entry.build.module {
-        Some(written) => Some(modules.path(written, &subject)?),
-        None if subject.unit.has_dependents() => None,
-        None => Some(Vec::new()),
-    };
-    let placement = if module.is_some() { Placement::Inside } else { Placement::Outside };
+/// Runs builds, and gathers what they make.
+struct Builder<'a> {
+    project: &'a Project,
+    scratch: &'a Scratch,
+    progress: &'a Progress,
+    /// By the entry's name.
+    binaries: BTreeMap<&'a str, Result<Binaries, Unbuilt>>,
+    packages: PackageFolders,
+}
 
-    let siblings = builds.entry((subject, counter)).or_default();
-    let number = siblings.len();
-    let source = EntrySource::new(number, code, placement, project.file.folder())?;
-    siblings.push(Prepared { entry, number, module, source, is_wanted });
-    Ok(())
+impl<'a> Builder<'a> {
+    /// `cargo` is for the builds that watch nothing.
+    fn build_harnesses(
+        &mut self,
+        cargo: &mut Cargo<'_>,
+        subject: &Subject,
+        counter: Counter,
+        HarnessGroup { entries, functions }: HarnessGroup<'a>,
+    ) -> Result<()> {
+        let wanted = Vec::from_iter(entries.iter().filter(|it| it.is_wanted).map(|prepared| prepared.entry));
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let build = PackageBuild { project: self.project, subject, counter, functions: &functions };
+        let built = if functions.is_empty() {
+            build.run(cargo, entries, &mut self.packages)
+        } else {
+            let (workspace, folder) = (&self.project.workspace, ((subject, counter), &functions[..]));
+            let run = |cargo: &mut Cargo<'_>| build.run(cargo, entries, &mut self.packages);
+            watching::in_own_folder(workspace, self.scratch, self.progress, folder, run)?
+        };
+        match built {
+            Ok(harnesses) => {
+                let binaries =
+                    harnesses.into_iter().map(|harness| harness.map(|it| Binaries::Harness(it.into())));
+                self.binaries.extend(wanted.iter().map(|entry| entry.name.as_str()).zip(binaries));
+                Ok(())
+            }
+            Err(error) => self.fail(&wanted, &error),
+        }
+    }
+
+    fn build_programs(
+        &mut self,
+        ProgramKey { settings, counter, subcommand, .. }: &ProgramKey,
+        ProgramGroup { package, entries, functions }: &ProgramGroup<'a>,
+        watched: &BTreeMap<&str, Vec<Function>>,
+    ) -> Result<()> {
+        for (targets, entries) in entries {
+            let needs_probe = entries.iter().any(|entry| entry.device.is_some());
+            let build = ProgramBuild {
+                package,
+                settings,
+                counter: *counter,
+                subcommand: *subcommand,
+                targets,
+                functions,
+                needs_probe,
+            };
+            let built = match build.run(&self.project.workspace, self.scratch, self.progress) {
+                Ok(built) => built,
+                Err(error) => {
+                    self.fail(entries, &error)?;
+                    continue;
+                }
+            };
+            for entry in entries {
+                let problem = rejection::of_programs(entry, &watched[entry.name.as_str()], &built);
+                let programs = || Ok(Binaries::Programs(built.programs.clone()));
+                self.binaries.insert(&entry.name, problem.map_or_else(programs, Err));
+            }
+            self.packages.extend(built.packages);
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, entries: &[&'a Entry], error: &anyhow::Error) -> Result<()> {
+        process::stop_if_interrupted()?;
+        for entry in entries {
+            self.binaries.insert(&entry.name, Err(Unbuilt::Failed(format!("{error:#}"))));
+        }
+        Ok(())
+    }
 }

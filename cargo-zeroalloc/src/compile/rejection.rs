@@ -1,6 +1,8 @@
 //! Says why an entry did not compile, in terms of the file that the user wrote.
 
 use super::cfg_test::Sources;
+use crate::compile::functions::Function;
+use crate::compile::watching::BuiltPrograms;
 use crate::compile::wrapper::expansions;
 use crate::compile::wrapper::plan::Rejection;
 use crate::project::{Mode, Subject};
@@ -35,7 +37,7 @@ pub fn explain(rejection: &Rejection, entry: &Entry, subject: &Subject, source: 
     };
     let rejected = match rejection {
         Rejection::Crate(said) | Rejection::Accident(said) => {
-            return Unbuilt::Failed(explain_failure(&subject.package, said));
+            return Unbuilt::Failed(explain_failure(&subject.settings.package, said));
         }
         Rejection::Diagnostics(errors) => {
             let shown = errors.iter().take(MOST_ERRORS);
@@ -78,6 +80,20 @@ pub fn unknown_module(module: &str, span: &Span, known: &[String]) -> Problem {
     Problem::at(span, format!("the crate has no module `{module}`"))
         .suggest(&wanted, "modules", &known)
         .help("for a module that a macro or `include!` writes, name its parent")
+}
+
+/// Why an entry with `run` cannot use the programs that were built for it, if it cannot.
+pub fn of_programs(entry: &Entry, functions: &[Function], built: &BuiltPrograms) -> Option<Unbuilt> {
+    let (run, watch) = (entry.run()?, entry.watch.as_ref()?);
+    let errors = |function: &Function| Some((function.path.clone(), built.unwatched.get(&function.id)?));
+    if let Some((path, errors)) = functions.iter().find_map(errors) {
+        let problem = Problem::at(&watch.span, format!("`{path}` does not compile inside a window"))
+            .help("its body must work as a closure's; watch a caller, or a function that it calls");
+        return Some(Unbuilt::Rejected(Rejected { problems: vec![problem], output: Some(errors.clone()) }));
+    }
+    let problem = Problem::at(&run.span, format!("`cargo {run}` builds nothing to run"))
+        .help("name a target, as in `test --lib`, or turn on the `features` that the targets require");
+    built.programs.is_empty().then(|| Unbuilt::Rejected(problem.into()))
 }
 
 /// Says why the crate did not link into a harness, with any entry or none.

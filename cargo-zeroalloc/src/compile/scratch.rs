@@ -3,12 +3,18 @@
 use crate::support::terminal::Progress;
 use crate::support::{files, process};
 use anyhow::{Context, Result};
+use std::cmp::Reverse;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Names a folder for compiled harness libraries, to share them between workspaces.
 const CACHE_VARIABLE: &str = "ZEROALLOC_CACHE_DIR";
+
+/// How many builds with watched functions are kept from one run to the next.
+const MOST_WATCHING_FOLDERS: usize = 16;
+/// An empty file whose time says when such a build was last wanted.
+const LAST_USE: &str = "used";
 
 pub struct Scratch {
     root: PathBuf,
@@ -33,13 +39,42 @@ impl Scratch {
         let (owner_file, owner) = (scratch.root.join("version"), super::runtime::identity());
         if std::fs::read_to_string(&owner_file).ok().as_ref() != Some(&owner) {
             files::remove_folder(&scratch.cargo_target())?;
+            files::remove_folder(&scratch.watching())?;
             files::write(&scratch.root.join(".gitignore"), "*\n")?;
             files::write(&owner_file, owner)?;
         }
         // A run that was killed may have left these.
         files::remove_folder(&scratch.mirrors())?;
         files::remove_folder(&scratch.temporary())?;
+        scratch.remove_idle_watching()?;
         Ok(scratch)
+    }
+
+    /// Holds a folder like this one for each set of watched functions.
+    fn watching(&self) -> PathBuf {
+        self.root.join("watch")
+    }
+
+    /// The folder to build one set of watched functions in.
+    pub fn for_watching(&self, key: &str, progress: &Progress) -> Result<Self> {
+        let own =
+            Self { runtimes: self.runtimes.clone(), ..Self::open(self.watching().join(key), progress)? };
+        files::write(&own.root.join(LAST_USE), "")?;
+        Ok(own)
+    }
+
+    fn remove_idle_watching(&self) -> Result<()> {
+        let folders = std::fs::read_dir(self.watching()).into_iter().flatten().flatten();
+        let mut folders = Vec::from_iter(folders.map(|folder| folder.path()).filter(|path| path.is_dir()));
+        let last_use =
+            |folder: &PathBuf| folder.join(LAST_USE).metadata().and_then(|about| about.modified()).ok();
+        folders.sort_by_cached_key(|folder| Reverse(last_use(folder)));
+        folders.iter().skip(MOST_WATCHING_FOLDERS).try_for_each(|folder| files::remove_folder(folder))
+    }
+
+    /// For what the wrapper notes of each crate in [`Self::cargo_target`].
+    pub fn unit_notes(&self) -> PathBuf {
+        self.cargo_target().join("notes")
     }
 
     pub fn cargo_target(&self) -> PathBuf {
@@ -75,6 +110,7 @@ impl Scratch {
         let scratch =
             Self { runtimes: self.runtimes.clone(), ..Self::open(self.root.join("revision"), progress)? };
         files::remove_file(&scratch.input_record())?;
+        files::remove_folder(&scratch.watching())?;
         super::units::keep_only_shared(&scratch.cargo_target(), &self.cargo_target()).with_context(|| {
             format!("could not prepare {}; remove it, and try again", scratch.root.display())
         })?;

@@ -76,7 +76,12 @@ pub fn keep_only_shared(build: &Path, other: &Path) -> Result<()> {
         }
     }
 
-    let missing = &listed(other) - &kept;
+    add_shared(build, other)
+}
+
+/// Gives `build` the shared units that only `other` has.
+pub fn add_shared(build: &Path, other: &Path) -> Result<()> {
+    let missing = &listed(other) - &listed(build);
     if !missing.is_empty() {
         for file in walkdir::WalkDir::new(other) {
             let file = file?;

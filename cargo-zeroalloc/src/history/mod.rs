@@ -8,16 +8,18 @@ mod tree;
 
 pub use past::measure_revision;
 
-use crate::compile::Scratch;
+use crate::compile::{Scratch, Sharing, Skips};
 use crate::measure::Options;
 use crate::project::Project;
-use crate::report::compare::Past;
+use crate::report::compare::{Past, PastEntry};
 use crate::runner::cuda::Gpus;
 use crate::suite::Revision;
 use crate::support::git::Repository;
 use crate::support::terminal::Progress;
 use anyhow::Result;
 use cache::Cache;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use tree::Tree;
 use zeroalloc_config::Entry;
 
@@ -63,18 +65,40 @@ impl<'a> History<'a> {
             self.progress.detail("Reusing", &format!("the results of {commit}"));
             return Ok(known.clone());
         }
-        let skips = self.gpus.skips(&unknown)?;
-        let Checkout { revision, tree, scratch } = self.build(commit, &unknown, &skips)?;
-        let temporary = scratch.temporary();
-        let mut past =
-            measure_revision(&revision, &unknown, self.options, &mut self.gpus, &temporary, self.progress)?;
+        let (mut past, outside) = self.build_and_measure(commit, &unknown, Sharing::Provisional)?;
+        let needs_own_build = |entry: &&Entry| matches!(past.entries.get(&entry.name), Some(PastEntry::Measured(report)) if report.needs_own_build);
+        let again: Vec<_> = unknown.iter().copied().filter(needs_own_build).collect();
+        if !again.is_empty() {
+            past.entries.extend(self.build_and_measure(commit, &again, Sharing::Never)?.0.entries);
+        }
         past.entries.extend(known.into_iter().flat_map(|known| known.entries));
-        self.cache.write(commit, &past, &self.project.file.entries, revision.packages_outside(&tree.root));
+        self.cache.write(commit, &past, &self.project.file.entries, outside);
         Ok(past)
     }
 
+    /// The results, and the local packages that came from outside the commit.
+    fn build_and_measure(
+        &mut self,
+        commit: &str,
+        entries: &[&Entry],
+        sharing: Sharing,
+    ) -> Result<(Past, BTreeSet<PathBuf>)> {
+        let skips = self.gpus.skips(entries)?;
+        let Checkout { revision, tree, scratch } = self.build(commit, entries, &skips, sharing)?;
+        let temporary = scratch.temporary();
+        let past =
+            measure_revision(&revision, entries, self.options, &mut self.gpus, &temporary, self.progress)?;
+        Ok((past, revision.packages_outside(&tree.root)))
+    }
+
     /// Checks a commit out, and builds the entries there.
-    pub fn build(&self, commit: &str, entries: &[&Entry], skips: &crate::compile::Skips) -> Result<Checkout> {
+    pub fn build(
+        &self,
+        commit: &str,
+        entries: &[&Entry],
+        skips: &Skips,
+        sharing: Sharing,
+    ) -> Result<Checkout> {
         self.progress.step("Checking out", commit);
         let scratch = self.scratch.for_revision(self.progress)?;
         let tree = Tree::new(self.repository, commit, &self.scratch.tree_record())?;
@@ -85,6 +109,7 @@ impl<'a> History<'a> {
             commit,
             tree: &tree,
             scratch: &scratch,
+            sharing,
             progress: self.progress,
         };
         Ok(Checkout { revision: builder.build(entries, skips)?, tree, scratch })

@@ -53,7 +53,7 @@ fn why_unmeasured(revision: &Revision, name: &str) -> PastEntry {
         Err(reason) => return PastEntry::Unavailable(reason.clone()),
     };
     if let Some(suite) = suites.first()
-        && let Some(Err(unbuilt)) = suite.entries.get(name).map(|built| &built.harness)
+        && let Some(Err(unbuilt)) = suite.entries.get(name).map(|built| &built.binaries)
     {
         return PastEntry::Absent(unbuilt.message(&suite.file.source));
     }
@@ -62,7 +62,10 @@ fn why_unmeasured(revision: &Revision, name: &str) -> PastEntry {
 
 /// The commit's entry of the same name, measured and judged as today's is so that the figures compare.
 fn with_own_code(today: &Entry, file: &EntryFile) -> Option<Entry> {
-    let Entry { span, driver, watch, build, env, .. } =
-        file.entries.iter().find(|own| own.name == today.name)?.clone();
-    Some(Entry { span, driver, watch, build, env, ..today.clone() })
+    let own = file.entries.iter().find(|own| own.name == today.name)?;
+    // A snippet's calls are not a test's.
+    let counting = if own.run().is_some() == today.run().is_some() { today } else { own };
+    let (warmup, iterations) = (counting.warmup, counting.iterations);
+    let Entry { span, driver, watch, build, env, .. } = own.clone();
+    Some(Entry { span, driver, watch, build, env, warmup, iterations, ..today.clone() })
 }

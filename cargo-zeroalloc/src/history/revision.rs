@@ -1,7 +1,7 @@
 //! One commit, built: with today's entries, and with its own for those that do not compile there.
 
 use super::tree::Tree;
-use crate::compile::{self, Scratch};
+use crate::compile::{self, Scratch, Sharing};
 
 use crate::compile::Skips;
 use crate::project::{CargoFlags, EntryFile, Project, Workspace};
@@ -29,6 +29,7 @@ pub struct Builder<'a> {
     pub commit: &'a str,
     pub tree: &'a Tree,
     pub scratch: &'a Scratch,
+    pub sharing: Sharing,
     pub progress: &'a Progress,
 }
 
@@ -75,8 +76,14 @@ impl Builder<'_> {
         };
         let wanted: BTreeSet<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
         let selected = named(&project.file, &|name| wanted.contains(name));
-        let mut suite =
-            compile::build(&project, &Vec::from_iter(&selected), skips, self.scratch, self.progress)?;
+        let mut suite = compile::build(
+            &project,
+            &Vec::from_iter(&selected),
+            skips,
+            self.sharing,
+            self.scratch,
+            self.progress,
+        )?;
         self.refuse_todays_packages(&suite)?;
         suite.file.path = project
             .workspace
@@ -97,7 +104,14 @@ impl Builder<'_> {
         project.file = own_file;
         Ok(vec![
             suite,
-            compile::build(&project, &Vec::from_iter(&own_entries), skips, self.scratch, self.progress)?,
+            compile::build(
+                &project,
+                &Vec::from_iter(&own_entries),
+                skips,
+                self.sharing,
+                self.scratch,
+                self.progress,
+            )?,
         ])
     }
 

@@ -10,6 +10,14 @@ const BUSY_THREAD: &str = "another thread was still busy when the wait for it en
 const DELETED_CALL: &str = "the optimiser deleted this call whole, so nothing was measured; return its \
                             result, or pass it to `std::hint::black_box`";
 
+/// The warning for a library that the preloaded counter does not see.
+pub(super) fn unhooked(library: &str) -> String {
+    format!(
+        "`{library}` bypasses the counter, so what it allocates is not counted; load it with plain `dlopen`, \
+         without `RTLD_DEEPBIND` or `dlmopen`"
+    )
+}
+
 impl Measuring<'_> {
     /// Adds the warnings that the process itself gave cause for.
     pub(super) fn warn_of_run(&mut self, measurement: &Measurement) {
@@ -19,10 +27,7 @@ impl Measuring<'_> {
             self.warn(BUSY_THREAD);
         }
         for library in &uncounted.unhooked_libraries {
-            self.warn(format!(
-                "`{library}` bypasses the counter, so what it allocates is not counted; load it with plain \
-                 `dlopen`, without `RTLD_DEEPBIND` or `dlmopen`"
-            ));
+            self.warn(unhooked(library));
         }
     }
 

@@ -37,6 +37,10 @@ impl OtherThreads {
 
 impl Measuring<'_> {
     pub fn fill_report(&mut self) -> Result<()> {
+        let measured = self.measured;
+        if let Some(watched) = measured.watched() {
+            return self.fill_watched_report(watched);
+        }
         let counted = self.count();
         // What a call can reach is worth knowing even where it did not run to the end.
         if self.options.proves || self.runner.entry.prove && counted.is_ok() {

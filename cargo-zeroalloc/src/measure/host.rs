@@ -1,26 +1,27 @@
 //! Host figures from one process, and stacks from a second where something allocated.
 
+use super::Options;
 use super::entry::{Measuring, OtherThreads};
 use crate::report::{Host, Site};
 use crate::runner::{Calls, Runner};
 use crate::sites::{Coverage, Period, SymbolisedTrace};
-use crate::suite::Harness;
+
 use anyhow::{Context, Result};
 use std::cmp::Reverse;
-use zeroalloc_config::{Counter, Limit, Threads};
+use zeroalloc_config::{Counter, Entry, Limit, Threads};
 use zeroalloc_harness::protocol::{Figures, Measurement, Tally, Tracing};
 
 /// The most allocations from which `check` takes stacks.
-const SAMPLE: u64 = 200_000;
+pub(super) const SAMPLE: u64 = 200_000;
 
 impl Measuring<'_> {
     /// Runs the entry, and fills in the report's host figures and sites.
     pub(super) fn count_on_host(&mut self) -> Result<OtherThreads> {
         let Runner { entry, harness, .. } = self.runner;
         let sees_the_driver = entry.device.is_some() && harness.counter == Counter::Libc;
-        let leaves_sites_out = !entry.allow.is_empty() || !entry.allow_sites.is_empty() || sees_the_driver;
+        let leaves_sites_out = entry.leaves_sites_out() || sees_the_driver;
         let measurement = self.runner.count(leaves_sites_out.then_some(Tracing::PerCall))?;
-        self.report.counters = counters(harness, &measurement);
+        self.report.counters = counters(harness.counter, measurement.own_allocator);
         self.warn_of_run(&measurement);
         let host = if leaves_sites_out {
             self.figures_from_trace(&measurement)?
@@ -185,20 +186,23 @@ impl Measuring<'_> {
         Ok(())
     }
 
-    /// Whether the first call allocated, and its sites were asked for, break a limit or check a proof.
     fn wants_first_call(&self, host: &Host) -> bool {
-        let entry = self.runner.entry;
-        let breaks = |limit, figure| entry.budget.get(limit).is_some_and(|most| figure > most);
-        let is_wanted = self.options.first_call
-            || self.options.proves
-            || entry.prove
-            || breaks(Limit::FirstCallAllocs, host.first_call_allocs)
-            || breaks(Limit::WarmupAllocs, host.warmup_allocs.unwrap_or(0));
-        is_wanted && host.first_call_allocs > 0
+        wants_first_call(self.runner.entry, self.options, host)
     }
 }
 
-fn host_figures(figures: &Figures) -> Host {
+/// Whether the first call allocated, and its sites were asked for, break a limit or check a proof.
+pub(super) fn wants_first_call(entry: &Entry, options: Options, host: &Host) -> bool {
+    let breaks = |limit, figure| entry.budget.get(limit).is_some_and(|most| figure > most);
+    let is_wanted = options.first_call
+        || options.proves
+        || entry.prove
+        || breaks(Limit::FirstCallAllocs, host.first_call_allocs)
+        || breaks(Limit::WarmupAllocs, host.warmup_allocs.unwrap_or(0));
+    is_wanted && host.first_call_allocs > 0
+}
+
+pub(super) fn host_figures(figures: &Figures) -> Host {
     let Some(warmup) = &figures.in_warmup else { return Host::new(figures) };
     Host {
         warmup_allocs: Some(warmup.allocs),
@@ -216,10 +220,10 @@ fn shortfall(whose: &str, sites: &[Site], counted: u64) -> Option<String> {
 }
 
 /// The counters that were at work. A crate's own allocator is counted beside the C library's.
-fn counters(harness: &Harness, measurement: &Measurement) -> Vec<Counter> {
-    if harness.counter == Counter::Libc && measurement.own_allocator {
+pub(super) fn counters(counter: Counter, has_own_allocator: bool) -> Vec<Counter> {
+    if counter == Counter::Libc && has_own_allocator {
         vec![Counter::Libc, Counter::Rust]
     } else {
-        vec![harness.counter]
+        vec![counter]
     }
 }

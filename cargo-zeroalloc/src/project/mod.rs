@@ -1,13 +1,14 @@
 //! What to measure: the file's entries, and the workspace that holds their code.
 
 mod partition;
+mod run_targets;
 pub mod starter;
 mod subject;
 mod unit;
 mod workspace;
 
 pub use partition::Partition;
-pub use subject::{Overrides, Subject};
+pub use subject::{CargoSettings, Overrides, Subject};
 pub use unit::{Mode, Unit};
 pub use workspace::{CargoFlags, Workspace};
 

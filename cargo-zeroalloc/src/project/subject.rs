@@ -1,12 +1,12 @@
 //! Which crate an entry measures, and with which Cargo settings.
 
-use super::Project;
 use super::unit::{self, Unit};
+use super::{Project, run_targets};
 use cargo_metadata::Package;
 use serde::Serialize;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use zeroalloc_config::{Counter, Entry, Located, Problem};
+use zeroalloc_config::{Counter, Entry, Located, Problem, Run, Targets};
 
 /// Command-line settings. Features add to each entry's own, and the rest replace them.
 #[derive(Clone, Default)]
@@ -18,17 +18,23 @@ pub struct Overrides {
     pub target: Option<String>,
 }
 
-/// One Cargo build. Entries with equal subjects share it.
+/// One Cargo build of harness binaries. Entries with equal subjects share it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Subject {
-    pub package: String,
-    /// Cargo's package id. The name alone is ambiguous when the graph has another version of the package.
-    pub id: String,
-    pub manifest: PathBuf,
+    pub settings: CargoSettings,
     /// The target's name, as Cargo spells it.
     pub target_name: String,
     pub root_file: PathBuf,
     pub unit: Unit,
+}
+
+/// What Cargo is told, whichever targets it builds.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct CargoSettings {
+    pub package: String,
+    /// Cargo's package id. The name alone is ambiguous when the graph has another version of the package.
+    pub id: String,
+    pub manifest: PathBuf,
     pub features: BTreeSet<String>,
     pub default_features: bool,
     pub profile: String,
@@ -40,7 +46,9 @@ impl Subject {
     pub fn crate_name(&self) -> String {
         self.target_name.replace('-', "_")
     }
+}
 
+impl CargoSettings {
     pub fn folder(&self) -> &std::path::Path {
         self.manifest.parent().unwrap_or(&self.manifest)
     }
@@ -75,8 +83,28 @@ impl Project {
     }
 
     pub fn subject_of(&self, entry: &Entry) -> Result<Subject, Problem> {
+        let (target, unit) = unit::select(entry, self.package_of(entry)?)?;
+        let mut settings = self.settings_of(entry)?;
+        settings.features.extend(target.required_features.iter().cloned());
+        Ok(Subject {
+            settings,
+            target_name: target.name.clone(),
+            root_file: target.src_path.clone().into(),
+            unit,
+        })
+    }
+
+    /// What Cargo builds for an entry's `run`.
+    pub fn run_targets_of(&self, entry: &Entry, run: &Run) -> Result<(CargoSettings, Vec<Targets>), Problem> {
+        let selected = run_targets::select(run, self.package_of(entry)?)?;
+        let mut settings = self.settings_of(entry)?;
+        settings.features.extend(selected.features);
+        Ok((settings, selected.targets))
+    }
+
+    /// The settings, less the features that a target requires.
+    pub fn settings_of(&self, entry: &Entry) -> Result<CargoSettings, Problem> {
         let package = self.package_of(entry)?;
-        let (target, unit) = unit::select(entry, package)?;
         let known: Vec<_> = package.features.keys().map(String::as_str).collect();
         if let Some(Located { value, span }) =
             entry.build.features.iter().find(|feature| !has_feature(package, &feature.value))
@@ -88,17 +116,13 @@ impl Project {
             entry.build.features.iter().map(|feature| feature.value.clone()).collect();
         features
             .extend(self.overrides.features.iter().filter(|feature| has_feature(package, feature)).cloned());
-        features.extend(target.required_features.iter().cloned());
         if entry.build.all_features {
             features.extend(package.features.keys().cloned());
         }
-        Ok(Subject {
+        Ok(CargoSettings {
             package: package.name.to_string(),
             id: package.id.repr.clone(),
             manifest: package.manifest_path.clone().into(),
-            target_name: target.name.clone(),
-            root_file: target.src_path.clone().into(),
-            unit,
             features,
             default_features: entry.build.default_features,
             profile: self.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
@@ -126,10 +150,10 @@ impl Project {
         Ok(())
     }
 
-    /// The counter that sees the most on the subject's target, unless the entry names one.
-    pub fn counter_of(&self, entry: &Entry, subject: &Subject) -> Result<Counter, Problem> {
+    /// The counter that sees the most on the build's target, unless the entry names one.
+    pub fn counter_of(&self, entry: &Entry, settings: &CargoSettings) -> Result<Counter, Problem> {
         let host = self.workspace.host();
-        let triple = subject.triple.as_deref().unwrap_or(host);
+        let triple = settings.triple.as_deref().unwrap_or(host);
         let flags = match self.workspace.config.rustflags(triple) {
             Ok(Some(configured)) => configured.flags,
             _ => Vec::new(),

@@ -121,25 +121,31 @@ pub fn library_of(package: &Package) -> Option<&Target> {
 }
 
 /// A kind of target of which a package may have several, and the words for it.
-struct Family {
+pub(super) struct Family {
     kind: TargetKind,
     singular: &'static str,
     plural: &'static str,
 }
 
-const BINARIES: Family = Family { kind: TargetKind::Bin, singular: "binary", plural: "binaries" };
-const TESTS: Family =
+pub(super) const BINARIES: Family = Family { kind: TargetKind::Bin, singular: "binary", plural: "binaries" };
+pub(super) const TESTS: Family =
     Family { kind: TargetKind::Test, singular: "integration test", plural: "integration tests" };
-const BENCHMARKS: Family = Family { kind: TargetKind::Bench, singular: "benchmark", plural: "benchmarks" };
-const EXAMPLES: Family = Family { kind: TargetKind::Example, singular: "example", plural: "examples" };
+pub(super) const BENCHMARKS: Family =
+    Family { kind: TargetKind::Bench, singular: "benchmark", plural: "benchmarks" };
+pub(super) const EXAMPLES: Family =
+    Family { kind: TargetKind::Example, singular: "example", plural: "examples" };
 
 impl Family {
-    fn of<'a>(&self, package: &'a Package) -> Vec<&'a Target> {
+    pub(super) fn of<'a>(&self, package: &'a Package) -> Vec<&'a Target> {
         package.targets.iter().filter(|target| target.kind.contains(&self.kind)).collect()
     }
 }
 
-fn named<'a>(package: &'a Package, family: &Family, name: &Located<String>) -> Result<&'a Target, Problem> {
+pub(super) fn named<'a>(
+    package: &'a Package,
+    family: &Family,
+    name: &Located<String>,
+) -> Result<&'a Target, Problem> {
     let Located { value, span } = name;
     let targets = family.of(package);
     targets.iter().copied().find(|target| target.name == *value).ok_or_else(|| {
@@ -148,6 +154,6 @@ fn named<'a>(package: &'a Package, family: &Family, name: &Located<String>) -> R
     })
 }
 
-fn names<'a>(targets: &[&'a Target]) -> Vec<&'a str> {
+pub(super) fn names<'a>(targets: &[&'a Target]) -> Vec<&'a str> {
     targets.iter().map(|target| target.name.as_str()).collect()
 }

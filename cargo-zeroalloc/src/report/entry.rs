@@ -85,6 +85,9 @@ pub struct EntryReport {
     /// Whether this is only the row that shows a problem of a merge. See `Report::with_problem_rows`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_problem_row: bool,
+    /// Whether another entry's window, in the same build, may have added to the figures. No report is saved so.
+    #[serde(skip)]
+    pub needs_own_build: bool,
 }
 
 /// A limit beside its figure.

@@ -23,7 +23,6 @@ pub struct FailedRun<'a> {
     pub progress: Option<Progress>,
     pub warmup: u64,
     pub iterations: u64,
-    pub timeout: Duration,
 }
 
 impl FailedRun<'_> {
@@ -57,12 +56,12 @@ impl FailedRun<'_> {
                  help: set `counter = \"rust\"`",
             ),
             Failure::AllocatorNotWrapped => format!(
-                "crate `{}` declares a global allocator that cannot be counted, \
+                "{} declares a global allocator that cannot be counted, \
                  because a procedural macro or a build script writes it\n\
                  help: turn off the feature that declares it, \
                  or declare it with a plain `#[global_allocator] static`; \
                  if it hands every request to malloc, set `counter = \"libc\"`",
-                self.allocator_crate().unwrap_or_default()
+                self.allocator_crate().map_or("a crate".to_owned(), |name| format!("crate `{name}`"))
             ),
             Failure::CounterBlind(check) => self.blind_counter(check),
             Failure::Cuda(message) => format!(
@@ -85,7 +84,7 @@ impl FailedRun<'_> {
     }
 
     /// The message for a process that left no outcome.
-    pub fn describe_death(&self, finished: &Finished) -> String {
+    pub fn describe_death(&self, finished: &Finished, timeout: Duration) -> String {
         let when = self.when();
         let mut message = match finished.ending {
             Ending::Exited(status) => {
@@ -94,19 +93,13 @@ impl FailedRun<'_> {
             Ending::TimedOut => format!(
                 "timed out after {} s {when}, with {} of {} calls completed\n\
                  help: lower `iterations` (now {}) or `warmup`, or raise `timeout`",
-                self.timeout.as_secs_f64(),
+                timeout.as_secs_f64(),
                 self.iteration(),
                 self.warmup + self.iterations,
                 self.iterations
             ),
         };
-        let lines: Vec<_> = finished.tail.trim().lines().collect();
-        if !lines.is_empty() {
-            message += "\nits last output:";
-            for line in &lines[lines.len().saturating_sub(LAST_LINES)..] {
-                message += &format!("\n  {}", &line[..line.floor_char_boundary(LONGEST_LINE)]);
-            }
-        }
+        message += &last_output(finished, LAST_LINES);
         if let Some(name) = self.allocator_crate()
             && finished.tail.contains(REFUSED_ALLOCATION)
         {
@@ -138,8 +131,8 @@ impl FailedRun<'_> {
                  remove `counter = \"libc\"`"
             ),
             None => String::from(
-                "a snippet declares a global allocator, or the binary links a malloc of its own; \
-                 declare the allocator in the crate, or set `counter = \"rust\"`",
+                "a snippet or a macro declares a global allocator, or the binary links a malloc of its own; \
+                 declare the allocator plainly in the crate, or set `counter = \"rust\"`",
             ),
         };
         format!(
@@ -191,7 +184,17 @@ impl FailedRun<'_> {
     }
 }
 
-fn how_it_ended(status: ExitStatus) -> String {
+/// The end of what a process printed, to follow a message.
+pub(super) fn last_output(finished: &Finished, most_lines: usize) -> String {
+    let lines: Vec<_> = finished.tail.trim().lines().collect();
+    let mut text = if lines.is_empty() { String::new() } else { "\nits last output:".to_owned() };
+    for line in &lines[lines.len().saturating_sub(most_lines)..] {
+        text += &format!("\n  {}", &line[..line.floor_char_boundary(LONGEST_LINE)]);
+    }
+    text
+}
+
+pub(super) fn how_it_ended(status: ExitStatus) -> String {
     if let Some((number, name)) = sys::fatal_signal(status) {
         return format!("was killed by signal {number} ({name})");
     }

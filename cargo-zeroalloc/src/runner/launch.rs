@@ -8,7 +8,6 @@ use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 use zeroalloc_config::Entry;
-use zeroalloc_harness::protocol;
 
 /// What the entry would find in `LD_PRELOAD` without the counter.
 pub fn own_preload(entry: &Entry) -> Option<String> {
@@ -18,7 +17,7 @@ pub fn own_preload(entry: &Entry) -> Option<String> {
 /// The command, and the file that names `preload` for the loader, if one does. That file must stay
 /// open until the process has started.
 pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, Option<File>)> {
-    let Runner { suite, entry, harness, folder } = runner;
+    let Runner { suite, entry, harness, .. } = runner;
     let Launch { runner: configured, folder: package, variables, library_folders } = &harness.launch;
     let binary = runner.binary().into_os_string();
     let mut words = configured.iter().chain([&binary]);
@@ -27,7 +26,9 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
     command.args(words).current_dir(&package).env("CARGO_MANIFEST_DIR", &package);
     for variable in variables {
         if variable.force || std::env::var_os(&variable.name).is_none() {
-            command.env(&variable.name, &variable.value);
+            let value = Path::new(&variable.value);
+            command
+                .env(&variable.name, if variable.is_path { suite.locate(value) } else { value.to_owned() });
         }
     }
     command.envs(&entry.env);
@@ -41,7 +42,6 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
     if let Ok(folders) = std::env::join_paths(folders) {
         command.env(LIBRARY_PATH, folders);
     }
-    command.env(protocol::FOLDER_VARIABLE, folder);
 
     let Some(library) = preload else { return Ok((command, None)) };
     let (name, held) = sys::name_for_loader(&suite.locate(library))?;

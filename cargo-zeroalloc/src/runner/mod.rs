@@ -3,8 +3,12 @@
 pub mod cuda;
 mod failure;
 mod launch;
+pub mod programs;
 mod protocol;
+mod recording;
 mod undone;
+
+pub use recording::{Counts, Recording};
 
 use crate::suite::{Harness, Suite, generated};
 use crate::support::{files, process};
@@ -15,8 +19,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::protocol::{
-    CALLS_FILE, CallRecord, DeviceRequest, DriverCall, Failure, Measurement, OUTCOME_FILE, Outcome,
-    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing,
+    CALLS_FILE, CallRecord, DeviceRequest, DriverCall, FOLDER_VARIABLE, Failure, Measurement, OUTCOME_FILE,
+    Outcome, PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing,
+    Watching,
 };
 
 /// The longest wait for other threads after the last call.
@@ -24,6 +29,8 @@ const SETTLE: Duration = Duration::from_secs(2);
 /// How many times its timeout an entry gets while stacks are taken, which is this tool's cost.
 const TRACING_SLOWDOWN: u32 = 10;
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
+const CANNOT_RUN: &str =
+    "could not run the harness (another target's needs a `runner` in Cargo's configuration)";
 const WRONG_OUTCOME: &str = "the harness did something other than it was asked";
 
 /// Runs one entry's harness binary, in a fresh process for each measurement. Its errors are the
@@ -83,6 +90,25 @@ impl Runner<'_> {
         let request = Request { device, tracing: Some(Tracing::PerCall), ..self.request(Calls::All) };
         match self.run(&request, self.entry.timeout)? {
             Outcome::Measured(measurement) => Ok(measurement),
+            _ => bail!(WRONG_OUTCOME),
+        }
+    }
+
+    /// Follows the calls that the snippet makes of the watched functions, on the host or under a probe.
+    pub fn watch(
+        &self,
+        watching: &Watching,
+        device: Option<DeviceRequest>,
+    ) -> Result<(Measurement, Recording)> {
+        // The function may be called on any thread, so the process waits for them all.
+        let request = Request {
+            watching: Some(watching.clone()),
+            all_threads: true,
+            device,
+            ..self.request(Calls::All)
+        };
+        match (self.run(&request, self.entry.timeout)?, Recording::read(self.folder, None)?) {
+            (Outcome::Measured(measurement), Some(recording)) => Ok((measurement, recording)),
             _ => bail!(WRONG_OUTCOME),
         }
     }
@@ -161,35 +187,41 @@ impl Runner<'_> {
     /// Runs one process to its end. A failure that it reports is a [`Failed`].
     fn run(&self, request: &Request, timeout: Duration) -> Result<Outcome> {
         let protocol = Protocol::of_version(self.harness.protocol)?;
-        for name in [REQUEST_FILE, PROGRESS_FILE, OUTCOME_FILE, CALLS_FILE] {
-            files::remove_file(&self.folder.join(name))?;
-        }
+        files::remove_folder(self.folder)?;
         files::write(&self.folder.join(REQUEST_FILE), protocol.write_request(request)?)?;
         files::write(&self.folder.join(PROGRESS_FILE), 0u64.to_ne_bytes())?;
 
-        let preload = match request {
-            Request { device: Some(_), .. } => &self.harness.device_probe,
-            Request { timer: Some(_), .. } => &None,
-            _ => &self.harness.preload,
-        };
-        let (command, _open_files) = launch::command(self, preload.as_deref())?;
-        let finished = process::run(command, timeout).context(
-            "could not run the harness (another target's needs a `runner` in Cargo's configuration)",
-        )?;
+        let (mut command, _open_files) = launch::command(self, self.preload_for(request))?;
+        command.env(FOLDER_VARIABLE, self.folder);
+        let finished = process::run(command, timeout).context(CANNOT_RUN)?;
 
         let outcome = match std::fs::read(self.folder.join(OUTCOME_FILE)) {
             Ok(file) => protocol.read_outcome(&file)?,
             Err(_) => None,
         };
-        let Request { warmup, iterations, .. } = *request;
-        let run = FailedRun { runner: self, progress: self.progress(), warmup, iterations, timeout };
         match outcome {
-            Some(Outcome::Failed(failure)) => {
-                Err(Failed { message: run.describe_failure(&failure), failure }.into())
-            }
+            Some(Outcome::Failed(failure)) => Err(self.failed(failure, request, self.progress()).into()),
             Some(outcome) if finished.succeeded() => Ok(outcome),
-            _ => Err(anyhow!(run.describe_death(&finished))),
+            _ => {
+                let Request { warmup, iterations, .. } = *request;
+                let run = FailedRun { runner: self, progress: self.progress(), warmup, iterations };
+                Err(anyhow!(run.describe_death(&finished, timeout)))
+            }
         }
+    }
+
+    fn preload_for(&self, request: &Request) -> Option<&Path> {
+        match request {
+            Request { device: Some(_), .. } => self.harness.device_probe.as_deref(),
+            Request { timer: Some(_), .. } => None,
+            _ => self.harness.preload.as_deref(),
+        }
+    }
+
+    fn failed(&self, failure: Failure, request: &Request, progress: Option<Progress>) -> Failed {
+        let run =
+            FailedRun { runner: self, progress, warmup: request.warmup, iterations: request.iterations };
+        Failed { message: run.describe_failure(&failure), failure }
     }
 
     /// A file and line. For generated code they are those of the snippet that it came from.

@@ -15,13 +15,16 @@ mod sources;
 mod stack;
 mod trace;
 mod twins;
+mod watched;
 
 pub use call_chains::ChainSites;
 pub use frames::{SNIPPET, code_of};
 pub use names::{Globs, spellings};
 pub use trace::{Coverage, Period, Share, SymbolisedTrace};
 
-use crate::suite::{Harness, Suite};
+pub use watched::merged;
+
+use crate::suite::{Harness, Suite, Watched};
 use std::path::PathBuf;
 use zeroalloc_config::Entry;
 
@@ -34,6 +37,10 @@ pub struct MeasuredEntry<'a> {
 }
 
 impl MeasuredEntry<'_> {
+    pub fn watched(&self) -> Option<&Watched> {
+        self.suite.entries.get(&self.entry.name)?.watched.as_ref()
+    }
+
     /// Where the harness binary is now.
     pub fn binary_path(&self) -> PathBuf {
         self.suite.locate(&self.harness.binary.path)

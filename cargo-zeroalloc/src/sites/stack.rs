@@ -5,6 +5,7 @@ use super::lost_frames::{self, Ambiguity};
 use super::names::Globs;
 use super::sources::Sources;
 use super::twins::plain_path;
+use super::watched;
 use crate::report::{Code, Frame, Kind, Site};
 use std::rc::Rc;
 use zeroalloc_harness::protocol::Effect;
@@ -49,15 +50,20 @@ pub struct Stack {
 impl Stack {
     /// Trims and corrects raw frames. The kind is `Rust` if they pass through Rust's allocator, or else `C`.
     pub fn new(mut frames: Vec<RawFrame>, symboliser: &Symboliser<'_>) -> Self {
-        let window = frames.iter().position(|raw| raw.part == Part::Window);
-        frames.truncate(window.unwrap_or(frames.len()));
+        let watched = symboliser.measured.watched();
+        let has_window = match watched {
+            Some(watched) => watched::trim(&mut frames, watched),
+            None => {
+                frames.iter().position(|raw| raw.part == Part::Window).map(|at| frames.truncate(at)).is_some()
+            }
+        };
         let kind = trim_allocator(&mut frames);
         frames.retain(|raw| raw.part == Part::Measured);
 
         // Above this there is only thread start-up, or the standard library's way of calling a closure.
         let outermost = frames.iter().rposition(|raw| !matches!(raw.frame.code, Code::Std | Code::Native));
         let ends_in_entry = outermost.is_some_and(|index| frames[index].frame.code == Code::Entry);
-        if window.is_some() && !ends_in_entry {
+        if has_window && !ends_in_entry {
             // These are how the harness calls the function, and no part of the user's call.
             while frames
                 .last()
@@ -65,7 +71,9 @@ impl Stack {
             {
                 frames.pop();
             }
-            frames.push(symboliser.snippet_frame());
+            if watched.is_none() {
+                frames.push(symboliser.snippet_frame());
+            }
         } else if let Some(outermost) = outermost {
             frames.truncate(outermost + 1);
         }

@@ -144,6 +144,16 @@ impl<'a> SymbolisedTrace<'a> {
         )
     }
 
+    /// The same for one of several processes in the trace. `sites` has its own part of each, by index.
+    pub fn leaked_bytes_of_part(&self, part: &Trace, sites: &BTreeMap<usize, TracedSite>) -> u64 {
+        let counts = |(index, _): &(&usize, _)| self.sites[**index].standing == Standing::Counted;
+        leaks::leaked_bytes(part, sites.iter().filter(counts).map(|(_, site)| (site, None)))
+    }
+
+    pub fn counts_every_site(&self) -> bool {
+        self.sites.iter().all(|site| site.standing == Standing::Counted)
+    }
+
     /// The bytes of the arguments that were never freed, by the place in the entry that made them.
     pub fn kept_arguments(&self) -> BTreeMap<String, u64> {
         self.inputs_by_place(Input::Argument, |site| leaks::kept_bytes(site, Some(Input::Argument)))

@@ -2,7 +2,7 @@
 
 use zeroalloc_config::{Snippet, Span};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct EntrySource {
     pub text: String,
     /// The range of the text that each snippet fills.

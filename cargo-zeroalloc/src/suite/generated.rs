@@ -7,6 +7,9 @@ pub const SUBJECT_CRATE: &str = "__zeroalloc_subject";
 /// A unit struct in the crate root. An `impl` of it in a private module is callable from outside.
 pub const HOLDER: &str = "__ZeroallocEntries";
 
+/// The function that a watched body is handed to. Its window is declared inside it.
+pub const WATCHED_CALL: &str = "__zeroalloc_call";
+
 const ENTRY_PREFIX: &str = "__zeroalloc_entry_";
 const WINDOW_PREFIX: &str = "__zeroalloc_window_";
 
@@ -21,6 +24,12 @@ pub fn window(number: usize) -> String {
 
 pub fn is_window(function: &str) -> bool {
     function.contains(WINDOW_PREFIX)
+}
+
+/// The id of the watched function whose window this is.
+pub fn watched_by(function: &str) -> Option<u64> {
+    let (_, rest) = function.split_once(&format!("{WATCHED_CALL}::{WINDOW_PREFIX}"))?;
+    rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
 }
 
 pub fn file_name(number: usize) -> String {

@@ -5,11 +5,13 @@ pub mod generated;
 mod packages;
 mod revision;
 mod unbuilt;
+mod watched;
 
 pub use entry_source::EntrySource;
 pub use packages::PackageFolders;
 pub use revision::Revision;
 pub use unbuilt::{Rejected, Unbuilt};
+pub use watched::{Framework, Program, Watched, WatchedFunction};
 
 use crate::project::EntryFile;
 use crate::report::Provenance;
@@ -37,10 +39,34 @@ pub struct BuiltEntry {
     pub package: Option<String>,
     pub profile: String,
     pub target: Option<String>,
-    pub harness: Result<Harness, Unbuilt>,
+    pub watched: Option<Watched>,
+    pub binaries: Result<Binaries, Unbuilt>,
 }
 
-/// The binary that measures an entry, and what goes with it.
+/// What runs when an entry is measured.
+pub enum Binaries {
+    Harness(Box<Harness>),
+    /// What `run` builds. There is at least one.
+    Programs(Vec<Program>),
+}
+
+impl BuiltEntry {
+    pub fn programs(&self) -> &[Program] {
+        match &self.binaries {
+            Ok(Binaries::Programs(programs)) => programs,
+            _ => &[],
+        }
+    }
+
+    /// Each binary that the tool starts for the entry.
+    pub fn harnesses(&self) -> impl Iterator<Item = &Harness> {
+        let own = if let Ok(Binaries::Harness(harness)) = &self.binaries { Some(&**harness) } else { None };
+        own.into_iter().chain(self.programs().iter().map(|program| &program.harness))
+    }
+}
+
+/// A binary that measures an entry, and what goes with it.
+#[derive(Clone)]
 pub struct Harness {
     pub binary: Binary,
     /// Identifies the generated code, so that a binary from another build refuses to run.
@@ -77,12 +103,14 @@ pub struct Launch {
     pub library_folders: Vec<PathBuf>,
 }
 
-/// A variable from Cargo's [`[env]`](https://doc.rust-lang.org/cargo/reference/config.html#env) table.
+/// A variable that Cargo sets, by itself or from its [`[env]`](https://doc.rust-lang.org/cargo/reference/config.html#env) table.
 #[derive(Clone)]
 pub struct Variable {
     pub name: String,
     pub value: String,
     pub force: bool,
+    /// Whether it names a file of the build, which an archive has elsewhere.
+    pub is_path: bool,
 }
 
 impl Suite {
@@ -94,6 +122,15 @@ impl Suite {
         }
     }
 
+    /// What the build called a file that is here now.
+    pub fn as_built(&self, path: &Path) -> PathBuf {
+        let mount = self.mount.as_ref().and_then(|mount| mount.canonicalize().ok());
+        match mount.and_then(|mount| path.strip_prefix(mount).ok()) {
+            Some(below) => Path::new(std::path::MAIN_SEPARATOR_STR).join(below),
+            None => path.to_owned(),
+        }
+    }
+
     /// The file of entries, relative to the workspace.
     pub fn file_name(&self) -> String {
         files::relative(&self.file.path, &self.root)
@@ -101,6 +138,6 @@ impl Suite {
 
     /// Whether the entry was asked for, and does not fit this workspace.
     pub fn rejects(&self, name: &str) -> bool {
-        self.entries.get(name).is_some_and(|built| matches!(built.harness, Err(Unbuilt::Rejected(_))))
+        self.entries.get(name).is_some_and(|built| matches!(built.binaries, Err(Unbuilt::Rejected(_))))
     }
 }

@@ -56,10 +56,23 @@ impl Finished {
 }
 
 /// Runs a program whose standard output is data. Each line of its standard error goes to `watch`.
-pub fn capture(mut command: Command, watch: impl Fn(&str) + Send + 'static) -> Result<(Finished, Vec<u8>)> {
+pub fn capture(command: Command, watch: impl Fn(&str) + Send + 'static) -> Result<(Finished, Vec<u8>)> {
+    capture_data(command, None, Some(Box::new(watch)))
+}
+
+/// Runs a program whose standard output is data, for at most `timeout`.
+pub fn capture_within(command: Command, timeout: Duration) -> Result<(Finished, Vec<u8>)> {
+    capture_data(command, Some(timeout), None)
+}
+
+fn capture_data(
+    mut command: Command,
+    timeout: Option<Duration>,
+    watch: Option<Watcher>,
+) -> Result<(Finished, Vec<u8>)> {
     let mut data = tempfile::tempfile().context("could not create a temporary file")?;
     command.stdout(data.try_clone()?);
-    let finished = supervise(command, None, false, Some(Box::new(watch)))?;
+    let finished = supervise(command, timeout, false, watch)?;
     let mut bytes = Vec::new();
     std::io::Seek::rewind(&mut data)?;
     data.read_to_end(&mut bytes)?;

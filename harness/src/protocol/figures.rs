@@ -51,6 +51,11 @@ impl Tally {
         }
     }
 
+    /// The larger of each figure.
+    pub fn max(self, other: Self) -> Self {
+        self.zip(other, u64::max)
+    }
+
     /// The sum of running counters, which wrap so that their differences stay right.
     pub fn wrapping_add(self, other: Self) -> Self {
         self.zip(other, u64::wrapping_add)
@@ -122,7 +127,7 @@ impl Figures {
             return;
         };
         self.total = self.total + tally;
-        self.max = self.max.zip(tally, u64::max);
+        self.max = self.max.max(tally);
         if tally.allocs > 0 {
             self.allocating_calls += 1;
             self.stretches[(measured / Self::calls_per_stretch(self.iterations)) as usize] += tally.allocs;

@@ -106,15 +106,79 @@ wire! {
     }
 }
 
+impl Trace {
+    /// Credits the entry as a whole with a block from before its first call.
+    pub fn release(&mut self, size: u64) {
+        self.released_bytes += size;
+        let by_size = self.released_by_size.get_or_insert_with(Vec::new);
+        let class = size.max(1).ilog2() as usize;
+        by_size.resize(by_size.len().max(class + 1), 0);
+        by_size[class] += size;
+    }
+}
+
+impl TracedSite {
+    /// A site that has no stack, and has not allocated yet.
+    pub fn unused() -> Self {
+        Self { smallest: u64::MAX, released_blocks: Some(0), ..Self::default() }
+    }
+
+    /// Adds one allocation of the call with this number.
+    pub fn charge(&mut self, call: u64, is_measured: bool, tally: Tally) {
+        if call == 0 {
+            self.first_call = self.first_call + tally;
+        } else if !is_measured {
+            Requests::add(&mut self.later_warmup, tally);
+        }
+        if is_measured || call == 0 {
+            self.add_sizes(Requests { tally, smallest: tally.bytes, largest: tally.bytes }, is_measured);
+        }
+    }
+
+    /// The first call's sizes stand only until the site has measured ones.
+    fn add_sizes(&mut self, requests: Requests, is_measured: bool) {
+        match (is_measured, self.measured.allocs) {
+            (true, 0) => (self.smallest, self.largest) = (u64::MAX, 0),
+            (false, 1..) => return,
+            _ => {}
+        }
+        self.smallest = self.smallest.min(requests.smallest);
+        self.largest = self.largest.max(requests.largest);
+        if is_measured {
+            self.measured = self.measured + requests.tally;
+        }
+    }
+
+    /// Credits the site with a block from before the measured calls.
+    pub fn release(&mut self, size: u64) {
+        self.released_bytes += size;
+        *self.released_blocks.get_or_insert(0) += 1;
+    }
+
+    /// Adds what the same site did in another process.
+    pub fn absorb(&mut self, other: &Self) {
+        self.first_call = self.first_call + other.first_call;
+        let requests = Requests { tally: other.measured, smallest: other.smallest, largest: other.largest };
+        self.add_sizes(requests, other.measured.allocs > 0);
+        self.later_warmup = self.later_warmup.into_iter().chain(other.later_warmup).reduce(Requests::and);
+        self.temporary += other.temporary;
+        self.live_blocks += other.live_blocks;
+        self.live_bytes += other.live_bytes;
+        self.released_bytes += other.released_bytes;
+    }
+}
+
 impl Requests {
+    fn and(self, other: Self) -> Self {
+        Self {
+            tally: self.tally + other.tally,
+            smallest: self.smallest.min(other.smallest),
+            largest: self.largest.max(other.largest),
+        }
+    }
     /// Adds the tally of one allocation.
     pub fn add(requests: &mut Option<Self>, one: Tally) {
-        let none = Self { tally: Tally::default(), smallest: u64::MAX, largest: 0 };
-        let Self { tally, smallest, largest } = requests.unwrap_or(none);
-        *requests = Some(Self {
-            tally: tally + one,
-            smallest: smallest.min(one.bytes),
-            largest: largest.max(one.bytes),
-        });
+        let one = Self { tally: one, smallest: one.bytes, largest: one.bytes };
+        *requests = Some(requests.map_or(one, |earlier| earlier.and(one)));
     }
 }

@@ -5,7 +5,7 @@ use super::mirror::Mirror;
 use super::plan::Plan;
 use super::rewrite::{Patches, allocator};
 use super::rustc::{self, Compiled, Failure};
-use super::{dependency, exports};
+use super::{dependency, exports, watched};
 use crate::compile::codegen::program::{self, Counting};
 use crate::compile::dep_info::DepInfo;
 use crate::compile::executables;
@@ -30,6 +30,7 @@ pub struct Compiler<'a> {
     pub folder: PathBuf,
     pub root_file: PathBuf,
     allocators: allocator::Rewrite,
+    patches: Patches,
     /// The files that the crate is compiled from, once a mirror needs them.
     inputs: OnceLock<Compiled<Vec<PathBuf>>>,
     /// What all compilations so far have read.
@@ -60,16 +61,17 @@ impl<'a> Compiler<'a> {
         base.set("--crate-type", if plan.unit.is_program() { "bin" } else { "rlib" });
         base.set("--emit", "dep-info,link");
         base.set("--cap-lints", "allow");
-        base.add_library("zeroalloc_harness", &plan.harness.join("libzeroalloc_harness.rlib"));
-        if let Some(Ok(folder)) = &plan.rust_counter {
-            base.add("-L", format!("dependency={}", folder.display()));
-            base.add_library(program::RUST_COUNTER, &folder.join("libzeroalloc_rust_counter.rlib"));
+        base.add_library("zeroalloc_harness", &plan.wrapping.harness.join("libzeroalloc_harness.rlib"));
+        if let Some(Ok(folder)) = &plan.wrapping.rust_counter {
+            base.add_rust_counter(folder);
         }
 
         let folder = cargo_command.output_path(".zeroalloc")?.join(&plan.key);
         files::remove_folder(&folder)?;
         let root_file = base.source_path()?;
-        let allocators = allocator::rewrite(&root_file, plan.counter);
+        let allocators = allocator::rewrite(&root_file, plan.wrapping.counter);
+        let mut patches = watched::patches(&Vec::from_iter(&plan.wrapping.watched))?;
+        patches.extend(&allocators.patches);
         Ok(Self {
             plan,
             base,
@@ -77,6 +79,7 @@ impl<'a> Compiler<'a> {
             folder,
             root_file,
             allocators,
+            patches,
             inputs: OnceLock::new(),
             read: Mutex::default(),
         })
@@ -84,7 +87,7 @@ impl<'a> Compiler<'a> {
 
     /// The changes that the crate needs, whatever its entries.
     pub fn patches(&self) -> Patches {
-        self.allocators.patches.clone()
+        self.patches.clone()
     }
 
     pub fn flags(&self) -> &Invocation {
@@ -211,13 +214,13 @@ impl<'a> Compiler<'a> {
             Err(failure) => Some(self.owner_named_in(&failure).ok_or(failure)?),
         };
 
-        let counting = match (self.plan.counter, &owner, &self.plan.rust_counter) {
+        let counting = match (self.plan.wrapping.counter, &owner, &self.plan.wrapping.rust_counter) {
             (Counter::Libc, ..) => Counting::Preloaded,
             (Counter::Rust, Some(_), _) => Counting::OwnAllocator,
             (Counter::Rust, None, Some(Err(reason))) => return Err(anyhow::anyhow!("{reason}").into()),
             (Counter::Rust, None, _) => Counting::StatsAlloc,
         };
-        if self.plan.counter == Counter::Libc
+        if self.plan.wrapping.counter == Counter::Libc
             && owner.as_deref().is_some_and(|owner| self.has_forwarder(owner))
         {
             owner = None;
@@ -256,7 +259,7 @@ impl<'a> Compiler<'a> {
             if self.has_tests {
                 rustc.add_switch("--test");
             }
-            rustc::inputs(&rustc, &self.plan.mirrors)
+            rustc::inputs(&rustc, &self.plan.wrapping.mirrors)
         };
         self.inputs.get_or_init(list).as_deref().map_err(Clone::clone)
     }
@@ -288,7 +291,7 @@ impl<'a> Compiler<'a> {
         if patches.is_empty() {
             return self.compile_in_place(rustc);
         }
-        let mirror = Mirror::new(&self.plan.mirrors, rustc, self.inputs()?, patches)?;
+        let mirror = Mirror::new(&self.plan.wrapping.mirrors, rustc, self.inputs()?, patches)?;
         rustc::run(&mirror.redirect(rustc.clone())?)?;
         let mut read = DepInfo::read(&rustc.output_path(".d")?)?;
         read.inputs = mirror.originals_of(&read.inputs, rustc)?;

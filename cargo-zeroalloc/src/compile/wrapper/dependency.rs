@@ -1,56 +1,117 @@
-//! Compiles a crate under the measured one. It gains debug information, and its allocator a counter.
+//! Compiles a crate as Cargo asks. It gains debug information, its allocator a counter, and its watched
+//! functions their windows.
 
 use super::invocation::Invocation;
 use super::mirror::Mirror;
-use super::plan::{self, Plan};
+use super::note::UnitNote;
+use super::plan::{self, Wrapping};
 use super::rewrite::allocator::{self, Rewrite};
-use super::rustc;
+use super::rewrite::{Patches, read_source};
+use super::rustc::{self, Compiled};
+use super::watched;
+use crate::compile::codegen::program;
 use crate::compile::dep_info::DepInfo;
 use crate::support::files;
-use anyhow::Result;
-use std::path::Path;
+use anyhow::{Result, anyhow};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Ends the name of an empty file beside a crate whose allocator only forwards to `System`.
 const FORWARDER_SUFFIX: &str = ".forwards";
 
-pub fn compile(plan: &Plan, mut rustc: Invocation) -> Result<ExitCode> {
-    let Rewrite { patches, forwarder_files } = allocator::rewrite(&rustc.source_path()?, plan.counter);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Library,
+    /// It is run, so the `rust` counter must be linked into it.
+    Program,
+}
+
+pub fn compile(wrapping: &Wrapping, rustc: Invocation, role: Role) -> Result<ExitCode> {
+    let Rewrite { patches, forwarder_files } = allocator::rewrite(&rustc.source_path()?, wrapping.counter);
     let has_forwarder = !forwarder_files.is_empty();
     let marker = rustc.output_path(FORWARDER_SUFFIX)?;
     files::remove_file(&marker)?;
-    if patches.is_empty() && !has_forwarder {
+    let mut note = UnitNote { is_libtest: rustc.has_switch("--test"), unwatched: Vec::new() };
+    note.write(wrapping, &rustc.output_path("")?)?;
+
+    let mut functions = watched::candidates(wrapping, &rustc);
+    let rust_counter = wrapping.rust_counter.as_ref().filter(|_| role == Role::Program);
+    if patches.is_empty() && !has_forwarder && functions.is_empty() && rust_counter.is_none() {
         return super::hand_over(rustc.command());
     }
     // The real compilation says best what is wrong with the crate.
-    let Ok(inputs) = rustc::inputs(&rustc, &plan.mirrors) else { return super::hand_over(rustc.command()) };
-
-    let mut mirror = None;
-    let mut redirected = rustc.clone();
+    let Ok(inputs) = rustc::inputs(&rustc, &wrapping.mirrors) else {
+        return super::hand_over(rustc.command());
+    };
     let working_folder = std::env::current_dir()?;
-    if inputs.iter().any(|input| patches.touches(&working_folder.join(input))) {
-        rustc.set("--cap-lints", "allow");
-        let copies = mirror.insert(Mirror::new(&plan.mirrors, &rustc, &inputs, &patches)?);
-        redirected = copies.redirect(rustc.clone())?;
-    }
+    let read: BTreeSet<_> =
+        inputs.iter().map(|input| files::normalise(&working_folder.join(input))).collect();
+    functions.retain(|function| read.contains(&function.file));
     // Written first, because Cargo starts dependents before this compilation ends.
     if has_forwarder {
         files::write(&marker, "")?;
     }
-    if !redirected.command().status()?.success() {
-        return Ok(ExitCode::FAILURE);
-    }
 
-    let dep_info_file = rustc.output_path(".d")?;
-    let mut dep_info = DepInfo::read(&dep_info_file)?;
-    if let Some(mirror) = &mirror {
-        dep_info.inputs = mirror.originals_of(&dep_info.inputs, &rustc)?;
+    if functions.is_empty() && rust_counter.is_none() && !read.iter().any(|file| patches.touches(file)) {
+        if !rustc.command().status()?.success() {
+            return Ok(ExitCode::FAILURE);
+        }
+    } else {
+        let mut patched = Patched { wrapping, rustc: &rustc, inputs: &inputs, patches, rust_counter };
+        let compiled = watched::compile_with_most(functions, |windows| patched.compile(windows));
+        note.unwatched = compiled.map_err(|failure| anyhow!("rustc failed\n{}", failure.rendered()))?;
+        note.write(wrapping, &rustc.output_path("")?)?;
     }
     if has_forwarder {
-        dep_info.watch_variable(plan::COUNTER_VARIABLE, plan.counter.name());
+        let mut dep_info = DepInfo::read(&rustc.output_path(".d")?)?;
+        dep_info.watch_variable(plan::COUNTER_VARIABLE, wrapping.counter.name());
+        dep_info.write(&rustc.output_path(".d")?)?;
     }
-    dep_info.write(&dep_info_file)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A compilation from copies.
+struct Patched<'a> {
+    wrapping: &'a Wrapping,
+    rustc: &'a Invocation,
+    inputs: &'a [PathBuf],
+    /// For the crate's allocators.
+    patches: Patches,
+    /// Unset once the program has turned out to have an allocator of its own.
+    rust_counter: Option<&'a Result<PathBuf, String>>,
+}
+
+impl Patched<'_> {
+    fn compile(&mut self, windows: &Patches) -> Compiled<()> {
+        let (mut rustc, mut patches) = (self.rustc.clone(), self.patches.clone());
+        rustc.set("--cap-lints", "allow");
+        patches.extend(windows);
+        if let Some(folder) = self.rust_counter {
+            let folder = folder.as_ref().map_err(|reason| anyhow!("{reason}"))?;
+            rustc.add_rust_counter(folder);
+            let root = rustc.source_path()?;
+            patches.insert(
+                &root,
+                read_source(&root)?.len(),
+                format!("\nextern crate {};", program::RUST_COUNTER),
+            );
+        }
+        let mirror = Mirror::new(&self.wrapping.mirrors, &rustc, self.inputs, &patches)?;
+        if let Err(failure) = rustc::run(&mirror.redirect(rustc.clone())?) {
+            let is_conflict =
+                failure.errors.iter().any(|error| error.message.contains("#[global_allocator]"));
+            return if is_conflict && self.rust_counter.take().is_some() {
+                self.compile(windows)
+            } else {
+                Err(failure)
+            };
+        }
+        let dep_info_file = rustc.output_path(".d")?;
+        let mut dep_info = DepInfo::read(&dep_info_file)?;
+        dep_info.inputs = mirror.originals_of(&dep_info.inputs, &rustc)?;
+        Ok(dep_info.write(&dep_info_file)?)
+    }
 }
 
 /// Whether a crate that was compiled into `folder` has an allocator that only forwards to `System`.

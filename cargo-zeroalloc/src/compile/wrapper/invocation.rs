@@ -1,6 +1,7 @@
 //! A [rustc command line](https://doc.rust-lang.org/rustc/command-line-arguments.html), taken apart so
 //! that it can be changed.
 
+use crate::compile::codegen::program::RUST_COUNTER;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -168,6 +169,12 @@ impl Invocation {
 
     pub fn add_library(&mut self, name: &str, file: &Path) {
         self.add("--extern", format!("{name}={}", file.display()));
+    }
+
+    /// Makes the `rust` counter, which is compiled in this folder, a crate that the root can name.
+    pub fn add_rust_counter(&mut self, folder: &Path) {
+        self.add("-L", format!("dependency={}", folder.display()));
+        self.add_library(RUST_COUNTER, &folder.join(format!("lib{RUST_COUNTER}.rlib")));
     }
 
     /// The crate's root as an absolute path. A `..` in it stays, because it may follow a link.

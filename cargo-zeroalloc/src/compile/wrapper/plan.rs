@@ -5,10 +5,11 @@ use crate::suite::Binary;
 use cargo_metadata::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
 use zeroalloc_config::Counter;
 
-/// Holds the plan's path. Its presence is what makes this program act as a wrapper.
+/// Holds the path of a [`Job`]. Its presence is what makes this program act as a wrapper.
 pub const PLAN_VARIABLE: &str = "ZEROALLOC_PLAN";
 /// Holds [`Plan::stamp`]. Cargo watches it, and so rebuilds exactly when the plan changes.
 pub const STAMP_VARIABLE: &str = "ZEROALLOC_STAMP";
@@ -18,11 +19,25 @@ pub const COUNTER_VARIABLE: &str = "ZEROALLOC_COUNTER";
 pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
 
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
-    /// Changes with any part of the plan that decides what is in a binary.
-    pub stamp: String,
-    /// Differs between builds of one run, even those that Cargo takes for the same.
-    pub key: String,
+pub enum Job {
+    /// Makes harness binaries in place of the measured crate.
+    Harnesses(Plan),
+    /// Makes what Cargo asks for, with the watched functions in it.
+    Programs(Wrapping),
+}
+
+impl Job {
+    pub fn wrapping(&self) -> &Wrapping {
+        match self {
+            Self::Harnesses(plan) => &plan.wrapping,
+            Self::Programs(wrapping) => wrapping,
+        }
+    }
+}
+
+/// What every crate of a build is compiled with.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Wrapping {
     /// The `RUSTC_WRAPPER` that this one displaced.
     pub own_wrapper: Option<PathBuf>,
     /// The folder with the compiled harness.
@@ -33,14 +48,37 @@ pub struct Plan {
     pub rust_counter: Option<Result<PathBuf, String>>,
     /// Where temporary copies of sources may be made.
     pub mirrors: PathBuf,
+    /// Where the notes on compiled crates go.
+    pub notes: PathBuf,
+    /// With `--target`, crates that are compiled without it run only at build time.
+    pub has_triple: bool,
+    /// Whether rustc has `--remap-path-scope`.
+    pub has_remap_scope: bool,
+    pub watched: Vec<PlannedFunction>,
+}
+
+/// A watched function, and the edits that put it in a window.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PlannedFunction {
+    pub id: u64,
+    /// Normalised.
+    pub file: PathBuf,
+    /// Of the file that the edits were made for.
+    pub checksum: u32,
+    pub lines: RangeInclusive<u32>,
+    pub edits: Vec<(Range<usize>, String)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    /// Changes with any part of the plan that decides what is in a binary.
+    pub stamp: String,
+    /// Differs between builds of one run, even those that Cargo takes for the same.
+    pub key: String,
+    pub wrapping: Wrapping,
     /// Where the package's binaries will be, for a target that Cargo tells of them.
     pub executables: PathBuf,
     pub unit: Unit,
-    /// With `--target`, crates that are compiled without it run only at build time.
-    pub has_triple: bool,
-
-    /// Whether rustc has `--remap-path-scope`.
-    pub has_remap_scope: bool,
     pub executable_suffix: String,
     pub entries: Vec<PlannedEntry>,
     /// The entries that this run measures. Another is built only if it shares a binary with one of them.
@@ -60,7 +98,7 @@ impl Plan {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PlannedEntry {
     pub number: usize,
     /// The path from the crate root, for an entry that is compiled inside the crate.

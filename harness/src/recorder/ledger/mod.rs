@@ -281,22 +281,7 @@ impl Ledger {
 
     /// Adds one allocation to the figures of the site with this index.
     fn charge(&mut self, index: u32, call: u64, tally: Tally) {
-        let site = &mut self.trace.sites[index as usize];
-        if call == 0 {
-            site.first_call = site.first_call + tally;
-        } else if !self.measuring {
-            Requests::add(&mut site.later_warmup, tally);
-        }
-        if self.measuring {
-            // The first call's sizes stand only until the site has measured ones.
-            if site.measured.allocs == 0 {
-                (site.smallest, site.largest) = (u64::MAX, 0);
-            }
-            site.measured = site.measured + tally;
-        }
-        if self.measuring || call == 0 {
-            (site.smallest, site.largest) = (site.smallest.min(tally.bytes), site.largest.max(tally.bytes));
-        }
+        self.trace.sites[index as usize].charge(call, self.measuring, tally);
         if let Some(log) = &mut self.calls {
             log.add(Some(index), tally);
         }
@@ -352,9 +337,7 @@ impl Ledger {
             stack: stack.to_vec(),
             on_caller,
             origin,
-            smallest: u64::MAX,
-            released_blocks: Some(0),
-            ..TracedSite::default()
+            ..TracedSite::unused()
         });
         self.trace.sites.len() as u32 - 1
     }
@@ -386,17 +369,10 @@ impl Ledger {
 
     /// Credits a site, or the entry as a whole, with a block from before the measured calls.
     fn release(&mut self, size: u64, site: Option<u32>) {
-        if let Some(index) = site {
-            let site = &mut self.trace.sites[index as usize];
-            site.released_bytes += size;
-            *site.released_blocks.get_or_insert(0) += 1;
-            return;
+        match site {
+            Some(index) => self.trace.sites[index as usize].release(size),
+            None => self.trace.release(size),
         }
-        self.trace.released_bytes += size;
-        let by_size = self.trace.released_by_size.get_or_insert_with(Vec::new);
-        let class = size.max(1).ilog2() as usize;
-        by_size.resize(by_size.len().max(class + 1), 0);
-        by_size[class] += size;
     }
 }
 

@@ -13,10 +13,9 @@ pub use blame::expansions;
 use super::compiler::Compiler;
 use super::plan::{Outcomes, PlannedEntry};
 use crate::suite::generated;
-use crate::support::files;
+use crate::support::{files, parallel};
 use anyhow::Result;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub fn build_all(compiler: &Compiler<'_>) -> Result<Outcomes> {
     let entries = &compiler.plan.entries;
@@ -39,20 +38,5 @@ fn in_parallel<T: Send>(
     entries: &[&PlannedEntry],
     work: impl Fn(&PlannedEntry) -> T + Sync,
 ) -> Vec<(usize, T)> {
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        let own_share = std::iter::from_fn(|| entries.get(next.fetch_add(1, Relaxed)));
-        Vec::from_iter(own_share.map(|entry| (entry.number, work(entry))))
-    };
-    std::thread::scope(|scope| {
-        // Parsing recurses as deep as the source nests. A thread that cannot be had leaves more to this one.
-        let start = |_| std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, take_turns).ok();
-        let others: Vec<_> = (1..compiler.plan.jobs.min(entries.len())).filter_map(start).collect();
-        let mut results = take_turns();
-        for thread in others {
-            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results.sort_by_key(|(number, _)| *number);
-        results
-    })
+    parallel::in_parallel(compiler.plan.jobs, entries, |entry| (entry.number, work(entry)))
 }

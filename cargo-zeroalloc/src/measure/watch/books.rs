@@ -1,0 +1,226 @@
+//! Replays one process's journal for one watch: what each call and each site did, and what became of the blocks.
+
+use super::calls::Calls;
+use super::stacks::{ProcessStacks, ProgramTrace};
+use crate::runner::Recording;
+use anyhow::Result;
+use std::collections::{BTreeMap, HashMap};
+use zeroalloc_harness::protocol::{
+    Acquired, CallRecord, Charge, Ending, Former, Record, Released, SiteShare, Tally, Trace, TracedSite,
+    Watch,
+};
+use zeroalloc_harness::recorder::{Holding, Unit};
+
+/// What one process did, by the indices of its program's sites.
+pub struct Account {
+    /// Holds the peak and what was released of the set-up. Its sites are in `sites`.
+    pub trace: Trace,
+    pub sites: BTreeMap<usize, TracedSite>,
+    /// Whether the journal has every request of its calls.
+    pub is_whole: bool,
+    /// Whether a measured call freed a block whose size is not known.
+    pub has_unknown_release: bool,
+}
+
+/// A block that a call allocated.
+#[derive(Clone, Copy)]
+struct Held {
+    site: usize,
+    call: u64,
+    size: u64,
+    /// It outlived the last call, and went later, with the test's own state or with the call's result.
+    is_freed_later: bool,
+}
+
+#[derive(Default)]
+struct OpenCall {
+    shares: BTreeMap<Option<usize>, Tally>,
+    live_bytes: u64,
+    has_ended: bool,
+}
+
+pub struct Books<'a> {
+    pub recording: &'a Recording,
+    pub index: usize,
+    pub watch: &'a Watch,
+    pub calls: &'a Calls,
+}
+
+struct Replay<'a> {
+    calls: &'a Calls,
+    account: Account,
+    holdings: HashMap<usize, Holding>,
+    blocks: HashMap<u64, Held>,
+    open: BTreeMap<u64, OpenCall>,
+    /// Whether the last call's result may own what that call allocated.
+    has_owning_result: bool,
+}
+
+impl Books<'_> {
+    /// `program` gains the sites that are new to it. `on_call` gets each call that has a record.
+    pub fn replay(&self, program: &mut ProgramTrace, mut on_call: impl FnMut(CallRecord)) -> Result<Account> {
+        let counts = self.calls.counts;
+        let account = Account {
+            trace: Trace { released_by_size: Some(Vec::new()), ..Trace::default() },
+            sites: BTreeMap::new(),
+            is_whole: counts.total == Tally::default() && counts.warmup_allocs == 0,
+            has_unknown_release: false,
+        };
+        let mut replay = Replay {
+            calls: self.calls,
+            account,
+            holdings: HashMap::new(),
+            blocks: HashMap::new(),
+            open: BTreeMap::new(),
+            has_owning_result: false,
+        };
+        let (mut stacks, own) = (ProcessStacks::default(), self.index as u64);
+        let mut finish = |call, open: OpenCall| {
+            let share =
+                |(site, tally): (Option<usize>, _)| SiteShare { site: site.map(|site| site as u64), tally };
+            on_call(CallRecord { call, shares: open.shares.into_iter().map(share).collect() });
+        };
+        self.recording.replay(|record| match record {
+            Record::Modules(modules) => stacks.load(modules),
+            Record::Stack(addresses) => stacks.add(addresses),
+            Record::Acquired(acquired)
+                if acquired.watch == own && !self.calls.is_left_out(acquired.charge.call) =>
+            {
+                replay.acquired(&acquired, stacks.site(&acquired, program));
+            }
+            Record::Acquired(Acquired { watch, resized: Some(Former::Owned(block)), .. }) if watch == own => {
+                replay.retire(Former::Owned(block), None, None);
+            }
+            Record::Released(released) if released.watch == own => replay.released(&released),
+            Record::Ended(ended) if ended.watch == own && ended.ending != Ending::Panicked => {
+                let open = replay.open.entry(ended.call).or_default();
+                open.has_ended = true;
+                open.add(None, ended.untraced);
+                replay.account.is_whole &= ended.untraced == Tally::default();
+                replay.has_owning_result |=
+                    ended.ending == Ending::ReturnedOwner && ended.call + 1 == self.calls.begun;
+                // Other threads may still add to the latest call.
+                if !self.watch.all_threads {
+                    finish(ended.call, replay.open.remove(&ended.call).unwrap_or_default());
+                }
+            }
+            _ => {}
+        })?;
+        for (call, open) in std::mem::take(&mut replay.open) {
+            finish(call, open);
+        }
+        Ok(replay.close(self.recording.outcome.as_ref().is_some_and(|outcome| !outcome.was_stopped)))
+    }
+}
+
+impl OpenCall {
+    fn add(&mut self, site: Option<usize>, tally: Tally) {
+        let share = self.shares.entry(site).or_default();
+        *share = *share + tally;
+    }
+}
+
+impl Replay<'_> {
+    fn is_measured(&self, call: u64) -> bool {
+        call >= self.calls.counts.warmup
+    }
+
+    fn site(&mut self, index: usize) -> &mut TracedSite {
+        self.account.sites.entry(index).or_insert_with(TracedSite::unused)
+    }
+
+    fn acquired(&mut self, acquired: &Acquired, site: usize) {
+        let Acquired { charge, size, block, resized, .. } = *acquired;
+        let (call, is_measured) = (charge.call, self.is_measured(charge.call));
+        let tally = Tally { allocs: 1, reallocs: resized.is_some().into(), bytes: size, frees: 0 };
+        self.site(site).charge(call, is_measured, tally);
+        self.open.entry(call).or_default().add(Some(site), tally);
+        let Some(block) = block else { return };
+        if let Some(former) = resized {
+            self.retire(former, Some(charge), Some(site));
+        }
+        self.blocks.insert(block, Held { site, call, size, is_freed_later: false });
+        self.holdings.entry(site).or_default().add(size, Unit::Bytes, self.calls.position(call));
+        let open = self.open.entry(call).or_default();
+        open.live_bytes += size;
+        if is_measured {
+            self.account.trace.peak_live_bytes = self.account.trace.peak_live_bytes.max(open.live_bytes);
+        }
+    }
+
+    fn released(&mut self, &Released { former, begun, charge, .. }: &Released) {
+        let charge = charge.filter(|charge| !self.calls.is_left_out(charge.call));
+        let held = if let Former::Owned(block) = former { self.blocks.get_mut(&block) } else { None };
+        match (charge, held) {
+            (Some(charge), held) => {
+                let site = held.map(|held| held.site);
+                self.open.entry(charge.call).or_default().add(site, Tally { frees: 1, ..Tally::default() });
+                self.retire(former, Some(charge), None);
+            }
+            (None, Some(held)) if begun >= self.calls.begun => held.is_freed_later = true,
+            (None, Some(&mut Held { site, call, size, .. })) => {
+                self.retire(former, None, None);
+                if !self.is_measured(call) && begun > self.calls.counts.warmup {
+                    self.site(site).release(size);
+                }
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// Notes the end of a block. `successor` is the site that resized it, if one did.
+    fn retire(&mut self, former: Former, charge: Option<Charge>, successor: Option<usize>) {
+        let is_in_measured_call = charge.is_some_and(|charge| self.is_measured(charge.call));
+        let (size, site) = match former {
+            Former::Owned(block) => {
+                let Some(Held { site, call, size, .. }) = self.blocks.remove(&block) else { return };
+                self.holdings.entry(site).or_default().remove(size, call as u32);
+                if self.is_measured(call) {
+                    if charge.is_some_and(|charge| charge.call == call) {
+                        let open = self.open.entry(call).or_default();
+                        open.live_bytes = open.live_bytes.saturating_sub(size);
+                        let is_temporary = !open.has_ended;
+                        self.site(site).temporary += u64::from(is_temporary);
+                    }
+                    return;
+                }
+                (size, Some(site))
+            }
+            Former::Setup(size) => (size, None),
+            Former::Unknown => {
+                self.account.has_unknown_release |= is_in_measured_call;
+                return;
+            }
+        };
+        match successor.or(site) {
+            _ if !is_in_measured_call => {}
+            Some(site) => self.site(site).release(size),
+            None => self.account.trace.release(size),
+        }
+    }
+
+    /// Charges the blocks that outlived the last call to their sites. `has_exited` says whether the process
+    /// ran to its own end, and so has dropped that call's result.
+    fn close(mut self, has_exited: bool) -> Account {
+        let last_call = self.calls.begun.saturating_sub(1);
+        let mut survivors = Vec::from_iter(self.blocks.values().copied());
+        survivors.sort_by_key(|held| held.call);
+        for held in survivors {
+            let keeps_earlier = self.site(held.site).live_blocks > 0;
+            let may_be_result = held.call == last_call && self.has_owning_result;
+            if may_be_result && !keeps_earlier && (held.is_freed_later || !has_exited) {
+                continue;
+            }
+            self.holdings.entry(held.site).or_default().survives(held.call as u32);
+            if self.is_measured(held.call) {
+                let site = self.site(held.site);
+                site.live_blocks += 1;
+                site.live_bytes += held.size;
+            }
+        }
+        for (index, site) in &mut self.account.sites {
+            site.retention = self.holdings.get(index).map(|holding| holding.retention(self.calls.measured()));
+        }
+        self.account
+    }
+}

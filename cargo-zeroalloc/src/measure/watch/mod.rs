@@ -1,0 +1,153 @@
+//! Measures each call of a watched function. Counts and stacks come from the same run, because a test or a
+//! program may not repeat itself.
+
+mod books;
+mod calls;
+mod host;
+mod observed;
+mod programs;
+mod snippet;
+mod stacks;
+
+pub(super) use programs::{SharedRun, can_share_run};
+
+use super::Options;
+use super::host::{SAMPLE, counters, wants_first_call};
+use crate::binary::Images;
+use crate::report::{EntryReport, Host};
+use crate::sites::{Coverage, Period, SymbolisedTrace};
+use crate::suite::{Harness, Suite, Watched};
+use crate::support::text::counted;
+use anyhow::Result;
+use host::CaseFigures;
+use observed::{Named, Observed, Process};
+use std::collections::BTreeMap;
+use zeroalloc_config::{Counter, Entry, Limit, Threads};
+use zeroalloc_harness::protocol::{Watch, Watching};
+
+const NO_PROOF: &str = "`prove` cannot read a watched function yet\n\
+                        help: prove it in an entry that has `call` and no `watch`";
+
+/// Whether the processes must follow every block, which is the only way to know of leaks.
+fn follows_setup(entry: &Entry, options: Options) -> bool {
+    options.never_sample || entry.budget.get(Limit::LeakedBytes).is_some()
+}
+
+/// The request for the entries of one run, with a watch for each in their order.
+fn request(entries: &[(&Entry, &Watched)], harness: &Harness, options: Options) -> Watching {
+    let watch = |&(entry, watched): &(&Entry, &Watched)| {
+        let all_threads = entry.threads == Threads::All;
+        let needs_all = follows_setup(entry, options) || entry.leaves_sites_out() || entry.device.is_some();
+        Watch {
+            functions: watched.functions.iter().map(|function| function.id).collect(),
+            warmup: entry.warmup,
+            iterations: entry.run().and(entry.call_limit()),
+            all_threads,
+            sample: (!needs_all && !all_threads).then_some(SAMPLE),
+        }
+    };
+    Watching {
+        watches: entries.iter().map(watch).collect(),
+        is_preloaded: harness.counter == Counter::Libc,
+        follows_setup: entries.iter().any(|(entry, _)| follows_setup(entry, options)),
+        needs_every_frame: entries.iter().any(|(entry, _)| !entry.allow.is_empty()),
+        ignores_main_thread: false,
+    }
+}
+
+/// Fills in one entry's report from the recordings of a run.
+struct Reading<'a> {
+    suite: &'a Suite,
+    entry: &'a Entry,
+    options: Options,
+    images: &'a mut Images,
+    report: &'a mut EntryReport,
+}
+
+impl Reading<'_> {
+    /// Sets the calls, the host's figures and the sites, and returns the figures of each case. `index` is the
+    /// entry's place in the request.
+    fn read_host(
+        &mut self,
+        processes: &[Process<'_>],
+        request: &Watching,
+        index: usize,
+    ) -> Result<BTreeMap<usize, CaseFigures>> {
+        let observed = Observed::new(processes, index, &request.watches[index], self.suite)?;
+        let named = observed.named(self.suite, self.entry, &[], self.images);
+        let host::Summary { mut host, cases, is_whole } = host::summarise(&named, request.follows_setup)?;
+        if self.entry.threads == Threads::Caller {
+            host.other_thread_allocs = None;
+        }
+        self.add_sites(&named, &host);
+        if !is_whole && host.allocs.total > 0 {
+            let traced: u64 = self.report.sites.iter().map(|site| site.allocs).sum();
+            self.report.notes.push(format!(
+                "stacks were sampled: they cover {traced} of {} allocations, and `explain` takes all",
+                host.allocs.total
+            ));
+        }
+        if let left_out @ 1.. = observed.callers.iter().map(|caller| caller.calls.left_out()).sum() {
+            self.report
+                .notes
+                .push(format!("the figures leave out {} that ended in a panic", counted(left_out, "call")));
+        }
+
+        let has_requests = |caller: &observed::Caller<'_>| !caller.account.sites.is_empty();
+        let has_events = host.frees.total > 0 || observed.callers.iter().any(has_requests);
+        self.report.needs_own_build =
+            has_events && observed.callers.iter().any(|caller| caller.calls.has_other_window);
+        for Process { harness, recording, .. } in processes {
+            self.report.counters.extend(counters(harness.counter, recording.process.own_allocator));
+        }
+        self.report.counters.sort();
+        self.report.counters.dedup();
+        self.report.calls = Some(observed.measured_calls());
+        self.report.host = Some(host);
+        Ok(cases)
+    }
+
+    fn add_sites(&mut self, named: &Named<'_>, host: &Host) {
+        let coverage = if host.leaked_bytes.is_some() { Coverage::Whole } else { Coverage::Sample };
+        let sites = |period| named.sites(|traced| traced.sites(period, coverage));
+        self.report.sites = sites(Period::Measured);
+        self.report.warmup_sites = sites(Period::LaterWarmup);
+        if wants_first_call(self.entry, self.options, host) {
+            self.report.first_call_sites = sites(Period::FirstCall);
+        }
+        self.report.allowed_sites = named.sites(SymbolisedTrace::allowed_sites);
+        for note in named.traces().flat_map(SymbolisedTrace::allow_notes) {
+            if !self.report.notes.contains(&note) {
+                self.report.notes.push(note);
+            }
+        }
+    }
+}
+
+/// Why no call was measured, where some were made.
+fn only_unmeasured_calls(processes: &[Process<'_>], index: usize, entry: &Entry) -> Option<String> {
+    let counts = || processes.iter().filter_map(|process| process.recording.counts.get(index));
+    let made = counts().map(|counts| counts.begun).sum();
+    let name = entry.watch.as_ref().map_or("", |watch| &watch.value);
+    match made {
+        0 => None,
+        _ if counts().any(|counts| counts.begun > counts.warmup) => Some(format!(
+            "every call of `{name}` after the warm-up ended in a panic, so none was measured\n\
+             help: run code in which it returns"
+        )),
+        _ => Some(format!(
+            "`{name}` made {}, all in the warm-up, so none was measured\nhelp: lower `warmup` (now {})",
+            counted(made, "call"),
+            entry.warmup
+        )),
+    }
+}
+
+/// Refuses what a watched function cannot have.
+fn check_demands(entry: &Entry, options: Options, report: &mut EntryReport) -> Result<()> {
+    anyhow::ensure!(!options.proves && !entry.prove, NO_PROOF);
+    if options.time.is_some() {
+        report.notes.push("a watched function is not timed; time it in an entry without `watch`".to_owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! All that the processes of one run recorded of one watch, with names for its sites.
+
+use super::books::{Account, Books};
+use super::calls::Calls;
+use super::stacks::ProgramTrace;
+use crate::binary::Images;
+use crate::report::Site;
+use crate::runner::Recording;
+use crate::sites::{self, MeasuredEntry, Share, SymbolisedTrace};
+use crate::suite::{Binary, Harness, Suite};
+use anyhow::Result;
+use std::collections::BTreeMap;
+use zeroalloc_config::Entry;
+use zeroalloc_harness::protocol::Watch;
+
+/// One process of a run.
+pub struct Process<'a> {
+    /// Of the program that the tool started, of which this may be a child.
+    pub harness: &'a Harness,
+    pub recording: &'a Recording,
+    /// The index of the test, benchmark or program that it belongs to.
+    pub case: usize,
+}
+
+/// A process that called the function.
+pub struct Caller<'a> {
+    pub process: &'a Process<'a>,
+    pub calls: Calls,
+    pub account: Account,
+}
+
+pub struct Observed<'a> {
+    watch: &'a Watch,
+    index: usize,
+    pub callers: Vec<Caller<'a>>,
+    /// By the path of each executable.
+    programs: BTreeMap<&'a str, (Harness, ProgramTrace)>,
+}
+
+/// An [`Observed`] whose sites have names, and so are known to count or not.
+pub struct Named<'a> {
+    pub observed: &'a Observed<'a>,
+    traces: BTreeMap<&'a str, SymbolisedTrace<'a>>,
+}
+
+impl<'a> Observed<'a> {
+    /// `index` is the watch's place in the request.
+    pub fn new(processes: &'a [Process<'a>], index: usize, watch: &'a Watch, suite: &Suite) -> Result<Self> {
+        let mut observed = Self { watch, index, callers: Vec::new(), programs: BTreeMap::new() };
+        for process @ Process { harness, recording, .. } in processes {
+            let calls = Calls::read(recording, index, watch)?;
+            if calls.begun == 0 {
+                continue;
+            }
+            let executable = recording.process.executable.as_str();
+            let (_, program) = observed.programs.entry(executable).or_insert_with(|| {
+                let binary = Binary { path: suite.as_built(executable.as_ref()), ..harness.binary.clone() };
+                (Harness { binary, ..Harness::clone(harness) }, ProgramTrace::default())
+            });
+            let account = Books { recording, index, watch, calls: &calls }.replay(program, drop)?;
+            for (&site, figures) in &account.sites {
+                program.trace.sites[site].absorb(figures);
+            }
+            observed.callers.push(Caller { process, calls, account });
+        }
+        Ok(observed)
+    }
+
+    pub fn measured_calls(&self) -> u64 {
+        self.callers.iter().map(|caller| caller.calls.measured()).sum()
+    }
+
+    /// `apis` names the driver functions of a device trace.
+    pub fn named(
+        &'a self,
+        suite: &'a Suite,
+        entry: &'a Entry,
+        apis: &[String],
+        images: &mut Images,
+    ) -> Named<'a> {
+        let mut traces = BTreeMap::new();
+        // A binary is parsed only if it has a site.
+        for (&executable, (harness, program)) in &self.programs {
+            if !program.trace.sites.is_empty() {
+                let measured = MeasuredEntry { suite, entry, harness };
+                traces.insert(executable, SymbolisedTrace::new(&program.trace, apis, measured, images));
+            }
+        }
+        Named { observed: self, traces }
+    }
+}
+
+impl<'a> Named<'a> {
+    pub fn traces(&self) -> impl Iterator<Item = &SymbolisedTrace<'a>> {
+        self.traces.values()
+    }
+
+    /// One list from the same list of each program.
+    pub fn sites(&self, list: impl Fn(&SymbolisedTrace<'a>) -> Vec<Site>) -> Vec<Site> {
+        sites::merged(self.traces().flat_map(list))
+    }
+
+    fn trace_of(&self, caller: &Caller<'_>) -> Option<&SymbolisedTrace<'a>> {
+        self.traces.get(caller.process.recording.process.executable.as_str())
+    }
+
+    /// Visits each call that the process has a record of, with its number and the shares that count.
+    pub fn for_each_call(&self, caller: &Caller<'_>, mut visit: impl FnMut(u64, &[Share<'a>])) -> Result<()> {
+        let Observed { watch, index, programs, .. } = self.observed;
+        let recording = caller.process.recording;
+        let mut program = programs[recording.process.executable.as_str()].1.outline();
+        let books = Books { recording, index: *index, watch, calls: &caller.calls };
+        books.replay(&mut program, |record| match self.trace_of(caller) {
+            Some(traced) => visit(record.call, &traced.counted_shares(&record)),
+            None => {
+                let shares = record.shares.iter().map(|share| Share { site: None, tally: share.tally });
+                visit(record.call, &Vec::from_iter(shares));
+            }
+        })?;
+        Ok(())
+    }
+
+    /// By how much the process's measured calls grew the heap, less what `allow` leaves out.
+    pub fn leaked_bytes(&self, caller: &Caller<'_>) -> u64 {
+        let Account { trace, sites, .. } = &caller.account;
+        self.trace_of(caller).map_or(0, |traced| traced.leaked_bytes_of_part(trace, sites))
+    }
+}

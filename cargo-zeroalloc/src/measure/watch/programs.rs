@@ -1,0 +1,207 @@
+//! Watched functions under the user's own tests, benchmarks or program.
+
+use super::host::CaseFigures;
+use super::observed::Process;
+use super::{Reading, check_demands, only_unmeasured_calls, request};
+use crate::binary::Images;
+use crate::measure::{Options, blind_spots};
+use crate::report::{EntryReport, TestRun, judge};
+use crate::runner::programs::{Case, Pace, ProgramRunner, Ran};
+use crate::suite::{Suite, Watched};
+use crate::support::text::counted;
+use anyhow::{Result, bail};
+use std::collections::{BTreeMap, BTreeSet};
+use zeroalloc_config::{Entry, Subcommand, shell_word};
+use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Watching};
+
+/// A name that selects no benchmark.
+const NO_CASE: &str = "zeroalloc: no such benchmark";
+
+/// Whether an entry can be measured in the same processes as some others.
+pub fn can_share_run(suite: &Suite, entry: &Entry, others: &[&Entry]) -> bool {
+    let binaries = |entry: &Entry| suite.entries[&entry.name].harnesses().map(|harness| &harness.binary.path);
+    // The watch that has had its `iterations` ends the process for all.
+    let runs_to_the_end = |entry: &Entry| entry.call_limit().is_none() && entry.device.is_none();
+    let fits = |other: &&Entry| {
+        let theirs = watched_by(suite, other);
+        (other.run(), &other.env, other.timeout) == (entry.run(), &entry.env, entry.timeout)
+            && (other.build.counter, other.prove) == (entry.build.counter, entry.prove)
+            && runs_to_the_end(other)
+            && binaries(other).eq(binaries(entry))
+            && !watched_by(suite, entry).functions.iter().any(|function| theirs.has(function.id))
+    };
+    runs_to_the_end(entry) && others.len() < MOST_TRACED_WATCHES && others.iter().all(fits)
+}
+
+fn watched_by<'a>(suite: &'a Suite, entry: &Entry) -> &'a Watched {
+    static NOTHING: Watched = Watched { functions: Vec::new(), warnings: Vec::new() };
+    suite.entries[&entry.name].watched.as_ref().unwrap_or(&NOTHING)
+}
+
+/// One run of the cases, with a watch for each of several entries.
+pub struct SharedRun<'a> {
+    runner: &'a ProgramRunner<'a>,
+    options: Options,
+    request: Watching,
+    /// How many cases `run` selects.
+    selected: usize,
+    ran: Vec<Ran<'a>>,
+    warnings: Vec<String>,
+}
+
+impl<'a> SharedRun<'a> {
+    pub fn new(runner: &'a ProgramRunner<'a>, entries: &[&Entry], options: Options) -> Result<Self> {
+        check_demands(runner.entry, options, &mut EntryReport::default())?;
+        let watched = Vec::from_iter(entries.iter().map(|&entry| (entry, watched_by(runner.suite, entry))));
+        let request = request(&watched, &runner.programs[0].harness, options);
+        let cases = runner.cases()?;
+        let mut run =
+            Self { runner, options, request, selected: cases.len(), ran: Vec::new(), warnings: Vec::new() };
+        let (ran, missed) = runner.noting_missed_calls(|| run.run_cases(cases))?;
+        run.ran = ran?;
+        run.warnings.extend(missed.iter().map(|binary| {
+            format!(
+                "`{binary}` called a watched function in a process whose environment was cleared, and those calls \
+                 are not counted; let it inherit `ZEROALLOC_WATCH` and `LD_PRELOAD`"
+            )
+        }));
+        let outcomes =
+            run.ran.iter().flat_map(|ran| &ran.recordings).flat_map(|recording| &recording.outcome);
+        let unhooked: BTreeSet<_> = outcomes.flat_map(|outcome| &outcome.unhooked_libraries).collect();
+        run.warnings.extend(unhooked.into_iter().map(|library| blind_spots::unhooked(library)));
+        Ok(run)
+    }
+
+    fn run_cases(&mut self, mut cases: Vec<Case<'a>>) -> Result<Vec<Ran<'a>>> {
+        if self.runner.run.subcommand == Subcommand::Bench {
+            let once = self.keep_reaching_benchmarks(&mut cases)?;
+            if cases.is_empty() || once.iter().any(|ran| !ran.finished.succeeded()) {
+                return Ok(once);
+            }
+        }
+        self.runner.run(&cases, Pace::AsAsked, &self.request, None)
+    }
+
+    /// A benchmark takes seconds, so each is first called once, to find those that reach the function.
+    /// Returns what those calls recorded.
+    fn keep_reaching_benchmarks(&mut self, cases: &mut Vec<Case<'a>>) -> Result<Vec<Ran<'a>>> {
+        let (runner, request) = (self.runner, &self.request);
+        let calls = |ran: &Ran<'_>| -> u64 {
+            ran.recordings.iter().flat_map(|recording| &recording.counts).map(|counts| counts.begun).sum()
+        };
+        let named = Vec::from_iter(cases.extract_if(.., |case| case.name.is_some()));
+        // The code around a program's benchmarks runs in each of its processes.
+        let mut idle = named.clone();
+        idle.dedup_by_key(|case| &case.program.flag);
+        idle.iter_mut().for_each(|case| case.name = Some(NO_CASE.to_owned()));
+        let idle = runner.run(&idle, Pace::Once, request, None)?;
+        let in_setup: BTreeMap<_, _> = idle.iter().map(|ran| (&ran.case.program.flag, calls(ran))).collect();
+
+        let once = runner.run(&named, Pace::Once, request, None)?;
+        let limit = runner.entry.warmup.saturating_add(runner.entry.iterations);
+        let reaches = |ran: &&Ran<'_>| calls(ran) > in_setup[&ran.case.program.flag];
+        cases.extend(once.iter().filter(reaches).map(|ran| ran.case.clone()));
+        for (flag, &calls) in in_setup.iter().filter(|(_, calls)| **calls > runner.entry.warmup) {
+            let outcome = if calls >= limit { "no benchmark is reached" } else { "those are measured too" };
+            self.warnings.push(format!(
+                "`{flag}` makes {} outside its benchmarks, and {outcome}; raise `warmup` to leave them out",
+                counted(calls, "call")
+            ));
+        }
+        Ok(once)
+    }
+
+    /// Fills in and judges the report of the entry with this place in the request.
+    pub fn fill_report(
+        &self,
+        entry: &Entry,
+        index: usize,
+        images: &mut Images,
+        report: &mut EntryReport,
+    ) -> Result<()> {
+        let Self { runner, options, request, ran, .. } = self;
+        check_demands(entry, *options, report)?;
+        let mut processes = Vec::new();
+        for (case, ran) in ran.iter().enumerate() {
+            let harness = &ran.case.program.harness;
+            processes.extend(ran.recordings.iter().map(|recording| Process { harness, recording, case }));
+        }
+        let mut reading = Reading { suite: runner.suite, entry, options: *options, images, report };
+        let cases = reading.read_host(&processes, request, index)?;
+        if let Some(failures) = runner.describe_failures(ran) {
+            let has_failed = |case: &usize| !ran[*case].finished.succeeded();
+            let allocs =
+                cases.iter().filter(|(case, _)| has_failed(case)).map(|(_, figures)| figures.allocs).sum();
+            report.calls = None;
+            bail!("{failures}{}", allocated_before_failing(allocs, report));
+        }
+        if report.has_no_calls() {
+            bail!(only_unmeasured_calls(&processes, index, entry).unwrap_or_else(|| self.never_ran(entry)));
+        }
+        report.tests = cases
+            .iter()
+            .map(|(&case, figures)| self.test_run(entry, &ran[case].case, figures, report))
+            .collect();
+        report.warnings.extend_from_slice(&self.warnings);
+        judge::judge(report, true);
+        Ok(())
+    }
+
+    fn never_ran(&self, entry: &Entry) -> String {
+        let ProgramRunner { run, programs, .. } = self.runner;
+        let name = entry.watch.as_ref().map_or("", |watch| &watch.value);
+        let flags = Vec::from_iter(programs.iter().map(|program| program.flag.as_str())).join("`, `");
+        let what = match self.selected {
+            0 => format!("`cargo {run}` selects no {} in `{flags}`", self.runner.noun()),
+            count => format!("`cargo {run}` ran {} in `{flags}`", counted(count as u64, self.runner.noun())),
+        };
+        format!(
+            "`{name}` never ran: {what}\n\
+             help: set `run` to a test, benchmark or program that calls it, and turn on the `features` that it \
+             needs; documentation tests and ignored tests do not run\n\
+             help: `cargo zeroalloc scan` lists the functions that do run"
+        )
+    }
+
+    fn test_run(
+        &self,
+        entry: &Entry,
+        case: &Case<'_>,
+        figures: &CaseFigures,
+        report: &EntryReport,
+    ) -> TestRun {
+        let CaseFigures { calls, allocs, max_allocs } = *figures;
+        let mut words = case.as_run(self.runner.run);
+        // The flags that decide the build go ahead of the program's own.
+        let (build, mut flags) = (&entry.build, Vec::new());
+        flags.extend(report.settings.package.iter().map(|package| format!("--package={package}")));
+        flags.extend(build.features.iter().map(|feature| format!("--features={}", feature.value)));
+        flags.extend(build.all_features.then(|| "--all-features".to_owned()));
+        flags.extend((!build.default_features).then(|| "--no-default-features".to_owned()));
+        flags.extend(build.target.iter().map(|triple| format!("--target={triple}")));
+        if !matches!(report.settings.profile.as_str(), "release" | "bench") {
+            flags.push(format!("--profile={}", report.settings.profile));
+        }
+        words.splice(1..1, flags);
+        let run = Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ");
+        let watch = shell_word(report.settings.watch.as_deref().unwrap_or_default());
+        TestRun {
+            name: case.name().to_owned(),
+            calls,
+            allocs,
+            max_allocs,
+            target: case.program.flag.clone(),
+            command: format!("cargo zeroalloc check --watch {watch} --run {}", shell_word(&run)),
+        }
+    }
+}
+
+/// A test that guards against allocations fails for one, and does not say where it is.
+fn allocated_before_failing(allocs: u64, report: &EntryReport) -> String {
+    if allocs == 0 {
+        return String::new();
+    }
+    let place = report.sites.iter().find_map(|site| Some(format!("{}:{}", site.file.as_ref()?, site.line?)));
+    let place = place.map(|place| format!("; its largest site is {place}")).unwrap_or_default();
+    format!("\nnote: the watched function made {} there{place}", counted(allocs, "allocation"))
+}

@@ -1,0 +1,87 @@
+//! Gathers the stacks of all processes of one program, so that each is given its names only once.
+//!
+//! Every process loads its files at other addresses. Here each file has one place, which no process uses.
+
+use std::collections::HashMap;
+use zeroalloc_harness::protocol::{Acquired, Module, Origin, Trace, TracedSite};
+
+/// Where the first file goes, and how far apart they are.
+const FIRST_PLACE: u64 = 1 << 60;
+const SPACING: u64 = 1 << 48;
+
+/// The sites of one executable, over all its processes.
+#[derive(Default)]
+pub struct ProgramTrace {
+    pub trace: Trace,
+    index_of: HashMap<(Vec<u64>, bool, Origin), usize>,
+}
+
+impl ProgramTrace {
+    /// The same files and sites, without their figures.
+    pub fn outline(&self) -> Self {
+        Self {
+            trace: Trace { modules: self.trace.modules.clone(), ..Trace::default() },
+            index_of: self.index_of.clone(),
+        }
+    }
+
+    /// What to subtract from an address here to get the one in the module's file.
+    fn bias_of(&mut self, module: &Module) -> u64 {
+        let known = &mut self.trace.modules;
+        if let Some(placed) = known.iter().find(|placed| placed.path == module.path) {
+            return placed.bias;
+        }
+        let bias = FIRST_PLACE + known.len() as u64 * SPACING;
+        let moved = |address: u64| address - module.bias + bias;
+        known.push(Module {
+            path: module.path.clone(),
+            bias,
+            start: moved(module.start),
+            end: moved(module.end),
+        });
+        bias
+    }
+
+    fn site(&mut self, stack: Vec<u64>, on_caller: bool, origin: Origin) -> usize {
+        let sites = &mut self.trace.sites;
+        *self.index_of.entry((stack, on_caller, origin)).or_insert_with_key(|(stack, ..)| {
+            sites.push(TracedSite { stack: stack.clone(), on_caller, origin, ..TracedSite::unused() });
+            sites.len() - 1
+        })
+    }
+}
+
+/// The stacks of one process, as its journal gives them.
+#[derive(Default)]
+pub struct ProcessStacks {
+    /// Each list of loaded files so far.
+    loads: Vec<Vec<Module>>,
+    /// Each stack, with how many lists had been given by then.
+    stacks: Vec<(Vec<u64>, usize)>,
+    sites: HashMap<(u64, bool, Origin), usize>,
+}
+
+impl ProcessStacks {
+    pub fn load(&mut self, modules: Vec<Module>) {
+        self.loads.push(modules);
+    }
+
+    pub fn add(&mut self, addresses: Vec<u64>) {
+        self.stacks.push((addresses, self.loads.len()));
+    }
+
+    /// The index of the program's site for a request.
+    pub fn site(&mut self, acquired: &Acquired, program: &mut ProgramTrace) -> usize {
+        let Acquired { stack, origin, charge, .. } = *acquired;
+        *self.sites.entry((stack, charge.on_caller, origin)).or_insert_with(|| {
+            let (addresses, loads) = self.stacks.get(stack as usize).cloned().unwrap_or_default();
+            let modules = self.loads[..loads].last().map_or(&[][..], Vec::as_slice);
+            let mut moved = Vec::new();
+            for address in addresses {
+                let module = modules.iter().find(|module| (module.start..module.end).contains(&address));
+                moved.push(module.map_or(address, |module| address - module.bias + program.bias_of(module)));
+            }
+            program.site(moved, charge.on_caller, origin)
+        })
+    }
+}

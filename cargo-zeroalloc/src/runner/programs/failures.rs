@@ -1,0 +1,67 @@
+//! Words for tests, benchmarks and programs that did not end well.
+
+use super::{ProgramRunner, Ran};
+use crate::runner::failure::{how_it_ended, last_output};
+use crate::suite::Framework;
+use crate::support::process::Ending;
+use crate::support::text::{counted, shortened};
+use zeroalloc_config::{Run, Subcommand};
+
+const MOST_NAMED: usize = 5;
+/// A failed assertion can take many lines, and libtest's summary follows it.
+const LAST_LINES: usize = 30;
+
+impl ProgramRunner<'_> {
+    /// What `run` runs, as a singular noun.
+    pub fn noun(&self) -> &'static str {
+        match self.run.subcommand {
+            Subcommand::Test => "test",
+            Subcommand::Bench => "benchmark",
+            Subcommand::Run => "program",
+        }
+    }
+
+    /// The message for the cases that failed, if any did.
+    pub fn describe_failures(&self, ran: &[Ran<'_>]) -> Option<String> {
+        let failed = Vec::from_iter(ran.iter().filter(|ran| !ran.finished.succeeded()));
+        let (first, others) = failed.split_first()?;
+        let how = match first.finished.ending {
+            Ending::Exited(status) => how_it_ended(status),
+            Ending::TimedOut => format!("timed out after {} s", self.entry.timeout.as_secs_f64()),
+        };
+        let mut message = format!("{} `{}` {how}", self.noun(), shortened(first.case.name(), 200));
+        if !others.is_empty() {
+            let names = Vec::from_iter(others.iter().take(MOST_NAMED).map(|ran| ran.case.name()));
+            let more = if others.len() > MOST_NAMED { ", …" } else { "" };
+            let count = counted(others.len() as u64, &format!("other {}", self.noun()));
+            message += &format!(", and {count} failed: `{}`{more}", names.join("`, `"));
+        }
+        message += &last_output(&first.finished, LAST_LINES);
+        if matches!(first.finished.ending, Ending::TimedOut) {
+            message += match self.entry.call_limit() {
+                None => {
+                    "\nhelp: if it has no end, set `iterations` to stop it after that many calls; or raise `timeout`"
+                }
+                Some(_) => "\nhelp: it had not finished `iterations` calls; lower that, or raise `timeout`",
+            };
+        }
+        if self.run.subcommand == Subcommand::Test {
+            message += &self.how_to_skip(&failed);
+        }
+        Some(message)
+    }
+
+    fn how_to_skip(&self, failed: &[&Ran<'_>]) -> String {
+        let is_listed =
+            |ran: &&Ran<'_>| ran.case.name.is_some() && ran.case.program.framework != Framework::None;
+        let advice = format!("\nhelp: it ran alone, in the `{}` profile", self.entry.build.profile);
+        if !failed.iter().all(is_listed) {
+            return format!("{advice}; to leave it out, name the other targets in `run`, as in `test --lib`");
+        }
+        let mut without = Run::clone(self.run);
+        for ran in failed.iter().take(MOST_NAMED + 1) {
+            without.arguments.extend(["--skip".to_owned(), ran.case.name().to_owned()]);
+        }
+        format!("{advice}; to skip it, set `run = {}`", zeroalloc_config::quoted(&without.to_string()))
+    }
+}

@@ -1,0 +1,83 @@
+//! Makes a watched function's stacks read as its source does, and joins the sites of several programs.
+
+use super::frames::{Part, RawFrame};
+use super::names::spellings;
+use crate::report::{Code, Frame, Site};
+use crate::suite::{Watched, generated};
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// How the two schemes of symbol names spell the closure that a watched body has become.
+const BODY: [&str; 2] = ["::{{closure}}", "::{closure#0}"];
+
+/// Cuts the frames at the outermost window of the watched functions, and removes what watching added inside
+/// it. Says whether there was such a window: another thread's stack has none.
+pub(super) fn trim(frames: &mut Vec<RawFrame>, watched: &Watched) -> bool {
+    let is_own =
+        |raw: &RawFrame| generated::watched_by(&raw.frame.function).is_some_and(|id| watched.has(id));
+    let outermost = frames.iter().rposition(is_own);
+    let windows = frames.iter().filter(|raw| raw.part == Part::Window);
+    let owners = Vec::from_iter(windows.filter_map(|raw| owner_of_window(&raw.frame.function)));
+    frames.truncate(outermost.unwrap_or(frames.len()));
+
+    // Outside an inner window is the function's new body, which does nothing but open it.
+    let mut is_outside_window = false;
+    frames.retain(|raw| {
+        if raw.part == Part::Window || raw.frame.function.contains(generated::WATCHED_CALL) {
+            is_outside_window = true;
+            return false;
+        }
+        let is_written = raw.part == Part::Measured && raw.frame.code != Code::Std;
+        !(is_written && std::mem::take(&mut is_outside_window))
+    });
+    for raw in frames {
+        let plain = plain_path(&raw.frame.function);
+        if owners.iter().any(|owner| plain.strip_prefix(owner).is_some_and(|rest| rest.starts_with("::{"))) {
+            let function = without_body(&raw.frame.function);
+            raw.frame = Rc::new(Frame { function, ..Frame::clone(&raw.frame) });
+        }
+    }
+    outermost.is_some()
+}
+
+/// The plain path of the function that a window is declared in.
+fn owner_of_window(window: &str) -> Option<String> {
+    let (owner, _) = window.split_once(&format!("::{}", generated::WATCHED_CALL))?;
+    Some(plain_path(owner))
+}
+
+fn plain_path(function: &str) -> String {
+    let mut spellings = spellings(function);
+    spellings.swap_remove(usize::from(spellings.len() > 1))
+}
+
+fn without_body(function: &str) -> String {
+    let body = BODY.iter().find(|body| function.contains(*body));
+    body.map_or_else(|| function.to_owned(), |body| function.replacen(body, "", 1))
+}
+
+/// Makes one site of those that differ only in the program that reached them. The largest come first.
+pub fn merged(sites: impl IntoIterator<Item = Site>) -> Vec<Site> {
+    let mut merged: Vec<Site> = Vec::new();
+    let mut index_of = HashMap::new();
+    let sum = |one: Option<u64>, other: Option<u64>| Some(one? + other?);
+    for site in sites {
+        let frames = site.stack.get(site.frame.saturating_sub(1)..).unwrap_or_default().to_vec();
+        let index =
+            *index_of.entry((frames, site.cause.clone(), site.thread, site.kind)).or_insert(merged.len());
+        let Some(known) = merged.get_mut(index) else {
+            merged.push(site);
+            continue;
+        };
+        known.allocs += site.allocs;
+        known.bytes = known.bytes.saturating_add(site.bytes);
+        known.smallest = known.smallest.min(site.smallest);
+        known.largest = known.largest.max(site.largest);
+        known.temporary += site.temporary;
+        known.live_allocs = sum(known.live_allocs, site.live_allocs);
+        known.leaked_bytes = sum(known.leaked_bytes, site.leaked_bytes);
+    }
+    merged.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
+    merged
+}

@@ -1,0 +1,50 @@
+//! What a build for `watch` has beyond a harness binary: the functions, and the user's own programs.
+
+use super::Harness;
+use std::path::PathBuf;
+
+/// What one entry watches.
+#[derive(Clone)]
+pub struct Watched {
+    pub functions: Vec<WatchedFunction>,
+    /// What their windows may not cover, as the source shows.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct WatchedFunction {
+    /// What its window and the harness know it by.
+    pub id: u64,
+    pub path: String,
+    pub file: PathBuf,
+    pub line: u32,
+}
+
+/// A test, benchmark or program that Cargo built with the watched functions in it.
+#[derive(Clone)]
+pub struct Program {
+    /// It has no snippet, and so an empty stamp and source.
+    pub harness: Harness,
+    /// The target's name.
+    pub name: String,
+    /// Cargo's flag for the target, such as `--lib` or `--test=api`.
+    pub flag: String,
+    pub framework: Framework,
+    /// The package's binaries, which it may start.
+    pub children: Vec<PathBuf>,
+}
+
+/// What a program's `main` is, which decides how its cases are found and chosen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Framework {
+    Libtest,
+    /// criterion, divan and libtest-mimic take libtest's `--list` and `--exact`.
+    LikeLibtest,
+    None,
+}
+
+impl Watched {
+    pub fn has(&self, function: u64) -> bool {
+        self.functions.iter().any(|own| own.id == function)
+    }
+}
