@@ -19,6 +19,14 @@ pub struct Doubts {
     /// What a reader should be told.
     pub caveat: Option<String>,
     pub ambiguities: Vec<Ambiguity>,
+    pub lost_callees: Vec<LostCallee>,
+}
+
+/// A function that may have been inlined into a twin, and lost its frame when that was renamed.
+pub struct LostCallee {
+    /// The index of the frame that called it.
+    pub caller: usize,
+    pub function: String,
 }
 
 /// Frames that may stand for a twin.
@@ -68,7 +76,20 @@ pub fn correct(frames: &mut [RawFrame], symboliser: &Symboliser<'_>) -> Doubts {
                 ));
                 let renamed =
                     Rc::new(Frame { function: name.clone(), code: callee.code, ..Frame::default() });
-                for inner in not_shared(frames, index, &[twin]) {
+                // The twin may reach the same code through functions that are inlined into it.
+                let may_wrap = |frame: &Frame| {
+                    let is_of_frames_file = |name: &String| {
+                        *name == last_segment(&frame.function) || symboliser.sources.defines(frame, name)
+                    };
+                    twin.names_in_body.iter().any(is_of_frames_file)
+                };
+                for inner in not_shared(frames, index, std::slice::from_ref(&twin)) {
+                    let replaced = &frames[inner].frame;
+                    if may_wrap(replaced) {
+                        doubts
+                            .lost_callees
+                            .push(LostCallee { caller: inner, function: replaced.function.clone() });
+                    }
                     frames[inner].frame = Rc::clone(&renamed);
                 }
             }
@@ -119,9 +140,11 @@ fn loss_at(frames: &[RawFrame], symboliser: &Symboliser<'_>) -> Option<Loss> {
     }
 }
 
-/// Reading the source costs time, and only `allow` makes a verdict depend on a name.
+/// Reading the source costs time, and only `allow` and `allow-sites` make a verdict depend on a name.
 fn seeks_twins_in_source(frame: &Frame, symboliser: &Symboliser<'_>) -> bool {
-    matches!(frame.code, Code::Own | Code::Dependency) && !symboliser.measured.entry.allow.is_empty()
+    let entry = symboliser.measured.entry;
+    let names_decide = !entry.allow.is_empty() || !entry.allow_sites.is_empty();
+    names_decide && matches!(frame.code, Code::Own | Code::Dependency)
 }
 
 fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {

@@ -1,7 +1,7 @@
 //! A call stack as a report shows it, from the allocating call out to the entry.
 
 use super::frames::{Part, RawFrame, Symboliser};
-use super::lost_frames::{self, Ambiguity};
+use super::lost_frames::{self, Ambiguity, LostCallee};
 use super::names::Globs;
 use super::sources::Sources;
 use super::twins::plain_path;
@@ -45,6 +45,7 @@ pub struct Stack {
     pub caveat: Option<String>,
     /// The frames whose code also belongs to other functions, which may be the ones that ran.
     ambiguities: Vec<Ambiguity>,
+    lost_callees: Vec<LostCallee>,
 }
 
 impl Stack {
@@ -77,9 +78,10 @@ impl Stack {
         } else if let Some(outermost) = outermost {
             frames.truncate(outermost + 1);
         }
-        let lost_frames::Doubts { caveat, ambiguities } = lost_frames::correct(&mut frames, symboliser);
+        let lost_frames::Doubts { caveat, ambiguities, lost_callees } =
+            lost_frames::correct(&mut frames, symboliser);
         let frames = frames.into_iter().map(|raw| raw.frame).collect();
-        Self { frames, kind, effect: None, caveat, ambiguities }
+        Self { frames, kind, effect: None, caveat, ambiguities, lost_callees }
     }
 
     /// A stack is allowed if a pattern fits one of its frames, whichever of the merged functions ran.
@@ -121,6 +123,10 @@ impl Stack {
                 let crate_of = |function: &str| plain_path(function).into_iter().next();
                 candidates.extend(twins.iter().filter(|twin| crate_of(twin) == crate_of(&site.function)));
             }
+        }
+        if fits(&&site.function) {
+            let below_site = self.lost_callees.iter().filter(|lost| lost.caller == index);
+            candidates.extend(below_site.map(|lost| &lost.function));
         }
         match candidates.iter().copied().filter(fits).count() {
             0 => Allowance::Counted,

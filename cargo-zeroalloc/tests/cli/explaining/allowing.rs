@@ -56,6 +56,12 @@ pub mod mock {
 pub fn poll() -> u8 { mock::receive(|frame| decode(frame[0])) }
 pub fn poll_idle() -> u8 { mock::receive(|frame| frame[0]) }
 
+#[inline(always)] fn pad(n: u8, size: usize) -> Vec<u8> { vec![n; size] }
+#[inline(always)] fn forward(n: u8, size: usize) -> Vec<u8> { pad(n, size) }
+#[inline(never)] pub fn real(n: u8) -> Vec<u8> { pad(n, 81) }
+#[inline(never)] pub fn mock_real(n: u8) -> Vec<u8> { forward(n, 81) }
+#[inline(never)] pub fn run_mock() -> usize { black_box(mock_real(black_box(1))).len() + 9 }
+
 pub enum Tree { Leaf, Node(Box<Tree>, Box<Tree>) }
 #[inline(never)]
 fn tree(depth: u32) -> Tree {
@@ -96,6 +102,11 @@ extends = "callback"
 allow = ["sim::decode"]
 
 [[entry]]
+name = "lost"
+call = "sim::run_mock()"
+allow-sites = ["sim::mock_*"]
+
+[[entry]]
 name = "many"
 call = "sim::rebuild(15)"
 allow = ["sim::rebuild"]
@@ -116,6 +127,7 @@ static REPORT: LazyLock<Report> = LazyLock::new(|| {
     let mut entries = ENTRIES.to_owned();
     let mut add = |name: String, call: &str, allow: String| {
         entries += &format!("[[entry]]\nname = {name:?}\ncall = {call:?}\nallow = [{allow:?}]\n");
+        entries += &format!("[[entry]]\nname = 'site {name}'\ncall = {call:?}\nallow-sites = [{allow:?}]\n");
     };
     for allowed in ["Cache", "Frame"] {
         for function in ["public_cache", "public_frame", "private_cache", "private_frame"] {
@@ -177,6 +189,27 @@ fn allow_sites_leaves_out_a_mock_and_not_what_it_calls_back() {
         assert_eq!((&entry.status, entry.host().bytes.total, listed), (&status, counted, allowed), "{name}");
     }
     assert_eq!(REPORT.entry("callback").sites[0].function, "sim::decode");
+}
+
+#[test]
+fn allow_sites_tells_merged_functions_apart_as_allow_does() {
+    let by_site = Vec::from_iter(REPORT.entries.iter().filter(|entry| entry.name.starts_with("site ")));
+    assert_eq!(by_site.len(), 15);
+    let mut wrong = Vec::new();
+    for entry in by_site {
+        // Each of these functions is the site of its own allocation, so the two keys mean the same.
+        if entry.status != REPORT.entry(&entry.name["site ".len()..]).status {
+            wrong.push((&entry.name, &entry.status, &entry.notes));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_has(&REPORT.entry("site dynamic Cache").notes[0], &["sim::Cache", "sim::Frame", "`allow-sites`"]);
+}
+
+#[test]
+fn allow_sites_counts_a_callee_that_is_inlined_into_a_merged_mock() {
+    assert_eq!(REPORT.host("lost").allocs.total, 1);
+    assert_has(&REPORT.entry("lost").notes.concat(), &["`sim::mock_real`, `sim::pad`"]);
 }
 
 #[test]
