@@ -31,7 +31,6 @@ use index::{Definition, Index, Targets};
 use lookup::Found;
 use macro_input::Handling;
 use name::Name;
-use refusals::Obstacle;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use zeroalloc_config::{Located, Problem};
