@@ -15,5 +15,6 @@ mod released;
 mod stress;
 mod support;
 mod undone;
+mod watching;
 
 pub const TOOL: &str = env!("CARGO_BIN_EXE_cargo-zeroalloc");

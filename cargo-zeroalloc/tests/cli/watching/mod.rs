@@ -1,0 +1,1 @@
+//! `watch` and `run`: guarding a function while the tests, benchmarks or program of a package run.
