@@ -1,11 +1,13 @@
-//! Measures each ratio in `docs/performance.md`, both sides in turn in one run. It needs Linux and heaptrack.
+//! Measures each ratio in `docs/performance.md`, both sides in turn in one run. It needs Linux, heaptrack
+//! and cargo-nextest.
 //!
-//! `cargo bench --bench ratios [-- builds|counting]`
+//! `cargo bench --bench ratios [-- builds|counting|watching]`
 
 mod builds;
 mod counting;
 #[path = "../../tests/cli/support/mod.rs"]
 mod support;
+mod watching;
 
 use std::process::Command;
 use std::time::Instant;
@@ -21,6 +23,9 @@ fn main() {
     }
     if "counting".contains(&filter) {
         counting::run();
+    }
+    if "watching".contains(&filter) {
+        watching::run();
     }
 }
 

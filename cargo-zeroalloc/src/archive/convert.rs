@@ -4,13 +4,14 @@ use super::Manifest;
 use super::format::{
     DAMAGED, FORMAT, StoredBinary, StoredCounter, StoredEntry, StoredFile, StoredFramework, StoredFunction,
     StoredHarness, StoredLaunch, StoredListing, StoredManifest, StoredProblem, StoredProgram, StoredRevision,
-    StoredSnippet, StoredSource, StoredSuite, StoredUnbuilt, StoredVariable, StoredWatched, UPGRADE,
+    StoredShift, StoredSnippet, StoredSource, StoredSuite, StoredUnbuilt, StoredVariable, StoredWatched,
+    UPGRADE,
 };
 use crate::project::EntryFile;
 use crate::report::compare::Listed;
 use crate::suite::{
     Binaries, Binary, BuiltEntry, EntrySource, Framework, Harness, Launch, PackageFolders, Program, Rejected,
-    Revision, Suite, Unbuilt, Variable, Watched, WatchedFunction,
+    Revision, Shift, Suite, Unbuilt, Variable, Watched, WatchedFunction,
 };
 use anyhow::{Context, Result, ensure};
 use zeroalloc_config::{Counter, Problem, Snippet, Source, Span};
@@ -73,7 +74,10 @@ fn store_entry(BuiltEntry { package, profile, target, watched, binaries }: Built
         Ok(Binaries::Programs(programs)) => (None, programs.into_iter().map(store_program).collect()),
         Err(unbuilt) => (Some(Err(store_unbuilt(unbuilt))), Vec::new()),
     };
-    let function = |WatchedFunction { id, path, file, line }| StoredFunction { id, path, file, line };
+    let function = |WatchedFunction { id, path, file, shifts }| {
+        let shifts = shifts.into_iter().map(|Shift { line, column, by }| StoredShift { line, column, by });
+        StoredFunction { id, path, file, shifts: shifts.collect() }
+    };
     let watched = watched.map(|Watched { functions, warnings }| StoredWatched {
         functions: functions.into_iter().map(function).collect(),
         warnings,
@@ -92,7 +96,10 @@ fn load_entry(
             Ok(Binaries::Programs(programs.into_iter().map(load_program).collect::<Result<_>>()?))
         }
     };
-    let function = |StoredFunction { id, path, file, line }| WatchedFunction { id, path, file, line };
+    let function = |StoredFunction { id, path, file, shifts }| {
+        let shifts = shifts.into_iter().map(|StoredShift { line, column, by }| Shift { line, column, by });
+        WatchedFunction { id, path, file, shifts: shifts.collect() }
+    };
     let watched = watched.map(|StoredWatched { functions, warnings }| Watched {
         functions: functions.into_iter().map(function).collect(),
         warnings,

@@ -83,7 +83,14 @@ pub struct StoredFunction {
     pub id: u64,
     pub path: String,
     pub file: PathBuf,
+    pub shifts: Vec<StoredShift>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredShift {
     pub line: u32,
+    pub column: u32,
+    pub by: i32,
 }
 
 #[derive(Serialize, Deserialize)]

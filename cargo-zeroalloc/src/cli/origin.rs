@@ -18,10 +18,16 @@ pub enum Origin {
 
 impl Origin {
     pub fn load(shared: &Shared, input: &Input) -> Result<Self> {
-        Ok(match &input.archive {
+        let mut origin = match &input.archive {
             Some(path) => Self::Archive(Box::new(Unpacked::open(path)?)),
             None => Self::Project(Box::new(load::project(shared, &input.inline)?)),
-        })
+        };
+        match (&mut origin, &input.only) {
+            (Self::Project(project), Some(case)) => project.file.restrict_runs(case),
+            (Self::Archive(archive), Some(case)) => archive.manifest.suite.file.restrict_runs(case),
+            (_, None) => {}
+        }
+        Ok(origin)
     }
 
     pub fn file(&self) -> &EntryFile {
@@ -58,7 +64,8 @@ impl Origin {
         progress: &Progress,
     ) -> Result<Report> {
         let selected = self.select(selection, shared)?;
-        let filtered = selected.len() < self.file().entries.len();
+        let is_restricted = |entry: &&Entry| entry.run().is_some_and(|run| run.only.is_some());
+        let filtered = selected.len() < self.file().entries.len() || selected.iter().any(is_restricted);
         let (entries, partition) = match shared.partition {
             Some(partition) => {
                 let (entries, part) = partition.of(&selected);

@@ -16,7 +16,10 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use zeroalloc_config::{Entry, FILE_NAME, Problem, Source};
+use zeroalloc_config::{Driver, Entry, FILE_NAME, Problem, Source};
+
+/// The name of the file that entries from flags are read as.
+pub const COMMAND_LINE: &str = "<command line>";
 
 /// A file of entries, read and checked.
 #[derive(Clone)]
@@ -51,6 +54,19 @@ impl EntryFile {
     pub fn new(path: PathBuf, source: Source) -> Result<Self> {
         let entries = zeroalloc_config::read(&source).map_err(|problem| anyhow!(problem.render(&source)))?;
         Ok(Self { path, source, entries })
+    }
+
+    pub fn is_from_command_line(&self) -> bool {
+        self.source.name() == COMMAND_LINE
+    }
+
+    /// Makes each entry that has `run` measure only the test, benchmark or program of this name.
+    pub fn restrict_runs(&mut self, case: &str) {
+        for entry in &mut self.entries {
+            if let Ok(Driver::Run(run)) = &mut entry.driver {
+                run.only = Some(case.to_owned());
+            }
+        }
     }
 
     pub fn folder(&self) -> &Path {

@@ -96,6 +96,12 @@ impl<'a> Symboliser<'a> {
             Some(file) => {
                 let file = files::normalise(Path::new(&file));
                 let code = code_of(&file, &self.measured.suite.packages);
+                let column = match (self.measured.watched(), line, column) {
+                    (Some(watched), Some(line), Some(column)) => {
+                        Some(watched.written_column(&file, line, column))
+                    }
+                    _ => column,
+                };
                 Frame { function, file: Some(self.shown_path(&file, code)), line, column, code }
             }
             None => Frame { function, ..Frame::default() },

@@ -11,7 +11,7 @@ pub use entry_source::EntrySource;
 pub use packages::PackageFolders;
 pub use revision::Revision;
 pub use unbuilt::{Rejected, Unbuilt};
-pub use watched::{Framework, Program, Watched, WatchedFunction};
+pub use watched::{Framework, Program, Shift, Watched, WatchedFunction};
 
 use crate::project::EntryFile;
 use crate::report::Provenance;

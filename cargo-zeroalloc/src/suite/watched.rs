@@ -1,7 +1,8 @@
 //! What a build for `watch` has beyond a harness binary: the functions, and the user's own programs.
 
 use super::Harness;
-use std::path::PathBuf;
+use crate::support::files;
+use std::path::{Path, PathBuf};
 
 /// What one entry watches.
 #[derive(Clone)]
@@ -17,7 +18,15 @@ pub struct WatchedFunction {
     pub id: u64,
     pub path: String,
     pub file: PathBuf,
+    pub shifts: Vec<Shift>,
+}
+
+/// In the copy that was compiled, a line's text from this column on stands further right.
+#[derive(Clone, Copy)]
+pub struct Shift {
     pub line: u32,
+    pub column: u32,
+    pub by: i32,
 }
 
 /// A test, benchmark or program that Cargo built with the watched functions in it.
@@ -46,5 +55,16 @@ pub enum Framework {
 impl Watched {
     pub fn has(&self, function: u64) -> bool {
         self.functions.iter().any(|own| own.id == function)
+    }
+
+    /// The column in the user's file for one in the copy. Added code stands where it was added.
+    pub fn written_column(&self, file: &Path, line: u32, mut column: u32) -> u32 {
+        let in_file = self.functions.iter().filter(|function| files::normalise(&function.file) == file);
+        for shift in in_file.flat_map(|function| &function.shifts).filter(|shift| shift.line == line) {
+            if column >= shift.column.saturating_add_signed(shift.by.min(0)) {
+                column = column.saturating_add_signed(-shift.by).max(shift.column);
+            }
+        }
+        column
     }
 }

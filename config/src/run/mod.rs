@@ -25,6 +25,8 @@ pub struct Run {
     pub filters: Vec<String>,
     /// The words after `--`. For `run`, the positional words come first, as Cargo has it.
     pub arguments: Vec<String>,
+    /// The name of the one test, benchmark or program to run. Only the tool's command line sets it.
+    pub only: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -62,6 +62,7 @@ pub(crate) fn parse(words: &[Word], span: &Span) -> Result<(Run, BuildFlags), Pr
         return Err(Problem::at(span, "`run` has no command").help("write `test`, `bench` or `run`"));
     };
     let run = Run {
+        only: None,
         span: span.clone(),
         subcommand: subcommand(first)?,
         targets: Vec::new(),

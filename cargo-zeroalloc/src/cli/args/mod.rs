@@ -121,7 +121,7 @@ pub struct Check {
     #[arg(long)]
     pub deny_warnings: bool,
     /// Measure the same entries on this commit too, and compare
-    #[arg(long, value_name = "REV", conflicts_with_all = ["baseline", "archive"])]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["baseline", "archive", "only"])]
     pub base: Option<String>,
     #[command(flatten)]
     pub comparison: Comparison,
@@ -241,6 +241,9 @@ pub struct Input {
     #[arg(conflicts_with_all = ["call", "watch", "run"])]
     #[arg(conflicts_with_all = ["config_file", "manifest_path", "features", "profile", "target"])]
     pub archive: Option<PathBuf>,
+    /// Of what `run` selects, only the test, benchmark or program of this name
+    #[arg(long, value_name = "NAME", conflicts_with = "call")]
+    pub only: Option<String>,
     #[command(flatten)]
     pub inline: Inline,
 }
@@ -261,6 +264,12 @@ pub struct Inline {
         conflicts_with = "call"
     )]
     pub run: Option<String>,
+    /// Calls to leave out, before the measured ones
+    #[arg(long, value_name = "N")]
+    pub warmup: Option<u64>,
+    /// Calls to measure; with --run, they end a program that has no end
+    #[arg(long, value_name = "N")]
+    pub iterations: Option<u64>,
     /// Measure this expression
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "config_file")]
     pub call: Option<String>,

@@ -1,5 +1,6 @@
 //! Builds with watched functions in them. Cargo cannot see which those are, so each set has a folder of its own.
 
+mod columns;
 mod programs;
 mod variables;
 
@@ -62,7 +63,7 @@ pub fn describe(functions: &[Function]) -> Watched {
         id: function.id,
         path: function.path.clone(),
         file: function.file.clone(),
-        line: *function.lines.start(),
+        shifts: columns::shifts(function),
     };
     let warnings: BTreeSet<_> = functions.iter().flat_map(|function| &function.warnings).cloned().collect();
     Watched { functions: functions.iter().map(describe).collect(), warnings: warnings.into_iter().collect() }

@@ -6,6 +6,7 @@ mod calls;
 mod host;
 mod observed;
 mod programs;
+mod repeat;
 mod snippet;
 mod stacks;
 

@@ -2,7 +2,7 @@
 
 use super::host::CaseFigures;
 use super::observed::Process;
-use super::{Reading, check_demands, only_unmeasured_calls, request};
+use super::{Reading, check_demands, only_unmeasured_calls, repeat, request};
 use crate::binary::Images;
 use crate::measure::{Options, blind_spots};
 use crate::report::{EntryReport, TestRun, judge};
@@ -11,7 +11,7 @@ use crate::suite::{Suite, Watched};
 use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
-use zeroalloc_config::{Entry, Subcommand, shell_word};
+use zeroalloc_config::{Entry, Subcommand};
 use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Watching};
 
 /// A name that selects no benchmark.
@@ -151,6 +151,12 @@ impl<'a> SharedRun<'a> {
         let ProgramRunner { run, programs, .. } = self.runner;
         let name = entry.watch.as_ref().map_or("", |watch| &watch.value);
         let flags = Vec::from_iter(programs.iter().map(|program| program.flag.as_str())).join("`, `");
+        if let (Some(only), 0) = (&run.only, self.selected) {
+            return format!(
+                "`cargo {run}` has no {} `{only}`\nhelp: give `--only` a whole name",
+                self.runner.noun()
+            );
+        }
         let what = match self.selected {
             0 => format!("`cargo {run}` selects no {} in `{flags}`", self.runner.noun()),
             count => format!("`cargo {run}` ran {} in `{flags}`", counted(count as u64, self.runner.noun())),
@@ -171,27 +177,14 @@ impl<'a> SharedRun<'a> {
         report: &EntryReport,
     ) -> TestRun {
         let CaseFigures { calls, allocs, max_allocs } = *figures;
-        let mut words = case.as_run(self.runner.run);
-        // The flags that decide the build go ahead of the program's own.
-        let (build, mut flags) = (&entry.build, Vec::new());
-        flags.extend(report.settings.package.iter().map(|package| format!("--package={package}")));
-        flags.extend(build.features.iter().map(|feature| format!("--features={}", feature.value)));
-        flags.extend(build.all_features.then(|| "--all-features".to_owned()));
-        flags.extend((!build.default_features).then(|| "--no-default-features".to_owned()));
-        flags.extend(build.target.iter().map(|triple| format!("--target={triple}")));
-        if !matches!(report.settings.profile.as_str(), "release" | "bench") {
-            flags.push(format!("--profile={}", report.settings.profile));
-        }
-        words.splice(1..1, flags);
-        let run = Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ");
-        let watch = shell_word(report.settings.watch.as_deref().unwrap_or_default());
+        let ProgramRunner { suite, run, .. } = self.runner;
         TestRun {
             name: case.name().to_owned(),
             calls,
             allocs,
             max_allocs,
             target: case.program.flag.clone(),
-            command: format!("cargo zeroalloc check --watch {watch} --run {}", shell_word(&run)),
+            command: repeat::command(&suite.file, entry, run, case, &report.settings),
         }
     }
 }

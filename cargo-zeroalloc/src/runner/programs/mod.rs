@@ -46,7 +46,9 @@ impl<'a> ProgramRunner<'a> {
         let list =
             |&program: &&'a Program| cases::list(&self.runner(program, self.folder), program, self.run);
         let listed = in_parallel(self.threads(), &Vec::from_iter(self.programs), list);
-        Ok(listed.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        let mut cases = listed.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        cases.retain(|case| self.run.only.as_ref().is_none_or(|only| only == case.name()));
+        Ok(cases)
     }
 
     /// Runs each case. The recordings last until the next run.
