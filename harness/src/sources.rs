@@ -64,6 +64,7 @@ pub const FILES: &[SourceFile] = embed![
     "src/recorder/watcher/journal.rs",
     "src/recorder/watcher/mod.rs",
     "src/recorder/watcher/requests.rs",
+    "src/recorder/watcher/shortcuts.rs",
     "src/sys/before_main.rs",
     "src/sys/c_runtime.rs",
     "src/sys/linux.rs",

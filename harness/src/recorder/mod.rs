@@ -197,6 +197,8 @@ pub trait Recorder: Sync {
     fn finish_trace(&self) -> Option<&'static [u8]>;
     /// Starts to follow the calls of watched functions, and says whether it could.
     fn start_watching(&self, setup: &WatchSetup<'_>) -> bool;
+    /// The state of the thread that asks, which lasts as long as that thread.
+    fn thread(&self) -> *const Thread;
     /// Opens a watched call, or a further poll of it, on the thread that asks.
     fn enter(&self, point: &Watchpoint, call: &Call);
     fn leave(&self, call: &Call, ending: Ending);
@@ -258,6 +260,10 @@ impl<C: Counter> Recorder for Recording<C> {
             LISTENING.store(has_started, Relaxed);
             has_started
         })
+    }
+
+    fn thread(&self) -> *const Thread {
+        C::with_thread(|thread| thread as *const Thread)
     }
 
     fn enter(&self, point: &Watchpoint, call: &Call) {

@@ -1,6 +1,6 @@
 //! A future whose polls, from first to last, are one call.
 
-use super::{Call, Watchpoint, Window, RECORDER};
+use super::{Call, Watchpoint, Window};
 use crate::protocol::Ending;
 use std::future::Future;
 use std::pin::Pin;
@@ -46,9 +46,7 @@ impl<F: Future> Future for Watched<F> {
 
 impl Drop for PendingCall {
     fn drop(&mut self) {
-        if let Some(recorder) = RECORDER.get() {
-            recorder.leave(&self.0, Ending::Returned);
-        }
+        super::leave(&self.0, Ending::Returned);
     }
 }
 

@@ -12,7 +12,8 @@ pub(crate) use startup::watch_with;
 pub use startup::{start, start_with};
 
 use crate::protocol::Ending;
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, Thread};
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 static RECORDER: OnceLock<&'static dyn Recorder> = OnceLock::new();
@@ -21,43 +22,67 @@ fn report_to(recorder: &'static dyn Recorder) {
     RECORDER.get_or_init(|| recorder);
 }
 
-/// A call, or one poll of it, that is open on this thread. Only a panic drops it unclosed.
-pub struct Window<'a> {
-    recorder: Option<&'static dyn Recorder>,
-    call: &'a Call,
+thread_local! {
+    /// The recorder's state for this thread, from its first watched call on.
+    static THREAD: Cell<*const Thread> = const { Cell::new(std::ptr::null()) };
 }
+
+/// A call, or one poll of it, that is open on this thread. Only a panic drops it unclosed.
+pub struct Window<'a>(&'a Call);
 
 impl<'a> Window<'a> {
     /// The window must be closed or dropped, because the thread points to `call` until then.
     #[inline(always)]
     pub fn open(point: &Watchpoint, call: &'a Call) -> Self {
-        let recorder = RECORDER.get().copied().or_else(startup::start_late);
-        if let Some(recorder) = recorder {
-            recorder.enter(point, call);
+        if !with_thread(|thread| call.try_enter(thread, point)) {
+            enter(point, call);
         }
-        Self { recorder, call }
+        Self(call)
     }
 
     /// Closes the window on a call whose result has the type `R`.
     #[inline(always)]
     pub fn close<R>(self) {
-        self.leave(if std::mem::needs_drop::<R>() { Ending::ReturnedOwner } else { Ending::Returned });
+        if with_thread(|thread| self.0.try_leave(thread)) {
+            std::mem::forget(self);
+        } else {
+            self.leave(if std::mem::needs_drop::<R>() { Ending::ReturnedOwner } else { Ending::Returned });
+        }
     }
 
     #[inline(always)]
-    fn leave(mut self, ending: Ending) {
-        if let Some(recorder) = self.recorder.take() {
-            recorder.leave(self.call, ending);
-        }
+    fn leave(self, ending: Ending) {
+        leave(self.0, ending);
+        std::mem::forget(self);
     }
 }
 
 impl Drop for Window<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(recorder) = self.recorder {
-            recorder.leave(self.call, Ending::Panicked);
-        }
+        leave(self.0, Ending::Panicked);
+    }
+}
+
+#[inline(always)]
+fn with_thread(shortcut: impl FnOnce(&Thread) -> bool) -> bool {
+    // SAFETY: the recorder keeps a thread's state for as long as that thread runs.
+    unsafe { THREAD.get().as_ref() }.is_some_and(shortcut)
+}
+
+#[inline(never)]
+fn enter(point: &Watchpoint, call: &Call) {
+    let Some(recorder) = RECORDER.get().copied().or_else(startup::start_late) else { return };
+    if THREAD.get().is_null() {
+        THREAD.set(recorder.thread());
+    }
+    recorder.enter(point, call);
+}
+
+#[inline(never)]
+fn leave(call: &Call, ending: Ending) {
+    if let Some(recorder) = RECORDER.get() {
+        recorder.leave(call, ending);
     }
 }
 

@@ -7,6 +7,7 @@ mod blocks;
 mod counters;
 mod journal;
 mod requests;
+mod shortcuts;
 
 pub(super) use blocks::Block;
 
@@ -19,7 +20,7 @@ use blocks::Blocks;
 use counters::Row;
 use std::cell::Cell;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicU8, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 static WATCHER: OnceLock<Watcher> = OnceLock::new();
@@ -40,6 +41,8 @@ pub struct Watchpoint {
     function: u64,
     /// The index of its watch, which is out of range if no entry asked for it.
     watch: AtomicUsize,
+    /// That watch, once [`Call::try_enter`] can begin its calls.
+    shortcut: AtomicPtr<Watch>,
     /// Some of the functions that the journal already has it inside.
     known_outers: [AtomicU64; Self::KNOWN_OUTERS],
 }
@@ -56,6 +59,7 @@ impl Watchpoint {
         Self {
             function,
             watch: AtomicUsize::new(Self::UNRESOLVED),
+            shortcut: AtomicPtr::new(std::ptr::null_mut()),
             known_outers: [UNKNOWN; Self::KNOWN_OUTERS],
         }
     }
@@ -244,6 +248,9 @@ impl Watcher {
         }
         if call.watch.get().is_none() && !self.begin(watch, call) {
             return;
+        }
+        if outer == Watchpoint::OUTERMOST {
+            self.offer_shortcut(point, watch, call);
         }
         call.function.set(point.function);
         call.outer.set(thread.innermost.replace(call));
