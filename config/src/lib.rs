@@ -20,7 +20,7 @@ mod text;
 
 pub use budget::{Budget, Limit};
 pub use device::{Device, DriverCall};
-pub use edit::{BudgetEdit, quoted, with_budgets};
+pub use edit::{BudgetEdit, Keys, quoted, table_text, with_budgets, with_entries};
 pub use entry::{
     Build, Call, Code, Counter, Driver, Entry, MatrixCombination, Returns, Runtime, TestBuild, Threads,
 };

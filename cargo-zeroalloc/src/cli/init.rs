@@ -23,7 +23,11 @@ pub fn run(github: bool, shared: &Shared) -> Result<Exit> {
     };
     if !(github && path.exists()) {
         create(&path, &starter::text(&workspace, shared.package.first().map(String::as_str))?)?;
-        announce(&path, "put your own call in it, and run `cargo zeroalloc check`");
+        announce(&path, "name your hot paths in it, and run `cargo zeroalloc check`");
+        terminal::say(
+            "help: `cargo zeroalloc scan` shows which functions allocate under your tests, and `scan --write` \
+             adds entries for those that do not",
+        );
     }
     if github {
         let repository = workspace.repository().unwrap_or(workspace.root());

@@ -15,6 +15,7 @@ mod load;
 mod origin;
 mod prove;
 mod report;
+mod scan;
 
 use crate::report::Report;
 use crate::report::judge::{self, Verdict};
@@ -75,6 +76,7 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Check(args) => check::run(&args, shared, progress),
         Command::Explain(args) => explain::run(&args, shared, progress),
         Command::Bench(args) => bench::run(&args, shared, progress),
+        Command::Scan(args) => scan::run(&args, shared, progress),
         Command::Report(args) => report::run(&args, shared),
         Command::Bless(selection) => bless::run(&selection, shared, progress),
         Command::Bisect(args) => bisect::run(&args, shared, progress),

@@ -5,6 +5,7 @@ mod device;
 mod entry;
 mod host;
 mod queue;
+pub mod scan;
 mod time;
 mod watch;
 

@@ -1,5 +1,6 @@
 //! What to measure: the file's entries, and the workspace that holds their code.
 
+mod draft;
 mod partition;
 mod run_targets;
 pub mod starter;
@@ -7,6 +8,7 @@ mod subject;
 mod unit;
 mod workspace;
 
+pub use draft::{Draft, ScanFlags};
 pub use partition::Partition;
 pub use subject::{CargoSettings, Overrides, Subject};
 pub use unit::{Mode, Unit};
@@ -37,6 +39,12 @@ impl EntryFile {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
+        let (path, source) = Self::read_source(path)?;
+        Self::new(path, source)
+    }
+
+    /// The file's absolute path, and its text.
+    fn read_source(path: &Path) -> Result<(PathBuf, Source)> {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(Source::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
@@ -48,7 +56,7 @@ impl EntryFile {
         let name = crate::support::files::relative(&path, &std::env::current_dir()?);
         let source = Source::decode(&name, &bytes)
             .map_err(|problem| anyhow!(problem.render(&Source::from_text(&name, ""))))?;
-        Self::new(path, source)
+        Ok((path, source))
     }
 
     pub fn new(path: PathBuf, source: Source) -> Result<Self> {

@@ -20,6 +20,7 @@ pub struct CargoFlags {
     pub rebuild: bool,
 }
 
+#[derive(Clone)]
 pub struct Workspace {
     pub metadata: Metadata,
     pub config: cargo_config2::Config,

@@ -16,6 +16,7 @@ pub mod markdown;
 mod overview;
 pub mod proof;
 mod sarif;
+pub mod scan;
 mod table;
 #[cfg(test)]
 mod tests;

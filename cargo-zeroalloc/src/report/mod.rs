@@ -18,6 +18,7 @@ pub mod metric;
 pub mod movement;
 mod place;
 pub mod proof;
+pub mod scan;
 mod settings;
 mod site;
 pub mod stored;

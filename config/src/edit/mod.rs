@@ -1,6 +1,9 @@
 //! Writes budgets into the file, and leaves everything else as it was.
 
+mod append;
 mod splice;
+
+pub use append::{Keys, table_text, with_entries};
 
 use crate::resolve::{self, Layers};
 use crate::{Budget, Device, Entry, Limit, Problem, Source, file};

@@ -45,6 +45,9 @@ pub enum Command {
     /// Show time per call beside allocations; times never decide the exit status
     #[command(after_help = EXIT_STATUSES)]
     Bench(Bench),
+    /// Show which of a package's functions allocate under its tests, and which never do
+    #[command(after_help = "Exit status: 0 every test passed, 2 one failed or nothing could be measured.")]
+    Scan(Scan),
     /// Write measured values into the budgets
     #[command(after_help = "Exit status: 0 all is written, 2 an entry could not be measured.")]
     Bless(Selection),
@@ -159,6 +162,22 @@ pub struct Bench {
     pub time: Duration,
     #[command(flatten)]
     pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// Only functions whose paths or files contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// What follows `cargo` to run the functions, such as 'bench --bench mix' [default: test]
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    pub run: Option<String>,
+    /// Stop each test, benchmark or program after this long [default: the file's `timeout`, or 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Add entries to zeroalloc.toml for the outermost functions that never allocated
+    #[arg(long)]
+    pub write: bool,
 }
 
 #[derive(Args)]

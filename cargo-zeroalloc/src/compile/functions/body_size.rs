@@ -1,12 +1,10 @@
 //! How much a body has in it, by which `scan` tells real work from a getter.
 
-use super::tokens::{self, is_mark, is_word};
-use proc_macro2::{Delimiter, TokenTree};
+use super::tokens::{self, is_word};
+use proc_macro2::TokenTree;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BodySize {
-    /// Those of nested blocks too. A block's last expression is one.
-    pub statements: usize,
     /// A pair of brackets is one.
     pub tokens: usize,
     /// Whether it has `for`, `while` or `loop`.
@@ -16,21 +14,18 @@ pub struct BodySize {
 impl BodySize {
     pub(super) fn of(body: &[TokenTree]) -> Self {
         let mut size = Self::default();
-        size.add(body, Delimiter::Brace);
+        size.add(body);
         size
     }
 
-    fn add(&mut self, content: &[TokenTree], delimiter: Delimiter) {
+    fn add(&mut self, content: &[TokenTree]) {
         self.tokens += content.len();
         self.has_loop |=
             content.iter().any(|token| ["for", "while", "loop"].iter().any(|word| is_word(token, word)));
-        if delimiter == Delimiter::Brace {
-            self.statements +=
-                content.split(|token| is_mark(token, ';')).filter(|piece| !piece.is_empty()).count();
-        }
+
         for token in content {
             if let TokenTree::Group(group) = token {
-                self.add(&tokens::inside(group), group.delimiter());
+                self.add(&tokens::inside(group));
             }
         }
     }

@@ -22,10 +22,13 @@ pub struct Function {
     pub path: String,
     /// Its own identifier. For a closure, that of the function around it.
     pub name: String,
+    /// The type, trait, module or function that it is written in.
+    pub owner: String,
     /// Absolute.
     pub file: PathBuf,
     pub lines: RangeInclusive<u32>,
     pub is_async: bool,
+    pub has_parameters: bool,
     /// Whether its package comes from a registry or from git.
     pub is_in_dependency: bool,
     /// Replacements in the file's text without its byte-order mark. The new code trips lints, so they
@@ -46,6 +49,8 @@ impl Function {
             id: id(path),
             path: path.clone(),
             name: signature.name.clone(),
+            owner: definition.owner().to_owned(),
+            has_parameters: !signature.parameters.is_empty(),
             file: file.clone(),
             lines: signature.lines.clone(),
             is_async: signature.is_async,
@@ -61,6 +66,8 @@ impl Function {
         Self {
             id: id(&path),
             name: definition.signature.name.clone(),
+            owner: definition.owner().to_owned(),
+            has_parameters: !definition.signature.parameters.is_empty(),
             file: definition.file.clone(),
             lines: anonymous.lines.clone(),
             is_async: match &anonymous.form {

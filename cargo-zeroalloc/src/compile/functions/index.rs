@@ -77,6 +77,11 @@ pub struct MacroCall {
 }
 
 impl Definition {
+    /// The name of what it is written in.
+    pub fn owner(&self) -> &str {
+        self.context.scope.last().map_or("", Segment::name)
+    }
+
     /// The `impl` that it is a member of.
     pub fn impl_header(&self) -> Option<&ImplHeader> {
         match self.context.scope.last()? {

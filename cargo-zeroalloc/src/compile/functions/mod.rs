@@ -13,6 +13,7 @@ mod output;
 mod refusals;
 mod scope;
 mod signature;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -21,15 +22,15 @@ mod walk;
 mod warnings;
 mod wrap;
 
-pub use body_size::BodySize;
 pub use function::Function;
+pub use survey::Survey;
 
 use crate::project::Workspace;
 use cargo_metadata::{Package, PackageId};
 use dependencies::{Dependencies, OtherPackage};
 use index::{Definition, Index, Targets};
 use lookup::Found;
-use macro_input::Handling;
+
 use name::Name;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -56,16 +57,6 @@ impl<'a> Finder<'a> {
         } else {
             function::anonymous(watch, &name.steps, &definitions)
         }
-    }
-
-    /// The named functions of the package's library and binaries that can all be wrapped at once.
-    pub fn all(&mut self, package: &Package) -> Vec<Function> {
-        let index = self.index(package, Targets::LibraryAndBinaries, None);
-        let definitions = index.definitions.iter().filter(|definition| is_scanned(definition));
-        distinct(definitions.cloned().collect())
-            .iter()
-            .filter_map(|found| Function::named(found).ok())
-            .collect()
     }
 
     fn definitions(
@@ -170,20 +161,6 @@ impl<'a> Finder<'a> {
         slot.or_insert_with_key(|(_, _, rename)| Rc::new(Index::read(package, targets, rename.as_deref())))
             .clone()
     }
-}
-
-/// Leaves out what is no work of the package's, and what would change or not compile inside a window.
-fn is_scanned(definition: &Definition) -> bool {
-    let Definition { signature, context, .. } = definition;
-    let is_main = signature.name == "main" && context.scope.len() == 1;
-    let is_in_allocator = context
-        .scope
-        .iter()
-        .any(|segment| matches!(segment, scope::Segment::Impl(header) if header.implements("GlobalAlloc")));
-    let is_special = ["track_caller", "panic_handler"].iter().any(|name| signature.attributes.has(name));
-    !(context.is_test_code || context.is_in_exported_macro || is_main || is_in_allocator || is_special)
-        && !output::hides_closure_bound(&signature.output)
-        && definition.handling == Handling::PassesOn
 }
 
 /// Each function once, where several crates or modules share its file.

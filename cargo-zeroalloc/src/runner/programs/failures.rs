@@ -21,14 +21,19 @@ impl ProgramRunner<'_> {
         }
     }
 
+    /// How a case that did not succeed ended, as the predicate of a sentence.
+    pub fn how_it_failed(&self, ran: &Ran<'_>) -> String {
+        match ran.finished.ending {
+            Ending::Exited(status) => how_it_ended(status),
+            Ending::TimedOut => format!("timed out after {} s", self.entry.timeout.as_secs_f64()),
+        }
+    }
+
     /// The message for the cases that failed, if any did.
     pub fn describe_failures(&self, ran: &[Ran<'_>]) -> Option<String> {
         let failed = Vec::from_iter(ran.iter().filter(|ran| !ran.finished.succeeded()));
         let (first, others) = failed.split_first()?;
-        let how = match first.finished.ending {
-            Ending::Exited(status) => how_it_ended(status),
-            Ending::TimedOut => format!("timed out after {} s", self.entry.timeout.as_secs_f64()),
-        };
+        let how = self.how_it_failed(first);
         let mut message = format!("{} `{}` {how}", self.noun(), shortened(first.case.name(), 200));
         if !others.is_empty() {
             let names = Vec::from_iter(others.iter().take(MOST_NAMED).map(|ran| ran.case.name()));

@@ -13,7 +13,7 @@ fn assert_first_check_passes(project: &Project) {
 fn the_starter_file_of_a_library_passes_and_its_examples_parse() {
     let project = Project::library(LIBRARY);
     project.run(&["check"]).exits(2).says(&["found no zeroalloc.toml", "cargo zeroalloc init"]);
-    project.run(&["init"]).exits(0).says(&["Created zeroalloc.toml"]);
+    project.run(&["init"]).exits(0).says(&["Created zeroalloc.toml", "`cargo zeroalloc scan`"]);
     assert_first_check_passes(&project);
 
     let uncommented = project.read("zeroalloc.toml").replace("# [[", "[[");
@@ -21,7 +21,7 @@ fn the_starter_file_of_a_library_passes_and_its_examples_parse() {
         line.strip_prefix("# ").filter(|rest| rest.contains(" = ")).unwrap_or(line).to_owned()
     };
     project.entries(&uncommented.lines().map(uncomment).collect::<Vec<_>>().join("\n"));
-    assert_eq!(project.run(&["list"]).exits(0).stdout, "example\nstep\nsolve\n");
+    assert_eq!(project.run(&["list"]).exits(0).stdout, "example\nprocess\nstep\nsolve\n");
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Sample {
     }
 
     fn all(&self) -> Vec<Function> {
-        Finder::new(&self.workspace).all(self.package())
+        Finder::new(&self.workspace).survey(self.package()).functions
     }
 
     fn resolve(&self, name: &str) -> Result<Vec<Function>, Problem> {

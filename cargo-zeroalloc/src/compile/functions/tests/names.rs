@@ -1,7 +1,7 @@
 //! What a name stands for within one package.
 
 use super::Sample;
-use crate::compile::functions::BodySize;
+use crate::compile::functions::body_size::BodySize;
 
 #[test]
 fn a_function_has_its_full_path_and_every_unique_ending() {
@@ -196,6 +196,6 @@ fn a_scan_takes_only_what_the_package_ships_and_can_wrap() {
         Vec::from_iter(all.iter().map(|function| &function.path)),
         ["sim::sum", "sim::either", "sim::passed", "sim::serve"]
     );
-    assert_eq!(all[0].body, BodySize { statements: 3, tokens: 15, has_loop: true });
+    assert_eq!(all[0].body, BodySize { tokens: 15, has_loop: true });
     assert_eq!(all[1].body, BodySize::default());
 }
