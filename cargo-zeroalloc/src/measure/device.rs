@@ -2,76 +2,65 @@
 
 use super::entry::{Measuring, OtherThreads};
 use crate::report::device::{Amount, Device, Difference, Direction, Memory, Pool, Probe};
-use crate::report::{Kind, Spread};
+use crate::report::{Kind, Site, Spread};
 use crate::sites::{Coverage, Period, Share, SymbolisedTrace};
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
-use zeroalloc_config::{DriverCall, Limit};
+use zeroalloc_config::{DriverCall, Entry, Limit};
 use zeroalloc_harness::protocol::{self, DeviceFindings, Effect, Growth, Mismatch, Origin, Tally};
+
+const LOWER_BOUNDS: &str = "the figures are lower bounds from free memory, which other processes also move, \
+                            and from the memory pool";
 
 impl Measuring<'_> {
     /// Runs the entry under the probe, and fills in the report's device figures.
     pub(super) fn count_on_device(&mut self) -> Result<OtherThreads> {
-        let (probing, refusals) = self.gpus.probing(&self.runner)?;
-        let measurement = self.runner.probe(probing)?;
+        let runner = &self.runner;
+        let (probing, refusals) = self.gpus.probing(runner.entry, |probing| runner.try_probe(probing))?;
+        let measurement = runner.probe(probing)?;
         let (Some(trace), Some(findings)) = (&measurement.trace, &measurement.device) else {
             bail!("the probe returned nothing");
         };
-        let entry = self.runner.entry;
-        let pool = |pool: &protocol::Pool| {
-            let protocol::Pool { gpu, reserved, used, high_water, release_threshold } = *pool;
-            Pool { gpu, reserved, used, high_water, release_threshold }
-        };
-        let mut device = Device { pools: findings.pools.iter().map(pool).collect(), ..Device::default() };
+        let entry = runner.entry;
         if let Some(growth) = &findings.growth {
-            device.at_least = lower_bounds(growth, entry.iterations);
+            let at_least = lower_bounds(growth, entry.iterations);
+            self.report.device = Some(Device { at_least, pools: pools(findings), ..Device::default() });
             self.report.notes.extend(refusals);
-            self.report.device = Some(device);
+            self.note(LOWER_BOUNDS);
             return Ok(OtherThreads::after(&measurement));
         }
 
         let traced = SymbolisedTrace::new(trace, &findings.apis, self.measured, self.images);
-        device.probe = Probe::Cupti;
         let mut totals = Totals::default();
-        for record in self.runner.calls()? {
+        for record in runner.calls()? {
             let record = record?;
             if record.call >= entry.warmup {
-                totals.add_call(&traced.counted_shares(&record), &mut device);
+                totals.add_call(&traced.counted_shares(&record));
             }
         }
-        let (knows_allocations, knows_copies) =
-            (findings.unread_allocations.is_empty(), findings.unread_copies.is_empty());
-        device.allocs = knows_allocations.then_some(totals.allocated.allocs);
-        device.bytes = knows_allocations.then_some(totals.allocated.bytes);
-        device.leaked_bytes = knows_allocations.then(|| traced.leaked_bytes());
-        device.copied_bytes = knows_copies.then_some(totals.copied);
-        (device.frees, device.syncs) = (Some(totals.frees), Some(totals.syncs));
-        device.sites = traced.sites(Period::Measured, Coverage::Whole);
-        device.sites.sort_by_key(|site| site.kind != Kind::Device);
-        device.trace = findings.sample.iter().map(trace_line).collect();
-        if let Some(expect) = entry.device.as_ref().and_then(|device| device.expect.as_ref()) {
-            device.unexpected_calls = Some(findings.mismatch.as_ref().map_or(0, |mismatch| mismatch.calls));
-            device.difference = findings.mismatch.as_ref().map(|mismatch| difference(expect, mismatch));
-        }
+        let sites = traced.sites(Period::Measured, Coverage::Whole);
+        self.report.device = Some(totals.into_device(entry, findings, traced.leaked_bytes(), sites));
         self.add_allowed_sites(&traced);
         self.explain_inputs(&traced, Limit::DeviceLeakedBytes);
         self.report.notes.extend(notes(findings));
-        self.report.device = Some(device);
         Ok(OtherThreads::after(&measurement))
     }
 }
 
-/// The figures over all measured calls, which the report has only if the probe could read every call.
+/// The figures over the measured calls, which the report has only if the probe could read every call.
 #[derive(Default)]
-struct Totals {
+pub(super) struct Totals {
     allocated: Amount,
     frees: Spread,
     syncs: Spread,
     copied: Spread,
+    by_kind: BTreeMap<Memory, Amount>,
+    by_gpu: BTreeMap<String, Amount>,
+    copied_by_direction: BTreeMap<Direction, Spread>,
 }
 
 impl Totals {
-    fn add_call(&mut self, shares: &[Share<'_>], device: &mut Device) {
+    pub fn add_call(&mut self, shares: &[Share<'_>]) {
         let (mut kinds, mut gpus, mut directions) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         let (mut allocated, mut syncs) = (Tally::default(), 0);
         for &Share { site, tally } in shares.iter().filter(|share| share.tally.allocs > 0) {
@@ -92,15 +81,65 @@ impl Totals {
         self.syncs.add_call(syncs);
         self.copied.add_call(directions.values().map(|tally| tally.bytes).sum());
         for (kind, tally) in kinds {
-            add_to(device.by_kind.entry(kind).or_default(), tally);
+            add_to(self.by_kind.entry(kind).or_default(), tally);
         }
         for (gpu, tally) in gpus {
-            add_to(device.by_gpu.entry(gpu.to_string()).or_default(), tally);
+            add_to(self.by_gpu.entry(gpu.to_string()).or_default(), tally);
         }
         for (direction, tally) in directions {
-            device.copied_by_direction.entry(direction).or_default().add_call(tally.bytes);
+            self.copied_by_direction.entry(direction).or_default().add_call(tally.bytes);
         }
     }
+
+    /// Each limit on a single call, with the worst call's figure.
+    pub fn worst_call(&self) -> [(Limit, u64); 4] {
+        [
+            (Limit::DeviceAllocs, self.allocated.allocs.max),
+            (Limit::DeviceBytes, self.allocated.bytes.max),
+            (Limit::DeviceSyncs, self.syncs.max),
+            (Limit::DeviceCopiedBytes, self.copied.max),
+        ]
+    }
+
+    /// All that the exact probe reports, but for the driver's use of the host.
+    pub fn into_device(
+        self,
+        entry: &Entry,
+        findings: &DeviceFindings,
+        leaked_bytes: u64,
+        mut sites: Vec<Site>,
+    ) -> Device {
+        let knows_allocations = findings.unread_allocations.is_empty();
+        let expect = entry.device.as_ref().and_then(|device| device.expect.as_ref());
+        let mismatch = findings.mismatch.as_ref();
+        sites.sort_by_key(|site| site.kind != Kind::Device);
+        Device {
+            probe: Probe::Cupti,
+            allocs: knows_allocations.then_some(self.allocated.allocs),
+            bytes: knows_allocations.then_some(self.allocated.bytes),
+            frees: Some(self.frees),
+            syncs: Some(self.syncs),
+            copied_bytes: findings.unread_copies.is_empty().then_some(self.copied),
+            leaked_bytes: knows_allocations.then_some(leaked_bytes),
+            by_kind: self.by_kind,
+            by_gpu: self.by_gpu,
+            copied_by_direction: self.copied_by_direction,
+            unexpected_calls: expect.is_some().then(|| mismatch.map_or(0, |mismatch| mismatch.calls)),
+            difference: expect.zip(mismatch).map(|(expect, mismatch)| difference(expect, mismatch)),
+            sites,
+            trace: findings.sample.iter().map(trace_line).collect(),
+            pools: pools(findings),
+            ..Device::default()
+        }
+    }
+}
+
+fn pools(findings: &DeviceFindings) -> Vec<Pool> {
+    let pool = |pool: &protocol::Pool| {
+        let protocol::Pool { gpu, reserved, used, high_water, release_threshold } = *pool;
+        Pool { gpu, reserved, used, high_water, release_threshold }
+    };
+    findings.pools.iter().map(pool).collect()
 }
 
 fn add_to(amount: &mut Amount, call: Tally) {
@@ -175,7 +214,7 @@ fn difference(expect: &[DriverCall], mismatch: &Mismatch) -> Difference {
     Difference { call: mismatch.first, lines }
 }
 
-fn notes(findings: &DeviceFindings) -> Vec<String> {
+pub(super) fn notes(findings: &DeviceFindings) -> Vec<String> {
     let mut notes = Vec::new();
     for failed in &findings.failures {
         notes.push(format!(

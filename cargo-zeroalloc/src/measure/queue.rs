@@ -114,8 +114,9 @@ impl<'a> Queue<'a> {
         let mut reports = Vec::new();
         for (index, &entry) in entries.iter().enumerate() {
             let mut report = blank(suite, entry);
-            let outcome =
-                shared.as_ref().map(|shared| shared.fill_report(entry, index, &mut self.images, &mut report));
+            let outcome = shared
+                .as_ref()
+                .map(|shared| shared.fill_report(entry, index, &mut self.images, self.gpus, &mut report));
             let error = match &outcome {
                 Ok(filled) => filled.as_ref().err(),
                 Err(of_all) => Some(*of_all),

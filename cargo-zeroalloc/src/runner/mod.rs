@@ -19,9 +19,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::protocol::{
-    CALLS_FILE, CallRecord, DeviceRequest, DriverCall, FOLDER_VARIABLE, Failure, Measurement, OUTCOME_FILE,
-    Outcome, PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing,
-    Watching,
+    CALLS_FILE, CallRecord, DeviceRequest, FOLDER_VARIABLE, Failure, Measurement, OUTCOME_FILE, Outcome,
+    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing, Watching,
 };
 
 /// The longest wait for other threads after the last call.
@@ -86,7 +85,8 @@ impl Runner<'_> {
 
     /// Counts device events in place of host ones.
     pub fn probe(&self, probing: Probing) -> Result<Measurement> {
-        let device = Some(DeviceRequest { probing, is_trial: false, expect: self.expected_driver_calls() });
+        let expect = cuda::expected_driver_calls(self.entry);
+        let device = Some(DeviceRequest { probing, is_trial: false, expect });
         let request = Request { device, tracing: Some(Tracing::PerCall), ..self.request(Calls::All) };
         match self.run(&request, self.entry.timeout)? {
             Outcome::Measured(measurement) => Ok(measurement),
@@ -152,11 +152,6 @@ impl Runner<'_> {
             Outcome::Timed(times) => Ok(times),
             _ => bail!(WRONG_OUTCOME),
         }
-    }
-
-    fn expected_driver_calls(&self) -> Option<Vec<DriverCall>> {
-        let calls = self.entry.device.as_ref()?.expect.as_ref()?;
-        Some(calls.iter().map(|call| DriverCall { name: call.name.clone(), bytes: call.bytes }).collect())
     }
 
     /// A request that only counts, for the others to start from.

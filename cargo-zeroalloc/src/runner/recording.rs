@@ -30,6 +30,7 @@ pub struct Counts {
     pub allocating_calls: u64,
     pub total: Tally,
     pub max: Tally,
+    pub forked_driver_calls: u64,
 }
 
 impl Recording {
@@ -77,6 +78,7 @@ impl Counts {
             allocating_calls: row[Count::AllocatingCalls as usize],
             total: tally(Count::Total),
             max: tally(Count::Max),
+            forked_driver_calls: row[Count::ForkedDriverCalls as usize],
         })
     }
 }

@@ -2,45 +2,73 @@
 
 use crate::calls::{self, Action};
 use crate::{gpus, lock, RECORDER};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::thread::{self, ThreadId};
 use zeroalloc_harness::protocol::{
-    AnsweredCall, DeviceEvent, DeviceFindings, DriverCall, Effect, FailedCalls, Mismatch, Request,
+    AnsweredCall, DeviceEvent, DeviceFindings, DriverCall, Effect, Request, SeenCall,
 };
+use zeroalloc_harness::recorder::sequences::{Sequence, Sequences};
 use zeroalloc_harness::recorder::tracer::Mark;
-use zeroalloc_harness::recorder::{Event, Origin};
+use zeroalloc_harness::recorder::{watcher, Event, Origin};
 
-/// One call's trace and sequence are cut after this many driver calls, or one more than are expected.
-const MOST_KEPT: usize = 2000;
 /// The answer of a query that is only polling.
 const NOT_READY: u32 = 600;
 
 static JOURNAL: Mutex<Option<Journal>> = Mutex::new(None);
 
 pub struct Journal {
+    /// Unset where the calls are those of watched functions, which the watcher follows.
+    snippet: Option<SnippetCalls>,
+    blocks: Blocks,
+    gpus_of_contexts: BTreeMap<u32, u64>,
+    /// The driver functions that events refer to by index.
+    apis: Vec<String>,
+}
+
+/// The calls of a snippet, which one thread makes one after another.
+struct SnippetCalls {
     caller: ThreadId,
     warmup: u64,
     all_threads: bool,
-    expect: Option<Vec<DriverCall>>,
     /// The latest measured call. Other threads add to it until the next one opens.
     latest: Option<Call>,
-    most_allocations: Option<u64>,
-    blocks: Blocks,
-    gpus_of_contexts: BTreeMap<u32, u64>,
-    failures: BTreeMap<(String, String), u64>,
-    unread_allocations: BTreeSet<String>,
-    unread_copies: BTreeSet<String>,
-    findings: DeviceFindings,
+    sequences: Sequences,
 }
 
-#[derive(Default)]
 struct Call {
     number: u64,
     is_open: bool,
-    allocations: u64,
-    trace: Vec<AnsweredCall>,
-    sequence: Vec<DriverCall>,
+    sequence: Sequence,
+}
+
+impl SnippetCalls {
+    fn mark(&mut self, mark: Mark) {
+        match mark {
+            Mark::Close => self.latest.iter_mut().for_each(|call| call.is_open = false),
+            Mark::Prepare(_) => {}
+            Mark::Rest => self.end_call(),
+            Mark::Open(call) => {
+                self.end_call();
+                let open = |index| Call { number: index + 1, is_open: true, sequence: Sequence::default() };
+                self.latest = call.checked_sub(self.warmup).map(open);
+            }
+        }
+    }
+
+    fn add(&mut self, seen: SeenCall) {
+        let Some(call) = &mut self.latest else { return };
+        let counts = if thread::current().id() == self.caller { call.is_open } else { self.all_threads };
+        if counts {
+            self.sequences.add(&mut call.sequence, seen);
+        }
+    }
+
+    fn end_call(&mut self) {
+        if let Some(Call { number, sequence, .. }) = self.latest.take() {
+            self.sequences.end(number, 1, sequence);
+        }
+    }
 }
 
 /// Live blocks, with their sizes and how many handles and mappings keep each alive.
@@ -78,53 +106,33 @@ impl Blocks {
 
 impl Journal {
     pub fn start(request: &Request, expect: Option<Vec<DriverCall>>) {
-        *lock(&JOURNAL) = Some(Self {
+        let snippet = request.watching.is_none().then(|| SnippetCalls {
             caller: thread::current().id(),
             warmup: request.warmup,
             all_threads: request.all_threads,
-            expect,
             latest: None,
-            most_allocations: None,
+            sequences: Sequences::new(expect),
+        });
+        *lock(&JOURNAL) = Some(Self {
+            snippet,
             blocks: Blocks::default(),
             gpus_of_contexts: BTreeMap::new(),
-            failures: BTreeMap::new(),
-            unread_allocations: BTreeSet::new(),
-            unread_copies: BTreeSet::new(),
-            findings: DeviceFindings::default(),
+            apis: Vec::new(),
         });
     }
 
     pub fn mark(mark: Mark) {
-        let mut journal = lock(&JOURNAL);
-        let Some(journal) = journal.as_mut() else { return };
-        match mark {
-            Mark::Close => journal.latest.iter_mut().for_each(|call| call.is_open = false),
-            Mark::Prepare(_) => {}
-            Mark::Rest => journal.end_call(),
-            Mark::Open(call) => {
-                journal.end_call();
-                let measured = call.checked_sub(journal.warmup);
-                journal.latest =
-                    measured.map(|index| Call { number: index + 1, is_open: true, ..Call::default() });
-            }
+        if let Some(Self { snippet: Some(snippet), .. }) = &mut *lock(&JOURNAL) {
+            snippet.mark(mark);
         }
     }
 
     pub fn finish() -> DeviceFindings {
-        let mut journal = lock(&JOURNAL);
-        let Some(journal) = journal.as_mut() else { return DeviceFindings::default() };
-        journal.end_call();
-        let failed = |((name, error), count): (&(String, String), &u64)| FailedCalls {
-            name: name.clone(),
-            error: error.clone(),
-            count: *count,
+        let Some(Self { snippet: Some(snippet), apis, .. }) = &mut *lock(&JOURNAL) else {
+            return DeviceFindings::default();
         };
-        DeviceFindings {
-            failures: journal.failures.iter().map(failed).collect(),
-            unread_allocations: journal.unread_allocations.iter().cloned().collect(),
-            unread_copies: journal.unread_copies.iter().cloned().collect(),
-            ..journal.findings.clone()
-        }
+        snippet.end_call();
+        DeviceFindings { apis: apis.clone(), ..snippet.sequences.findings() }
     }
 
     /// Records one driver call. Neither the driver nor the unwinder is called under the lock,
@@ -133,7 +141,11 @@ impl Journal {
         let error = (status != 0).then(|| gpus::error_name(status));
         let gpu = if actions.is_empty() { 0 } else { Self::gpu_of(context) };
         let events = lock(&JOURNAL).as_mut().map(|journal| {
-            journal.list(function, error, status == NOT_READY, &actions);
+            let seen = journal.describe(function, error, status == NOT_READY, &actions);
+            match &mut journal.snippet {
+                Some(snippet) => snippet.add(seen),
+                None => watcher::record_driver_call(&seen),
+            }
             actions.iter().flat_map(|&action| journal.events(function, action, gpu)).collect::<Vec<_>>()
         });
         for (event, block) in events.into_iter().flatten() {
@@ -177,8 +189,9 @@ impl Journal {
             }
             Action::UnreadAllocation | Action::UnreadCopy => return Vec::new(),
         };
-        let (apis, name) = (&mut self.findings.apis, calls::plain_name(function));
+        let (apis, name) = (&mut self.apis, calls::plain_name(function));
         let api = apis.iter().position(|known| known == name).unwrap_or_else(|| {
+            watcher::name_driver_function(name);
             apis.push(name.to_owned());
             apis.len() - 1
         });
@@ -186,15 +199,14 @@ impl Journal {
         vec![(Event::Allocate { size: bytes as usize, origin }, block)]
     }
 
-    fn list(&mut self, function: &str, error: Option<String>, is_polling: bool, actions: &[Action]) {
-        let on_caller = thread::current().id() == self.caller;
-        let Some(call) =
-            self.latest.as_mut().filter(|call| if on_caller { call.is_open } else { self.all_threads })
-        else {
-            return;
-        };
-        let name = calls::plain_name(function).to_owned();
-        let mut bytes = None;
+    fn describe(
+        &self,
+        function: &str,
+        error: Option<String>,
+        is_polling: bool,
+        actions: &[Action],
+    ) -> SeenCall {
+        let (mut bytes, mut allocations, mut unread_allocation, mut unread_copy) = (None, 0, None, None);
         for action in actions {
             let size = match *action {
                 Action::Allocate { bytes, .. } | Action::Copy { bytes, .. } => Some(bytes),
@@ -205,39 +217,20 @@ impl Journal {
             };
             bytes = size.map(|size| size + bytes.unwrap_or(0)).or(bytes);
             match action {
-                Action::Allocate { .. } => call.allocations += 1,
-                Action::UnreadAllocation => drop(self.unread_allocations.insert(function.to_owned())),
-                Action::UnreadCopy => drop(self.unread_copies.insert(function.to_owned())),
+                Action::Allocate { .. } => allocations += 1,
+                Action::UnreadAllocation => unread_allocation = Some(function.to_owned()),
+                Action::UnreadCopy => unread_copy = Some(function.to_owned()),
                 _ => {}
             }
         }
-        if let (Some(error), false) = (&error, is_polling) {
-            *self.failures.entry((name.clone(), error.clone())).or_default() += 1;
-        }
-        let made = DriverCall { name, bytes };
-        let room = self.expect.as_ref().map_or(0, |expect| MOST_KEPT.max(expect.len() + 1));
-        if (calls::is_listed(function) || bytes.is_some()) && call.sequence.len() < room {
-            call.sequence.push(made.clone());
-        }
-        if call.trace.len() < MOST_KEPT {
-            call.trace.push(AnsweredCall { call: made, error });
-        }
-    }
-
-    fn end_call(&mut self) {
-        let Some(Call { number, allocations, trace, sequence, .. }) = self.latest.take() else { return };
-        if self.most_allocations < Some(allocations) {
-            (self.most_allocations, self.findings.sample) = (Some(allocations), trace);
-        }
-        let is_met = |expect: &Vec<DriverCall>| {
-            expect.len() == sequence.len()
-                && expect.iter().zip(&sequence).all(|(expected, made)| expected.is_met_by(made))
-        };
-        if !self.expect.as_ref().map_or(true, is_met) {
-            self.findings
-                .mismatch
-                .get_or_insert(Mismatch { calls: 0, first: number, made: sequence })
-                .calls += 1;
+        let call = DriverCall { name: calls::plain_name(function).to_owned(), bytes };
+        SeenCall {
+            is_listed: calls::is_listed(function) || bytes.is_some(),
+            has_failed: error.is_some() && !is_polling,
+            answered: AnsweredCall { call, error },
+            allocations,
+            unread_allocation,
+            unread_copy,
         }
     }
 }

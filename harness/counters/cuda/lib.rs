@@ -70,6 +70,10 @@ impl Probe for Cuda {
             let foreign = || Failure::Harness("the device probe is from another build".into());
             let request = &Request::decode(request).ok_or_else(foreign)?;
             let device = request.device.as_ref().ok_or_else(foreign)?;
+            // A plug-in with a watched function has a copy of the harness, which asks again.
+            if METHOD.get().is_some() {
+                return Ok(ProbeAnswer::Ready);
+            }
             gpus::find_driver()?;
             let method = match &device.probing {
                 Probing::Cupti(library) => {

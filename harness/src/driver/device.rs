@@ -19,12 +19,16 @@ pub trait Probe: Sync {
     fn finish(&self) -> &'static [u8];
 }
 
+/// The probe, if the process has it.
+pub(crate) fn preloaded() -> Option<&'static dyn Probe> {
+    // SAFETY: only the probe exports this name, as a static of this type.
+    unsafe { crate::sys::preloaded::<dyn Probe>(c"ZEROALLOC_PROBE") }
+}
+
 /// Starts the probe, if the request asks for one. A trial ends the process here.
 pub(crate) fn start(request: &Request) -> Option<&'static dyn Probe> {
     let is_trial = request.device.as_ref()?.is_trial;
-    // SAFETY: only the probe exports this name, as a static of this type.
-    let probe = unsafe { crate::sys::preloaded::<dyn Probe>(c"ZEROALLOC_PROBE") };
-    let probe = probe.unwrap_or_else(|| {
+    let probe = preloaded().unwrap_or_else(|| {
         fail(Failure::Harness(
             "the device probe needs a dynamically linked binary, and a runner that keeps LD_PRELOAD".into(),
         ))
@@ -37,7 +41,7 @@ pub(crate) fn start(request: &Request) -> Option<&'static dyn Probe> {
     Some(probe)
 }
 
-pub(crate) fn finish(probe: &dyn Probe) -> Option<DeviceFindings> {
+pub(super) fn finish(probe: &dyn Probe) -> Option<DeviceFindings> {
     findings(probe.finish())
 }
 

@@ -36,7 +36,7 @@ wire! {
     pub struct DeviceEvent {
         pub effect: Effect,
         pub gpu: u64,
-        /// An index into [`DeviceFindings::apis`].
+        /// An index into [`DeviceFindings::apis`], or into a journal's driver functions.
         pub api: u64,
     }
 
@@ -84,6 +84,19 @@ wire! {
         pub call: DriverCall,
         /// The driver's name for the error, if it returned one.
         pub error: Option<String>,
+    }
+
+    /// A driver call, with what the probe made of it.
+    pub struct SeenCall {
+        pub answered: AnsweredCall,
+        /// Whether it is of a kind that `expect` lists.
+        pub is_listed: bool,
+        /// A query that answers "not ready" has an error, and has not failed.
+        pub has_failed: bool,
+        pub allocations: u64,
+        /// The function's whole name, if it may have allocated, or copied, an amount that is not known.
+        pub unread_allocation: Option<String>,
+        pub unread_copy: Option<String>,
     }
 
     /// The measured calls whose sequence was not the expected one.

@@ -3,7 +3,7 @@
 //! A test may end in any way, and cannot be run twice. So its results are in mapped files from the start:
 //! a row of counters for each watch, and a journal of what the calls asked of the allocator.
 
-use super::{DeviceFindings, Module, Origin, Tally};
+use super::{Module, Origin, SeenCall, Tally};
 
 /// Names the folder with the request, for a program that is not a harness binary. Each such process makes
 /// a folder of its own in there.
@@ -38,6 +38,8 @@ pub enum Count {
     /// The first of four words, in the order of a [`Tally`].
     Total,
     Max = Self::Total as isize + 4,
+    /// Driver calls that a child of `fork` made in a call, which no journal has.
+    ForkedDriverCalls = Self::Max as isize + 4,
 }
 
 impl Count {
@@ -74,7 +76,6 @@ wire! {
         /// Whether `iterations` ended it.
         pub was_stopped: bool,
         pub unhooked_libraries: Vec<String>,
-        pub device: Option<DeviceFindings>,
     }
 
     pub enum Record {
@@ -88,6 +89,16 @@ wire! {
         /// Only a call that made other records itself, or that panicked, has this one.
         Ended(ended: Ended),
         Nested(nested: Nested),
+        /// The name that device events refer to. Names are numbered as they appear.
+        DriverFunction(name: String),
+        DriverCalled(called: DriverCalled),
+    }
+
+    /// A call of the CUDA driver, in a watched call.
+    pub struct DriverCalled {
+        pub watch: u64,
+        pub call: u64,
+        pub seen: SeenCall,
     }
 
     pub struct Process {

@@ -5,6 +5,7 @@
 //! the tallies, and counts from a process's first allocation.
 
 mod ledger;
+pub mod sequences;
 mod slots;
 pub mod tracer;
 pub mod watcher;

@@ -4,28 +4,27 @@
 //! counting them for a test of its own.
 
 use super::RECORDER;
-use crate::driver::{self, device, exchange, fail, Counter, Probe};
+use crate::driver::{self, device, exchange, fail, Counter};
 use crate::protocol::{self, Failure, Outcome, WatchOutcome};
 use crate::recorder::watcher::WatchSetup;
 use crate::recorder::{Plain, Recorder, Recording};
 use crate::{own_allocator, sys};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::OnceLock;
 
 static STARTED: AtomicBool = AtomicBool::new(false);
-static PROBE: OnceLock<&'static dyn Probe> = OnceLock::new();
 
-/// Starts with the preloaded counter, or with the program's own allocator. With neither, the `rust`
-/// counter may yet call [`start_with`].
+/// Starts with the preloaded counter or device probe, or with the program's own allocator. With none of
+/// them, the `rust` counter may yet call [`start_with`].
 pub fn start() {
     if STARTED.load(Relaxed) || !is_requested() {
         return;
     }
     // An allocator of the program's own shows itself by serving a request.
     drop(std::hint::black_box(Box::new(0u8)));
-    if let Counter::Preloaded(Some(recorder)) = Counter::preloaded() {
-        begin(Counter::Preloaded(Some(recorder)));
+    let counter = Counter::preloaded();
+    if matches!(counter, Counter::Preloaded(Some(_))) || device::preloaded().is_some() {
+        begin(counter);
     } else if own_allocator::in_use() {
         start_with(Recording::<Plain>::RECORDER);
     }
@@ -73,9 +72,12 @@ fn begin(counter: Counter) {
         return;
     }
     let request = exchange::open_beside_others();
+    let probe = device::start(&request);
     let Some(watching) = &request.watching else { fail(Failure::UnknownRequest) };
-    let recorder = match (device::start(&request), counter) {
-        (Some(probe), _) => PROBE.get_or_init(|| probe).recorder(),
+    let recorder = match (probe, counter) {
+        // Only the trial proves this probe. A proof now would initialise CUDA ahead of the program, and one
+        // at exit would come after the CUDA runtime's own exit handlers.
+        (Some(probe), _) => probe.recorder(),
         (None, Counter::Linked(_)) if watching.is_preloaded => fail(Failure::PreloadMissing),
         (None, Counter::Preloaded(None)) if !watching.is_preloaded => fail(Failure::AllocatorNotWrapped),
         (None, counter) => driver::checked_recorder(counter, &request),
@@ -112,9 +114,5 @@ extern "C" fn at_exit() {
 }
 
 fn outcome(was_stopped: bool) -> Outcome {
-    Outcome::Watched(WatchOutcome {
-        was_stopped,
-        unhooked_libraries: driver::unhooked_libraries(),
-        device: PROBE.get().and_then(|probe| device::finish(*probe)),
-    })
+    Outcome::Watched(WatchOutcome { was_stopped, unhooked_libraries: driver::unhooked_libraries() })
 }

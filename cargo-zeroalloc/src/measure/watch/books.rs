@@ -83,6 +83,7 @@ impl Books<'_> {
         self.recording.replay(|record| match record {
             Record::Modules(modules) => stacks.load(modules),
             Record::Stack(addresses) => stacks.add(addresses),
+            Record::DriverFunction(name) => stacks.add_api(name, program),
             Record::Acquired(acquired)
                 if acquired.watch == own && !self.calls.is_left_out(acquired.charge.call) =>
             {

@@ -3,6 +3,7 @@
 
 mod books;
 mod calls;
+mod device;
 mod host;
 mod observed;
 mod programs;
@@ -22,6 +23,7 @@ use crate::support::text::counted;
 use anyhow::Result;
 use host::CaseFigures;
 use observed::{Named, Observed, Process};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use zeroalloc_config::{Counter, Entry, Limit, Threads};
 use zeroalloc_harness::protocol::{Watch, Watching};
@@ -75,12 +77,15 @@ impl Reading<'_> {
         index: usize,
     ) -> Result<BTreeMap<usize, CaseFigures>> {
         let observed = Observed::new(processes, index, &request.watches[index], self.suite)?;
-        let named = observed.named(self.suite, self.entry, &[], self.images);
+        let named = observed.named(self.suite, self.entry, self.images);
         let host::Summary { mut host, cases, is_whole } = host::summarise(&named, request.follows_setup)?;
         if self.entry.threads == Threads::Caller {
             host.other_thread_allocs = None;
         }
         self.add_sites(&named, &host);
+        if self.entry.device.is_some() && request.is_preloaded {
+            self.add_drivers_own(&named);
+        }
         if !is_whole && host.allocs.total > 0 {
             let traced: u64 = self.report.sites.iter().map(|site| site.allocs).sum();
             self.report.notes.push(format!(
@@ -116,7 +121,13 @@ impl Reading<'_> {
         if wants_first_call(self.entry, self.options, host) {
             self.report.first_call_sites = sites(Period::FirstCall);
         }
-        self.report.allowed_sites = named.sites(SymbolisedTrace::allowed_sites);
+        self.add_allowed_sites(named);
+    }
+
+    /// Lists the sites that `allow` leaves out of one run, beside those of any other.
+    fn add_allowed_sites(&mut self, named: &Named<'_>) {
+        self.report.allowed_sites.extend(named.sites(SymbolisedTrace::allowed_sites));
+        self.report.allowed_sites.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
         for note in named.traces().flat_map(SymbolisedTrace::allow_notes) {
             if !self.report.notes.contains(&note) {
                 self.report.notes.push(note);

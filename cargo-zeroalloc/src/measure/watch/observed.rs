@@ -70,20 +70,14 @@ impl<'a> Observed<'a> {
         self.callers.iter().map(|caller| caller.calls.measured()).sum()
     }
 
-    /// `apis` names the driver functions of a device trace.
-    pub fn named(
-        &'a self,
-        suite: &'a Suite,
-        entry: &'a Entry,
-        apis: &[String],
-        images: &mut Images,
-    ) -> Named<'a> {
+    pub fn named(&'a self, suite: &'a Suite, entry: &'a Entry, images: &mut Images) -> Named<'a> {
         let mut traces = BTreeMap::new();
         // A binary is parsed only if it has a site.
         for (&executable, (harness, program)) in &self.programs {
             if !program.trace.sites.is_empty() {
                 let measured = MeasuredEntry { suite, entry, harness };
-                traces.insert(executable, SymbolisedTrace::new(&program.trace, apis, measured, images));
+                let traced = SymbolisedTrace::new(&program.trace, &program.apis, measured, images);
+                traces.insert(executable, traced);
             }
         }
         Named { observed: self, traces }

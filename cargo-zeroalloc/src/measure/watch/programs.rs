@@ -2,17 +2,18 @@
 
 use super::host::CaseFigures;
 use super::observed::Process;
-use super::{Reading, check_demands, only_unmeasured_calls, repeat, request};
+use super::{Reading, check_demands, device, only_unmeasured_calls, repeat, request};
 use crate::binary::Images;
 use crate::measure::{Options, blind_spots};
 use crate::report::{EntryReport, TestRun, judge};
+use crate::runner::cuda::Gpus;
 use crate::runner::programs::{Case, Pace, ProgramRunner, Ran};
 use crate::suite::{Suite, Watched};
 use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
 use zeroalloc_config::{Entry, Subcommand};
-use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Watching};
+use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Probing, Watching};
 
 /// A name that selects no benchmark.
 const NO_CASE: &str = "zeroalloc: no such benchmark";
@@ -117,15 +118,12 @@ impl<'a> SharedRun<'a> {
         entry: &Entry,
         index: usize,
         images: &mut Images,
+        gpus: &mut Gpus,
         report: &mut EntryReport,
     ) -> Result<()> {
         let Self { runner, options, request, ran, .. } = self;
         check_demands(entry, *options, report)?;
-        let mut processes = Vec::new();
-        for (case, ran) in ran.iter().enumerate() {
-            let harness = &ran.case.program.harness;
-            processes.extend(ran.recordings.iter().map(|recording| Process { harness, recording, case }));
-        }
+        let processes = processes_of(ran);
         let mut reading = Reading { suite: runner.suite, entry, options: *options, images, report };
         let cases = reading.read_host(&processes, request, index)?;
         if let Some(failures) = runner.describe_failures(ran) {
@@ -143,8 +141,31 @@ impl<'a> SharedRun<'a> {
             .map(|(&case, figures)| self.test_run(entry, &ran[case].case, figures, report))
             .collect();
         report.warnings.extend_from_slice(&self.warnings);
+        if entry.device.is_some() {
+            let callers = Vec::from_iter(cases.keys().map(|&case| ran[case].case.clone()));
+            let reading = Reading { suite: runner.suite, entry, options: *options, images, report };
+            self.run_on_device(&callers, gpus, reading)?;
+        }
         judge::judge(report, true);
         Ok(())
+    }
+
+    /// Runs the cases that called the function again, under the probe. The others are spared CUPTI.
+    fn run_on_device(&self, cases: &[Case<'a>], gpus: &mut Gpus, mut reading: Reading<'_>) -> Result<()> {
+        let folder = self.runner.folder.join("device");
+        let runner = ProgramRunner { folder: &folder, ..*self.runner };
+        let (probing, refusals) =
+            gpus.probing(runner.entry, |probing| runner.try_probe(&cases[0], probing))?;
+        if !matches!(probing, Probing::Cupti(_)) {
+            reading.lack_cupti(refusals);
+            return Ok(());
+        }
+        let (request, device) = device::requests(&self.request, probing);
+        let ran = runner.run(cases, Pace::AsAsked, &request, Some(&device))?;
+        if let Some(failures) = runner.describe_failures(&ran) {
+            bail!("in the second run, under the device probe, {failures}");
+        }
+        reading.read_device(&processes_of(&ran), &request, Vec::new())
     }
 
     fn never_ran(&self, entry: &Entry) -> String {
@@ -187,6 +208,15 @@ impl<'a> SharedRun<'a> {
             command: repeat::command(&suite.file, entry, run, case, &report.settings),
         }
     }
+}
+
+fn processes_of<'a>(ran: &'a [Ran<'_>]) -> Vec<Process<'a>> {
+    let mut processes = Vec::new();
+    for (case, ran) in ran.iter().enumerate() {
+        let harness = &ran.case.program.harness;
+        processes.extend(ran.recordings.iter().map(|recording| Process { harness, recording, case }));
+    }
+    processes
 }
 
 /// A test that guards against allocations fails for one, and does not say where it is.

@@ -1,28 +1,30 @@
 //! A watched function under a `call` snippet.
 
 use super::observed::Process;
-use super::{Reading, check_demands, only_unmeasured_calls, request};
+use super::{Reading, check_demands, device, only_unmeasured_calls, request};
 use crate::measure::entry::{Measuring, OtherThreads};
 use crate::report::judge;
+use crate::runner::{Recording, Runner};
 use crate::suite::Watched;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use zeroalloc_config::Threads;
+use zeroalloc_harness::protocol::{DeviceRequest, Measurement, Probing, Watching};
 
 impl Measuring<'_> {
     pub(in crate::measure) fn fill_watched_report(&mut self, watched: &Watched) -> Result<()> {
-        let (suite, entry, options) = (self.runner.suite, self.runner.entry, self.options);
+        let (entry, options) = (self.runner.entry, self.options);
         check_demands(entry, options, &mut self.report)?;
         let request = request(&[(entry, watched)], self.runner.harness, options);
-        let (mut measurement, recording) = self.runner.watch(&request, None)?;
-        // The wait was for calls on other threads. Their other work matters only if it counts.
-        if let (Threads::Caller, Some(uncounted)) = (entry.threads, &mut measurement.uncounted) {
-            (uncounted.has_busy_thread, measurement.settled) = (false, true);
-        }
+        // The trial goes first, because it is what finds out that there is no GPU to run on.
+        let probing = match entry.device {
+            Some(_) => Some(self.gpus.probing(entry, |probing| self.runner.try_probe(probing))?),
+            None => None,
+        };
+        let (measurement, recording) = self.run_watched(&request, None)?;
         self.warn_of_run(&measurement);
 
         let processes = [Process { harness: self.runner.harness, recording: &recording, case: 0 }];
-        Reading { suite, entry, options, images: self.images, report: &mut self.report }
-            .read_host(&processes, &request, 0)?;
+        self.reading().read_host(&processes, &request, 0)?;
         if self.report.has_no_calls() {
             let name = entry.watch.as_ref().map_or("", |watch| &watch.value);
             bail!(only_unmeasured_calls(&processes, 0, entry).unwrap_or_else(|| format!(
@@ -31,7 +33,42 @@ impl Measuring<'_> {
                 entry.warmup + entry.iterations
             )));
         }
-        judge::judge(&mut self.report, OtherThreads::after(&measurement) == OtherThreads::Settled);
+        let mut is_settled = measurement.settled;
+        match probing {
+            Some((probing @ Probing::Cupti(_), _)) => {
+                is_settled &= self.watch_on_device(&request, probing)? == OtherThreads::Settled;
+            }
+            Some((_, refusals)) => self.reading().lack_cupti(refusals),
+            None => {}
+        }
+        judge::judge(&mut self.report, is_settled);
         Ok(())
+    }
+
+    fn watch_on_device(&mut self, on_host: &Watching, probing: Probing) -> Result<OtherThreads> {
+        let (request, device) = device::requests(on_host, probing);
+        let (measurement, recording) = self.run_watched(&request, Some(device))?;
+        let pools = measurement.device.as_ref().context("the probe returned nothing")?.pools.clone();
+        let processes = [Process { harness: self.runner.harness, recording: &recording, case: 0 }];
+        self.reading().read_device(&processes, &request, pools)?;
+        Ok(OtherThreads::after(&measurement))
+    }
+
+    fn run_watched(
+        &self,
+        request: &Watching,
+        device: Option<DeviceRequest>,
+    ) -> Result<(Measurement, Recording)> {
+        let (mut measurement, recording) = self.runner.watch(request, device)?;
+        // The wait was for calls on other threads. Their other work matters only if it counts.
+        if let (Threads::Caller, Some(uncounted)) = (self.runner.entry.threads, &mut measurement.uncounted) {
+            (uncounted.has_busy_thread, measurement.settled) = (false, true);
+        }
+        Ok((measurement, recording))
+    }
+
+    fn reading(&mut self) -> Reading<'_> {
+        let Runner { suite, entry, .. } = self.runner;
+        Reading { suite, entry, options: self.options, images: self.images, report: &mut self.report }
     }
 }

@@ -13,6 +13,8 @@ const SPACING: u64 = 1 << 48;
 #[derive(Default)]
 pub struct ProgramTrace {
     pub trace: Trace,
+    /// The driver functions that its device sites refer to.
+    pub apis: Vec<String>,
     index_of: HashMap<(Vec<u64>, bool, Origin), usize>,
 }
 
@@ -21,6 +23,7 @@ impl ProgramTrace {
     pub fn outline(&self) -> Self {
         Self {
             trace: Trace { modules: self.trace.modules.clone(), ..Trace::default() },
+            apis: self.apis.clone(),
             index_of: self.index_of.clone(),
         }
     }
@@ -58,6 +61,8 @@ pub struct ProcessStacks {
     loads: Vec<Vec<Module>>,
     /// Each stack, with how many lists had been given by then.
     stacks: Vec<(Vec<u64>, usize)>,
+    /// The program's index for each of the process's driver functions.
+    apis: Vec<u64>,
     sites: HashMap<(u64, bool, Origin), usize>,
 }
 
@@ -70,9 +75,20 @@ impl ProcessStacks {
         self.stacks.push((addresses, self.loads.len()));
     }
 
+    pub fn add_api(&mut self, name: String, program: &mut ProgramTrace) {
+        let index = program.apis.iter().position(|known| *known == name).unwrap_or_else(|| {
+            program.apis.push(name);
+            program.apis.len() - 1
+        });
+        self.apis.push(index as u64);
+    }
+
     /// The index of the program's site for a request.
     pub fn site(&mut self, acquired: &Acquired, program: &mut ProgramTrace) -> usize {
-        let Acquired { stack, origin, charge, .. } = *acquired;
+        let Acquired { stack, mut origin, charge, .. } = *acquired;
+        if let Origin::Device(event) = &mut origin {
+            event.api = self.apis.get(event.api as usize).copied().unwrap_or(u64::MAX);
+        }
         *self.sites.entry((stack, charge.on_caller, origin)).or_insert_with(|| {
             let (addresses, loads) = self.stacks.get(stack as usize).cloned().unwrap_or_default();
             let modules = self.loads[..loads].last().map_or(&[][..], Vec::as_slice);

@@ -4,13 +4,13 @@ mod cupti;
 pub mod survey;
 
 use crate::compile::Skips;
-use crate::runner::{Failed, Runner};
+use crate::runner::Failed;
 use crate::support::process;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use survey::Survey;
 use zeroalloc_config::Entry;
-use zeroalloc_harness::protocol::{Failure, Probing};
+use zeroalloc_harness::protocol::{DriverCall, Failure, Probing};
 
 /// What to do with entries that need a GPU.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -65,22 +65,31 @@ impl Gpus {
     }
 
     /// The first CUPTI that proves itself, or else the coarse probe and what was wrong with each.
-    pub fn probing(&mut self, runner: &Runner<'_>) -> Result<(Probing, Vec<String>)> {
-        let environment = &runner.entry.env;
+    /// `trial` lets a probe prove itself in one of the entry's binaries.
+    pub fn probing(
+        &mut self,
+        entry: &Entry,
+        trial: impl Fn(Probing) -> Result<()>,
+    ) -> Result<(Probing, Vec<String>)> {
+        let environment = &entry.env;
         if !self.probings.contains_key(environment) {
-            let driver_major = self.survey(runner.entry)?.map_or(0, |driver| driver.major_version);
-            self.probings.insert(environment.clone(), choose(runner, driver_major)?);
+            let driver_major = self.survey(entry)?.map_or(0, |driver| driver.major_version);
+            self.probings.insert(environment.clone(), choose(environment, driver_major, trial)?);
         }
         Ok(self.probings[environment].clone())
     }
 }
 
 /// Tries each CUPTI in a process of its own, because it cannot be unloaded and an unfit one may crash.
-fn choose(runner: &Runner<'_>, driver_major: u32) -> Result<(Probing, Vec<String>)> {
+fn choose(
+    environment: &Environment,
+    driver_major: u32,
+    trial: impl Fn(Probing) -> Result<()>,
+) -> Result<(Probing, Vec<String>)> {
     let mut refusals = Vec::new();
-    for library in cupti::candidates(&runner.entry.env, driver_major) {
+    for library in cupti::candidates(environment, driver_major) {
         let probing = Probing::Cupti(library.to_string_lossy().into_owned());
-        let Err(error) = runner.try_probe(probing.clone()) else { return Ok((probing, Vec::new())) };
+        let Err(error) = trial(probing.clone()) else { return Ok((probing, Vec::new())) };
         process::stop_if_interrupted()?;
         // Another library may mend a crash or a blind CUPTI, but no other failure.
         if let Some(Failed { failure, .. }) = error.downcast_ref()
@@ -90,10 +99,12 @@ fn choose(runner: &Runner<'_>, driver_major: u32) -> Result<(Probing, Vec<String
         }
         refusals.push(format!("{}: {error:#}", library.display()));
     }
-    runner.try_probe(Probing::Coarse)?;
-    refusals.push(String::from(
-        "the figures are lower bounds from free memory, which other processes also move, \
-         and from the memory pool",
-    ));
+    trial(Probing::Coarse)?;
     Ok((Probing::Coarse, refusals))
+}
+
+/// The entry's `expect`, in the protocol's terms.
+pub fn expected_driver_calls(entry: &Entry) -> Option<Vec<DriverCall>> {
+    let calls = entry.device.as_ref()?.expect.as_ref()?;
+    Some(calls.iter().map(|call| DriverCall { name: call.name.clone(), bytes: call.bytes }).collect())
 }

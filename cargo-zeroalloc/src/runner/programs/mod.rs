@@ -5,6 +5,7 @@ mod failures;
 
 pub use cases::{Case, Pace};
 
+use super::failure::last_output;
 use super::protocol::Protocol;
 use super::{Calls, Recording, Runner, launch};
 use crate::suite::{Framework, Program, Suite};
@@ -12,13 +13,21 @@ use crate::support::files;
 use crate::support::parallel::in_parallel;
 use crate::support::process::{self, Finished};
 use crate::support::terminal::Progress;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 use zeroalloc_config::{Entry, Run};
 use zeroalloc_harness::protocol::{
-    DeviceRequest, MISSED_SUFFIX, OUTCOME_FILE, Outcome, REQUEST_FILE, Request, WATCH_VARIABLE, Watching,
+    DeviceRequest, MISSED_SUFFIX, OUTCOME_FILE, Outcome, Probing, REQUEST_FILE, Request, WATCH_VARIABLE,
+    Watching,
 };
+
+/// How much of a crashed trial's output is shown.
+const TRIAL_LINES: usize = 10;
+
+/// The folder of each process that read a request, with its outcome if it left one.
+type Outcomes = Vec<(PathBuf, Option<Outcome>)>;
 
 /// Runs the programs of one `run`. Its errors are worded for the rows of the entries that share it.
 pub struct ProgramRunner<'a> {
@@ -78,6 +87,26 @@ impl<'a> ProgramRunner<'a> {
         in_parallel(self.threads(), cases, run_one).into_iter().collect()
     }
 
+    /// Lets a probe prove itself in a case that calls a watched function. The process that has the function
+    /// ends before its `main`, so no test runs, unless that process is a test's child.
+    pub fn try_probe(&self, case: &Case<'a>, probing: Probing) -> Result<()> {
+        files::remove_folder(self.folder)?;
+        let runner = self.runner(case.program, self.folder);
+        let device = Some(DeviceRequest { probing, is_trial: true, expect: None });
+        let request = Request { device, ..runner.request(Calls::All) };
+        let timeout = self.entry.timeout.max(super::TRIAL_TIMEOUT);
+        let (finished, outcomes) =
+            runner.start_program(&case.arguments(self.run, Pace::Once), &request, timeout)?;
+        if outcomes.iter().any(|(_, outcome)| matches!(outcome, Some(Outcome::ProbeWorks))) {
+            return Ok(());
+        }
+        bail!(
+            "the probe did not finish its trial in `{}`{}",
+            case.name(),
+            last_output(&finished, TRIAL_LINES)
+        )
+    }
+
     /// Does the work, and names the binaries that meanwhile called a watched function in a process which had
     /// lost the tool's variables.
     pub fn noting_missed_calls<T>(&self, work: impl FnOnce() -> T) -> Result<(T, Vec<String>)> {
@@ -118,29 +147,42 @@ impl<'a> ProgramRunner<'a> {
 }
 
 impl Runner<'_> {
-    /// Runs a program to its end, whatever its exit status. A failure of the harness in it is an error.
     fn run_program(&self, arguments: &[String], request: &Request) -> Result<(Finished, Vec<Recording>)> {
+        let (finished, outcomes) = self.start_program(arguments, request, self.entry.timeout)?;
+        let mut recordings = Vec::new();
+        for (folder, outcome) in outcomes {
+            let outcome = if let Some(Outcome::Watched(outcome)) = outcome { Some(outcome) } else { None };
+            recordings.extend(Recording::read(&folder, outcome)?);
+        }
+        Ok((finished, recordings))
+    }
+
+    /// Runs a program to its end, whatever its exit status. A failure of the harness in it is an error.
+    fn start_program(
+        &self,
+        arguments: &[String],
+        request: &Request,
+        timeout: Duration,
+    ) -> Result<(Finished, Outcomes)> {
         let protocol = Protocol::of_version(self.harness.protocol)?;
         files::write(&self.folder.join(REQUEST_FILE), protocol.write_request(request)?)?;
         let (mut command, _open_files) = launch::command(self, self.preload_for(request))?;
         command.args(arguments).env(WATCH_VARIABLE, self.folder);
         // Its saved baselines are the user's, and times that are taken here would spoil them.
         command.env("CRITERION_HOME", self.folder.join("criterion"));
-        let finished = process::run(command, self.entry.timeout).context(super::CANNOT_RUN)?;
+        let finished = process::run(command, timeout).context(super::CANNOT_RUN)?;
 
         let mut folders = Vec::from_iter(std::fs::read_dir(self.folder)?.flatten().map(|file| file.path()));
         folders.retain(|path| path.is_dir());
         folders.sort();
-        let mut recordings = Vec::new();
+        let mut outcomes = Outcomes::new();
         for folder in folders {
             let file = std::fs::read(folder.join(OUTCOME_FILE)).unwrap_or_default();
-            let outcome = match protocol.read_outcome(&file)? {
+            match protocol.read_outcome(&file)? {
                 Some(Outcome::Failed(failure)) => return Err(self.failed(failure, request, None).into()),
-                Some(Outcome::Watched(outcome)) => Some(outcome),
-                _ => None,
-            };
-            recordings.extend(Recording::read(&folder, outcome)?);
+                outcome => outcomes.push((folder, outcome)),
+            }
         }
-        Ok((finished, recordings))
+        Ok((finished, outcomes))
     }
 }

@@ -13,7 +13,7 @@ fn the_example_is_archived_here_and_gives_its_figures_elsewhere() {
     build_stand_ins(&runner);
     let mut script = on_stand_ins(&runner, runner.program(repository().join("examples/gpu/check-on-gpu")));
     script.args([TOOL, "gpu.tar.gz"]).env("BENCH_SECONDS", "0");
-    Output::of(&mut script).exits(0).says(&["9 passed", "time view_plain[bytes=39000]"]);
+    Output::of(&mut script).exits(0).says(&["11 passed", "time view_plain[bytes=39000]"]);
 
     let mut explain = on_stand_ins(&runner, runner.command(&["explain", "residual", "--archive=gpu.tar.gz"]));
     Output::of(&mut explain).exits(0).says(&["result::malloc_sync(256)", "this site holds 25600 B"]);

@@ -5,11 +5,13 @@
 
 mod blocks;
 mod counters;
+mod driver_calls;
 mod journal;
 mod requests;
 mod shortcuts;
 
 pub(super) use blocks::Block;
+pub use driver_calls::{name_driver_function, record_driver_call};
 
 use super::ledger::WordMap;
 use super::tracer::Mark;

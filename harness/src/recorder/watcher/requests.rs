@@ -75,15 +75,22 @@ impl Watcher {
                 call.untraced.set(Some(call.untraced.get().unwrap_or_default() + tally));
             }
         }
-        if self.asked.ignores_main_thread && thread.is_caller.get() {
-            return charges;
-        }
-        for watch in self.of_all_threads.iter().map(|&index| &self.watches[index]) {
-            if watch.open_calls.load(Relaxed) > 0 && !open_calls(thread).any(|call| call.is_of(watch)) {
-                charges.push((watch, Charge { call: latest_call(watch), on_caller: false }));
-            }
-        }
+        charges.extend(self.calls_on_other_threads(thread));
         charges
+    }
+
+    /// The calls that are open elsewhere, and for which this thread's requests count.
+    pub(super) fn calls_on_other_threads<'a: 'b, 'b>(
+        &'a self,
+        thread: &'b Thread,
+    ) -> impl Iterator<Item = (&'a Watch, Charge)> + 'b {
+        let is_ignored = self.asked.ignores_main_thread && thread.is_caller.get();
+        let indices = if is_ignored { &[][..] } else { &self.of_all_threads };
+        let is_open_elsewhere = move |watch: &&Watch| {
+            watch.open_calls.load(Relaxed) > 0 && !open_calls(thread).any(|call| call.is_of(watch))
+        };
+        let watches = indices.iter().map(|&index| &self.watches[index]).filter(is_open_elsewhere);
+        watches.map(|watch| (watch, Charge { call: latest_call(watch), on_caller: false }))
     }
 
     fn freed(&self, thread: &Thread, old: Option<Block>) {
