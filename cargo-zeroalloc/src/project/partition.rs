@@ -49,8 +49,14 @@ fn build_of(entry: &Entry) -> impl PartialEq + '_ {
     }
     let build = &entry.build;
     let features = std::collections::BTreeSet::from_iter(build.features.iter().map(name));
-    let target = (build.package.as_ref().map(name), build.bin.as_ref().map(name), &build.target);
-    (target, features, build.default_features, &build.profile, build.dev_dependencies)
+    let features = (features, build.all_features, build.default_features);
+    let [package, bin, bench, example] =
+        [&build.package, &build.bin, &build.bench, &build.example].map(|key| key.as_ref().map(name));
+    let unit = (bin, build.test.as_ref().map(|test| &test.value), bench, example, build.dev_dependencies);
+    let subcommand = entry.run().map(|run| run.subcommand);
+    // A snippet that drives a watched function shares its build only with those that watch the same.
+    let watched = if subcommand.is_none() { entry.watch.as_ref().map(name) } else { None };
+    (package, unit, subcommand, watched, features, &build.profile, &build.target)
 }
 
 /// The part of each entry, given its build. A build is split only when there are more parts than builds.

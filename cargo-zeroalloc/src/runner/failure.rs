@@ -130,6 +130,10 @@ impl FailedRun<'_> {
                 "crate `{name}` declares a global allocator that bypasses malloc; \
                  remove `counter = \"libc\"`"
             ),
+            // The build of a `run` does not say which crate that is.
+            None if self.runner.entry.run().is_some() && self.runner.entry.build.counter.is_some() => {
+                String::from("the program may have a global allocator that bypasses malloc; remove `counter`")
+            }
             None => String::from(
                 "a snippet or a macro declares a global allocator, or the binary links a malloc of its own; \
                  declare the allocator plainly in the crate, or set `counter = \"rust\"`",

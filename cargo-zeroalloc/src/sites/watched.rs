@@ -18,7 +18,10 @@ pub(super) fn trim(frames: &mut Vec<RawFrame>, watched: &Watched) -> bool {
         |raw: &RawFrame| generated::watched_by(&raw.frame.function).is_some_and(|id| watched.has(id));
     let outermost = frames.iter().rposition(is_own);
     let windows = frames.iter().filter(|raw| raw.part == Part::Window);
-    let owners = Vec::from_iter(windows.filter_map(|raw| owner_of_window(&raw.frame.function)));
+    let mut owners = Vec::from_iter(windows.filter_map(|raw| owner_of_window(&raw.frame.function)));
+    // A closure that is written in a watched function may run on a thread that has no window.
+    let named = watched.functions.iter().filter(|function| !function.path.contains('{'));
+    owners.extend(named.map(|function| plain_path(&function.path)));
     frames.truncate(outermost.unwrap_or(frames.len()));
 
     // Outside an inner window is the function's new body, which does nothing but open it.

@@ -7,7 +7,7 @@ use super::RECORDER;
 use crate::driver::{self, device, exchange, fail, Counter};
 use crate::protocol::{self, Failure, Outcome, WatchOutcome};
 use crate::recorder::watcher::WatchSetup;
-use crate::recorder::{Plain, Recorder, Recording};
+use crate::recorder::{Busy, Plain, Recorder, Recording};
 use crate::{own_allocator, sys};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -107,9 +107,13 @@ pub(crate) fn watch_with(
     super::report_to(recorder);
 }
 
+/// What this allocates is kept out of the counts, because a watched function may have called `exit`.
 extern "C" fn at_exit() {
+    let Some(recorder) = RECORDER.get() else { return };
     if exchange::is_own_process() {
-        exchange::record(&outcome(false));
+        // SAFETY: a thread's state lasts as long as the thread.
+        let thread = unsafe { &*recorder.thread() };
+        thread.while_busy(Busy::Recording, || exchange::record(&outcome(false)));
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Account {
     pub sites: BTreeMap<usize, TracedSite>,
     /// Whether the journal has every request of its calls.
     pub is_whole: bool,
+    /// How many requests of its calls the journal has.
+    pub recorded_requests: u64,
     /// Whether a measured call freed a block whose size is not known.
     pub has_unknown_release: bool,
 }
@@ -64,6 +66,7 @@ impl Books<'_> {
             trace: Trace { released_by_size: Some(Vec::new()), ..Trace::default() },
             sites: BTreeMap::new(),
             is_whole: counts.total == Tally::default() && counts.warmup_allocs == 0,
+            recorded_requests: 0,
             has_unknown_release: false,
         };
         let mut replay = Replay {
@@ -89,8 +92,11 @@ impl Books<'_> {
             {
                 replay.acquired(&acquired, stacks.site(&acquired, program));
             }
-            Record::Acquired(Acquired { watch, resized: Some(Former::Owned(block)), .. }) if watch == own => {
-                replay.retire(Former::Owned(block), None, None);
+            Record::Acquired(Acquired { watch, resized, .. }) if watch == own => {
+                replay.account.recorded_requests += 1;
+                if let Some(former @ Former::Owned(_)) = resized {
+                    replay.retire(former, None, None);
+                }
             }
             Record::Released(released) if released.watch == own => replay.released(&released),
             Record::Ended(ended) if ended.watch == own && ended.ending != Ending::Panicked => {
@@ -134,6 +140,7 @@ impl Replay<'_> {
         let Acquired { charge, size, block, resized, .. } = *acquired;
         let (call, is_measured) = (charge.call, self.is_measured(charge.call));
         let tally = Tally { allocs: 1, reallocs: resized.is_some().into(), bytes: size, frees: 0 };
+        self.account.recorded_requests += 1;
         self.site(site).charge(call, is_measured, tally);
         self.open.entry(call).or_default().add(Some(site), tally);
         let Some(block) = block else { return };
@@ -150,6 +157,7 @@ impl Replay<'_> {
     }
 
     fn released(&mut self, &Released { former, begun, charge, .. }: &Released) {
+        self.account.recorded_requests += u64::from(charge.is_some());
         let charge = charge.filter(|charge| !self.calls.is_left_out(charge.call));
         let held = if let Former::Owned(block) = former { self.blocks.get_mut(&block) } else { None };
         match (charge, held) {

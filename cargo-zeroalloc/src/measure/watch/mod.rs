@@ -86,12 +86,16 @@ impl Reading<'_> {
         if self.entry.device.is_some() && request.is_preloaded {
             self.add_drivers_own(&named);
         }
-        if !is_whole && host.allocs.total > 0 {
-            let traced: u64 = self.report.sites.iter().map(|site| site.allocs).sum();
-            self.report.notes.push(format!(
-                "stacks were sampled: they cover {traced} of {} allocations, and `explain` takes all",
-                host.allocs.total
-            ));
+        let traced: u64 = self.report.sites.iter().map(|site| site.allocs).sum();
+        let total = host.allocs.total;
+        if !is_whole && traced < total {
+            self.report.notes.push(if observed.is_sampled() {
+                format!(
+                    "stacks were sampled: they cover {traced} of {total} allocations, and `explain` takes all"
+                )
+            } else {
+                format!("a child of `fork` takes no stacks, so they cover {traced} of {total} allocations")
+            });
         }
         if let left_out @ 1.. = observed.callers.iter().map(|caller| caller.calls.left_out()).sum() {
             self.report

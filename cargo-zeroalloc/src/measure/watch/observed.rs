@@ -66,6 +66,12 @@ impl<'a> Observed<'a> {
         Ok(observed)
     }
 
+    /// Whether a process made more requests than it was asked to take stacks of.
+    pub fn is_sampled(&self) -> bool {
+        let Some(sample) = self.watch.sample else { return false };
+        self.callers.iter().any(|caller| caller.account.recorded_requests >= sample)
+    }
+
     pub fn measured_calls(&self) -> u64 {
         self.callers.iter().map(|caller| caller.calls.measured()).sum()
     }

@@ -51,12 +51,12 @@ impl ProgramRunner<'_> {
             };
         }
         if self.run.subcommand == Subcommand::Test {
-            message += &self.how_to_skip(&failed);
+            message += &self.how_to_skip(&failed, ran);
         }
         Some(message)
     }
 
-    fn how_to_skip(&self, failed: &[&Ran<'_>]) -> String {
+    fn how_to_skip(&self, failed: &[&Ran<'_>], all: &[Ran<'_>]) -> String {
         let is_listed =
             |ran: &&Ran<'_>| ran.case.name.is_some() && ran.case.program.framework != Framework::None;
         let advice = format!("\nhelp: it ran alone, in the `{}` profile", self.entry.build.profile);
@@ -64,9 +64,30 @@ impl ProgramRunner<'_> {
             return format!("{advice}; to leave it out, name the other targets in `run`, as in `test --lib`");
         }
         let mut without = Run::clone(self.run);
-        for ran in failed.iter().take(MOST_NAMED + 1) {
-            without.arguments.extend(["--skip".to_owned(), ran.case.name().to_owned()]);
+        let names = Vec::from_iter(failed.iter().take(MOST_NAMED + 1).map(|ran| ran.case.name()));
+        without.arguments.extend(names.iter().flat_map(|&name| ["--skip".to_owned(), name.to_owned()]));
+
+        // `--skip` takes every name that holds its word, unless `--exact` is given.
+        let passed = all.iter().filter(|ran| ran.finished.succeeded()).map(|ran| ran.case.name());
+        let is_caught = |other: &&str| names.iter().any(|name| other != name && other.contains(name));
+        let caught = passed.filter(is_caught).count() as u64;
+        let mut caveat = String::new();
+        if caught > 0 && !self.run.arguments.iter().any(|argument| argument == "--exact") {
+            if has_name_patterns(self.run) {
+                caveat = format!(", which also skips {} with a longer name", counted(caught, "test"));
+            } else {
+                without.arguments.push("--exact".to_owned());
+            }
         }
-        format!("{advice}; to skip it, set `run = {}`", zeroalloc_config::quoted(&without.to_string()))
+        format!(
+            "{advice}; to skip it, set `run = {}`{caveat}",
+            zeroalloc_config::quoted(&without.to_string())
+        )
     }
+}
+
+/// Whether `run` may choose or skip tests by a part of their names, which `--exact` would change.
+fn has_name_patterns(run: &Run) -> bool {
+    let may_be_pattern = |argument: &String| !argument.starts_with('-') || argument.starts_with("--skip");
+    !run.filters.is_empty() || run.arguments.iter().any(may_be_pattern)
 }
