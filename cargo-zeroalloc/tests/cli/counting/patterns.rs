@@ -110,7 +110,7 @@ fn allocations_on_other_threads_are_counted_on_their_line() {
     with_each_counter(|report| {
         for name in ["worker", "handed_off"] {
             let (entry, host) = (report.entry(name), report.host(name));
-            let totals = (host.allocs.total, host.other_thread_allocs, host.bytes.total);
+            let totals = (host.allocs.total, host.other_thread_allocs.unwrap(), host.bytes.total);
             assert_eq!(totals, (50, 50, 2400), "{name}");
             assert_eq!(entry.sites[0].place(), line_with("the worker's allocation"));
             assert_eq!((entry.status, entry.sites[0].thread.as_str()), (Status::Fail, "other"));

@@ -7,7 +7,7 @@ mod gate;
 mod saved;
 mod untouched;
 
-use crate::support::Project;
+use crate::support::count_builds;
 
 /// A function that makes `count` allocations of 8 bytes, on the line that says `the site`.
 fn boxes(name: &str, count: &str) -> String {
@@ -19,14 +19,4 @@ fn boxes(name: &str, count: &str) -> String {
 
 fn entry(name: &str, more: &str) -> String {
     format!("[[entry]]\nname = \"{name}\"\ncall = \"sim::{name}()\"\n{more}\n")
-}
-
-/// Adds a build script that notes each build in a file outside the repository. Returns a way to count them.
-fn count_builds(project: &Project, folder: &str) -> impl Fn() -> usize + use<> {
-    let log = project.path(&format!("../builds-{}", folder.replace('/', "-")));
-    let append = format!("std::fs::File::options().create(true).append(true).open({log:?})");
-    let script =
-        format!("fn main() {{ std::io::Write::write_all(&mut {append}.unwrap(), b\"x\").unwrap(); }}");
-    project.write(&format!("{folder}/build.rs"), script);
-    move || std::fs::read(&log).map_or(0, |marks| marks.len())
 }

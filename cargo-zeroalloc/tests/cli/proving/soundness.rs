@@ -7,7 +7,7 @@ use proptest::strategy::ValueTree;
 
 fn allocates_on_its_thread(entry: &Entry) -> bool {
     let host = entry.host();
-    host.allocs.total > host.other_thread_allocs
+    host.allocs.total > host.other_thread_allocs.unwrap()
         || entry.first_call_sites.iter().any(|site| site.thread == "caller")
 }
 

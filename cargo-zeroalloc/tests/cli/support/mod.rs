@@ -12,3 +12,8 @@ pub use manual::*;
 pub use processes::*;
 pub use project::*;
 pub use report::*;
+
+/// Whether the long checks run whole, as `tests/stress` asks.
+pub fn is_full_stress() -> bool {
+    std::env::var_os("ZEROALLOC_FULL_STRESS").is_some()
+}

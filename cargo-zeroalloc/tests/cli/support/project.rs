@@ -194,3 +194,13 @@ pub fn assert_has(whole: &str, parts: &[&str]) {
         assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
     }
 }
+
+/// Adds a build script that notes each build in a file outside the repository. Returns a way to count them.
+pub fn count_builds(project: &Project, folder: &str) -> impl Fn() -> usize + use<> {
+    let log = project.path(&format!("../builds-{}", folder.replace('/', "-")));
+    let append = format!("std::fs::File::options().create(true).append(true).open({log:?})");
+    let script =
+        format!("fn main() {{ std::io::Write::write_all(&mut {append}.unwrap(), b\"x\").unwrap(); }}");
+    project.write(&format!("{folder}/build.rs"), script);
+    move || std::fs::read(&log).map_or(0, |marks| marks.len())
+}

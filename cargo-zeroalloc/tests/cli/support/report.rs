@@ -42,6 +42,17 @@ pub struct Entry {
     pub verdict: Option<Verdict>,
     pub proof: Option<Proof>,
     pub timing: Option<Timing>,
+    pub calls: Option<u64>,
+    #[serde(default)]
+    pub tests: Vec<TestRun>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct TestRun {
+    pub name: String,
+    pub calls: u64,
+    pub allocs: u64,
+    pub command: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -102,7 +113,7 @@ pub struct Host {
     pub frees: Spread,
     pub allocating_calls: u64,
     pub first_call_allocs: u64,
-    pub other_thread_allocs: u64,
+    pub other_thread_allocs: Option<u64>,
     pub leaked_bytes: Option<u64>,
     pub peak_live_bytes: Option<u64>,
     pub warmup_allocs: Option<u64>,
