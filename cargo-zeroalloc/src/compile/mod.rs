@@ -26,7 +26,7 @@ pub use scratch::Scratch;
 pub use watching::Sharing;
 
 use crate::project::{Project, Subject};
-use crate::suite::{Binaries, BuiltEntry, PackageFolders, Suite, Unbuilt};
+use crate::suite::{Binaries, BuiltEntry, PackageFolders, Rejected, Suite, Unbuilt};
 use crate::support::process;
 use crate::support::terminal::Progress;
 use anyhow::Result;
@@ -64,6 +64,17 @@ pub fn build(
         let is_wanted = wanted.contains(&entry.name) && !skips.contains_key(&entry.name);
         if let Err(problem) = builds.add(entry, is_wanted) {
             builder.binaries.insert(&entry.name, Err(Unbuilt::Rejected(problem.into())));
+        }
+    }
+
+    // A build can take minutes, and whoever mistyped a name should not wait to hear of it.
+    if selected.iter().any(|entry| !builder.binaries.contains_key(entry.name.as_str())) {
+        for entry in selected {
+            if let Some(Err(Unbuilt::Rejected(Rejected { problems, .. }))) =
+                builder.binaries.get(entry.name.as_str())
+            {
+                progress.log("Leaving out", &format!("{}: {}", entry.name, problems[0].message));
+            }
         }
     }
 

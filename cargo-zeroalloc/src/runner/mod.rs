@@ -20,7 +20,8 @@ use std::time::Duration;
 use zeroalloc_config::{Counter, Entry, Threads};
 use zeroalloc_harness::protocol::{
     CALLS_FILE, CallRecord, DeviceRequest, FOLDER_VARIABLE, Failure, Measurement, OUTCOME_FILE, Outcome,
-    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing, Watching,
+    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing,
+    WATCH_VARIABLE, Watching,
 };
 
 /// The longest wait for other threads after the last call.
@@ -187,7 +188,7 @@ impl Runner<'_> {
         files::write(&self.folder.join(PROGRESS_FILE), 0u64.to_ne_bytes())?;
 
         let (mut command, _open_files) = launch::command(self, self.preload_for(request))?;
-        command.env(FOLDER_VARIABLE, self.folder);
+        command.env(FOLDER_VARIABLE, self.folder).env_remove(WATCH_VARIABLE);
         let finished = process::run(command, timeout).context(CANNOT_RUN)?;
 
         let outcome = match std::fs::read(self.folder.join(OUTCOME_FILE)) {

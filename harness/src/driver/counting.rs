@@ -106,8 +106,7 @@ impl Counting {
         let longest = Duration::from_millis(self.request.settle_millis);
         // When other threads do not count, the wait is only for a panic on one of them.
         let longest = if self.request.all_threads { longest } else { longest / 20 };
-        let patience = Patience { quiet: longest.min(Duration::from_millis(250)), longest };
-        let ending = settle::wait(self.recorder, &patience, &self.sleepers);
+        let ending = settle::wait(self.recorder, &Patience::at_the_end(longest), &self.sleepers);
         let ending = if self.request.all_threads { ending } else { Ending::Idle };
         self.end_latest_call();
         let trace = self.request.tracing.map(|_| decoded(self.recorder.finish_trace()));

@@ -9,7 +9,7 @@ mod panics;
 mod propagate;
 mod self_check;
 mod session;
-mod settle;
+pub(crate) mod settle;
 mod stopwatch;
 mod window;
 

@@ -7,16 +7,23 @@ use std::time::{Duration, Instant};
 const POLL: Duration = Duration::from_millis(1);
 
 /// How long to wait.
-pub(super) struct Patience {
+pub(crate) struct Patience {
     /// How long other threads must be idle.
     pub quiet: Duration,
     /// When to stop waiting for threads that spin or keep allocating.
     pub longest: Duration,
 }
 
+impl Patience {
+    /// For the wait after the last call.
+    pub fn at_the_end(longest: Duration) -> Self {
+        Self { quiet: longest.min(Duration::from_millis(250)), longest }
+    }
+}
+
 /// What other threads were doing when a wait ended.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Idle,
     /// One was at work in the second half of the longest wait, and may allocate later.
     Busy,
@@ -33,7 +40,7 @@ pub(super) fn sleepers() -> Vec<Activity> {
 
 /// Waits until other threads are idle. One that is still in a sleep of `earlier_sleepers` was given
 /// no work since.
-pub(super) fn wait(recorder: &dyn Recorder, patience: &Patience, earlier_sleepers: &[Activity]) -> Ending {
+pub(crate) fn wait(recorder: &dyn Recorder, patience: &Patience, earlier_sleepers: &[Activity]) -> Ending {
     let start = Instant::now();
     let mut tally = recorder.others();
     let (mut last_allocation, mut last_work, mut last_activity) = (start, start, start);

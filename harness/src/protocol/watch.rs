@@ -67,7 +67,8 @@ wire! {
         /// Ends the process after so many measured calls.
         pub iterations: Option<u64>,
         pub all_threads: bool,
-        /// How many requests to put in the journal, if not all. The later ones are only counted.
+        /// How many allocations, and how many frees, to put in the journal, if not all.
+        /// The later ones are only counted.
         pub sample: Option<u64>,
     }
 
@@ -75,6 +76,8 @@ wire! {
     pub struct WatchOutcome {
         /// Whether `iterations` ended it.
         pub was_stopped: bool,
+        /// Whether other threads that count had stopped allocating.
+        pub settled: bool,
         pub unhooked_libraries: Vec<String>,
     }
 

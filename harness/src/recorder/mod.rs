@@ -74,6 +74,9 @@ pub struct Thread {
     busy: Cell<Busy>,
     /// Whether it runs a harness binary's snippets, or is a watched program's main thread.
     is_caller: Cell<bool>,
+    /// Whether it is a test's own thread, or has called a watched function. What it does between calls is then
+    /// no work that a call has left behind.
+    is_driver: Cell<bool>,
     /// The head of its list of watched calls.
     innermost: Cell<*const Call>,
 }
@@ -108,7 +111,7 @@ pub trait Counter: 'static {
         // A constant with no destructor: reading it never allocates, and works while a thread ends.
         thread_local! {
             static THREAD: Thread = const {
-                Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false), innermost: Cell::new(std::ptr::null()) }
+                Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false), is_driver: Cell::new(false), innermost: Cell::new(std::ptr::null()) }
             };
         }
         // Only the address is taken inside `with`, which the compiler may decline to inline.

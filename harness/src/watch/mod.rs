@@ -14,9 +14,12 @@ pub use startup::{start, start_with};
 use crate::protocol::Ending;
 use crate::recorder::{Recorder, Thread};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::OnceLock;
 
 static RECORDER: OnceLock<&'static dyn Recorder> = OnceLock::new();
+
+static HAS_BEEN_CALLED: AtomicBool = AtomicBool::new(false);
 
 fn report_to(recorder: &'static dyn Recorder) {
     RECORDER.get_or_init(|| recorder);
@@ -75,6 +78,7 @@ fn enter(point: &Watchpoint, call: &Call) {
     let Some(recorder) = RECORDER.get().copied().or_else(startup::start_late) else { return };
     if THREAD.get().is_null() {
         THREAD.set(recorder.thread());
+        HAS_BEEN_CALLED.store(true, Relaxed);
     }
     recorder.enter(point, call);
 }

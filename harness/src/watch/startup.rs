@@ -4,6 +4,7 @@
 //! counting them for a test of its own.
 
 use super::RECORDER;
+use crate::driver::settle::{self, Ending, Patience};
 use crate::driver::{self, device, exchange, fail, Counter};
 use crate::protocol::{self, Failure, Outcome, WatchOutcome};
 use crate::recorder::watcher::WatchSetup;
@@ -11,8 +12,12 @@ use crate::recorder::{Busy, Plain, Recorder, Recording};
 use crate::{own_allocator, sys};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 static STARTED: AtomicBool = AtomicBool::new(false);
+/// How long other threads may take to finish the work that the calls gave them, if that counts.
+static WAIT_AT_EXIT: OnceLock<Duration> = OnceLock::new();
 
 /// Starts with the preloaded counter or device probe, or with the program's own allocator. With none of
 /// them, the `rust` counter may yet call [`start_with`].
@@ -83,6 +88,9 @@ fn begin(counter: Counter) {
         (None, counter) => driver::checked_recorder(counter, &request),
     };
     watch_with(recorder, watching, None);
+    if watching.watches.iter().any(|watch| watch.all_threads) {
+        WAIT_AT_EXIT.get_or_init(|| Duration::from_millis(request.settle_millis));
+    }
     sys::c_runtime::run_at_exit(at_exit);
 }
 
@@ -99,7 +107,7 @@ pub(crate) fn watch_with(
         process: &protocol::Process { executable, own_allocator: own_allocator::in_use() },
         folder: &exchange::path(""),
         snippet_warmup,
-        on_enough: || exchange::conclude(&outcome(true)),
+        on_enough: || exchange::conclude(&Outcome::Watched(WatchOutcome { was_stopped: true, ..outcome() })),
     };
     if !recorder.start_watching(&setup) {
         fail(Failure::Harness("could not map a file for the results; is the disk full?".into()));
@@ -109,14 +117,20 @@ pub(crate) fn watch_with(
 
 /// What this allocates is kept out of the counts, because a watched function may have called `exit`.
 extern "C" fn at_exit() {
-    let Some(recorder) = RECORDER.get() else { return };
-    if exchange::is_own_process() {
-        // SAFETY: a thread's state lasts as long as the thread.
-        let thread = unsafe { &*recorder.thread() };
-        thread.while_busy(Busy::Recording, || exchange::record(&outcome(false)));
-    }
+    let (Some(&recorder), true) = (RECORDER.get(), exchange::is_own_process()) else { return };
+    // SAFETY: a thread's state lasts as long as the thread.
+    let thread = unsafe { &*recorder.thread() };
+    thread.while_busy(Busy::Recording, || {
+        let settled = match WAIT_AT_EXIT.get() {
+            Some(&longest) if super::HAS_BEEN_CALLED.load(Relaxed) => {
+                settle::wait(recorder, &Patience::at_the_end(longest), &[]) != Ending::Allocating
+            }
+            _ => true,
+        };
+        exchange::record(&Outcome::Watched(WatchOutcome { settled, ..outcome() }));
+    });
 }
 
-fn outcome(was_stopped: bool) -> Outcome {
-    Outcome::Watched(WatchOutcome { was_stopped, unhooked_libraries: driver::unhooked_libraries() })
+fn outcome() -> WatchOutcome {
+    WatchOutcome { was_stopped: false, settled: true, unhooked_libraries: driver::unhooked_libraries() }
 }

@@ -12,26 +12,30 @@ use crate::suite::{Suite, Watched};
 use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
-use zeroalloc_config::{Entry, Subcommand};
+use zeroalloc_config::{Entry, Subcommand, Threads};
 use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Probing, Watching};
 
+/// How many cases a message names.
+const MOST_NAMED: usize = 5;
 /// A name that selects no benchmark.
 const NO_CASE: &str = "zeroalloc: no such benchmark";
 
 /// Whether an entry can be measured in the same processes as some others.
 pub fn can_share_run(suite: &Suite, entry: &Entry, others: &[&Entry]) -> bool {
     let binaries = |entry: &Entry| suite.entries[&entry.name].harnesses().map(|harness| &harness.binary.path);
-    // The watch that has had its `iterations` ends the process for all.
-    let runs_to_the_end = |entry: &Entry| entry.call_limit().is_none() && entry.device.is_none();
+    // `iterations` would end the process for all, and which threads count depends on who has made calls.
+    let may_share = |entry: &Entry| {
+        entry.call_limit().is_none() && entry.device.is_none() && entry.threads == Threads::Caller
+    };
     let fits = |other: &&Entry| {
         let theirs = watched_by(suite, other);
         (other.run(), &other.env, other.timeout) == (entry.run(), &entry.env, entry.timeout)
             && (other.build.counter, other.prove) == (entry.build.counter, entry.prove)
-            && runs_to_the_end(other)
+            && may_share(other)
             && binaries(other).eq(binaries(entry))
             && !watched_by(suite, entry).functions.iter().any(|function| theirs.has(function.id))
     };
-    runs_to_the_end(entry) && others.len() < MOST_TRACED_WATCHES && others.iter().all(fits)
+    may_share(entry) && others.len() < MOST_TRACED_WATCHES && others.iter().all(fits)
 }
 
 fn watched_by<'a>(suite: &'a Suite, entry: &Entry) -> &'a Watched {
@@ -103,9 +107,11 @@ impl<'a> SharedRun<'a> {
         let reaches = |ran: &&Ran<'_>| calls(ran) > in_setup[&ran.case.program.flag];
         cases.extend(once.iter().filter(reaches).map(|ran| ran.case.clone()));
         for (flag, &calls) in in_setup.iter().filter(|(_, calls)| **calls > runner.entry.warmup) {
-            let outcome = if calls >= limit { "no benchmark is reached" } else { "those are measured too" };
+            let outcome =
+                if calls >= limit { "a process may end before it reaches one" } else { "those count too" };
             self.warnings.push(format!(
-                "`{flag}` makes {} outside its benchmarks, and {outcome}; raise `warmup` to leave them out",
+                "`{flag}` makes at least {} outside its benchmarks, and {outcome}; a `warmup` of that many \
+                 leaves them out",
                 counted(calls, "call")
             ));
         }
@@ -146,7 +152,9 @@ impl<'a> SharedRun<'a> {
             let reading = Reading { suite: runner.suite, entry, options: *options, images, report };
             self.run_on_device(&callers, gpus, reading)?;
         }
-        judge::judge(report, true);
+        let mut outcomes =
+            ran.iter().flat_map(|ran| &ran.recordings).flat_map(|recording| &recording.outcome);
+        judge::judge(report, outcomes.all(|outcome| outcome.settled));
         Ok(())
     }
 
@@ -180,7 +188,12 @@ impl<'a> SharedRun<'a> {
         }
         let what = match self.selected {
             0 => format!("`cargo {run}` selects no {} in `{flags}`", self.runner.noun()),
-            count => format!("`cargo {run}` ran {} in `{flags}`", counted(count as u64, self.runner.noun())),
+            count => {
+                let names = Vec::from_iter(self.ran.iter().take(MOST_NAMED).map(|ran| ran.case.name()));
+                let more = if count > names.len() { ", …" } else { "" };
+                let count = counted(count as u64, self.runner.noun());
+                format!("`cargo {run}` ran {count} in `{flags}` (`{}`{more})", names.join("`, `"))
+            }
         };
         format!(
             "`{name}` never ran: {what}\n\

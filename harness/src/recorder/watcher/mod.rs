@@ -109,8 +109,9 @@ struct Watch {
     row: Row,
     /// Whether nothing depends on how many calls have ended, so that each is spared that count.
     is_plain: bool,
-    /// How many more requests go in the journal.
-    room: AtomicU64,
+    /// How many more requests of each kind go in the journal.
+    room_for_allocs: AtomicU64,
+    room_for_frees: AtomicU64,
     /// How many of its calls are open, where other threads count.
     open_calls: AtomicU64,
 }
@@ -121,8 +122,10 @@ impl Watch {
         1u64.checked_shl(self.index as u32).unwrap_or(0)
     }
 
-    fn sample(&self) -> u64 {
-        self.asked.sample.unwrap_or(u64::MAX)
+    fn start_sample(&self) {
+        for room in [&self.room_for_allocs, &self.room_for_frees] {
+            room.store(self.asked.sample.unwrap_or(u64::MAX), Relaxed);
+        }
     }
 }
 
@@ -144,6 +147,7 @@ pub(super) struct Watcher {
     snippet_warmup: Option<u64>,
     on_enough: fn() -> !,
     phase: AtomicU8,
+    has_test_thread: AtomicBool,
     /// The set of watches that have begun no measured call.
     unmeasured: AtomicU64,
     /// A child of `fork` shares the counters, and keeps off the journal and its lock.
@@ -192,10 +196,12 @@ impl Watcher {
                 asked: asked.clone(),
                 row,
                 is_plain: asked.iterations.is_none() && asked.sample != Some(0),
-                room: AtomicU64::new(asked.sample.unwrap_or(u64::MAX)),
+                room_for_allocs: AtomicU64::new(0),
+                room_for_frees: AtomicU64::new(0),
                 open_calls: AtomicU64::new(0),
             });
         }
+        watches.iter().for_each(Watch::start_sample);
         let mut blocks = Blocks::new(setup.folder, asked.needs_every_frame);
         blocks.journal.append(&Record::Started(setup.process.clone()))?;
         let of_all_threads = watches.iter().filter(|watch| watch.asked.all_threads);
@@ -208,6 +214,7 @@ impl Watcher {
             snippet_warmup: setup.snippet_warmup,
             on_enough: setup.on_enough,
             phase: AtomicU8::new(setup.snippet_warmup.map_or(Phase::InCall, |_| Phase::Setup) as u8),
+            has_test_thread: AtomicBool::new(false),
             is_forked: AtomicBool::new(false),
             has_blocks: AtomicBool::new(false),
             blocks: Mutex::new(blocks),
@@ -258,6 +265,7 @@ impl Watcher {
         call.outer.set(thread.innermost.replace(call));
         call.is_listed.set(true);
         if watch.asked.all_threads {
+            thread.is_driver.set(true);
             watch.open_calls.fetch_add(1, Relaxed);
         }
     }
@@ -288,7 +296,7 @@ impl Watcher {
         match number.checked_sub(watch.row.get(Count::Warmup)) {
             Some(0) => {
                 self.unmeasured.fetch_and(!watch.bit(), Relaxed);
-                watch.room.store(watch.sample(), Relaxed);
+                watch.start_sample();
             }
             Some(measured) if watch.asked.iterations.is_some_and(|limit| measured >= limit) => return false,
             _ => {}
@@ -333,7 +341,8 @@ impl Watcher {
             && !watch.is_plain
             && Some(watch.row.add(Count::Ended, 1) + 1) == watch.asked.iterations
         {
-            (self.on_enough)();
+            // The program's own allocator may be refusing requests here.
+            thread.while_busy(Busy::Recording, || (self.on_enough)());
         }
     }
 

@@ -68,7 +68,8 @@ impl Watcher {
         let is_forked = self.is_forked.load(Relaxed);
         for call in open_calls(thread) {
             let Some(watch) = call.watch.get() else { continue };
-            if !is_forked && watch.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok() {
+            let room = if tally.allocs > 0 { &watch.room_for_allocs } else { &watch.room_for_frees };
+            if !is_forked && room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok() {
                 call.is_in_journal.set(true);
                 charges.push((watch, Charge { call: call.number.get(), on_caller: true }));
             } else {
@@ -79,17 +80,24 @@ impl Watcher {
         charges
     }
 
-    /// The calls that are open elsewhere, and for which this thread's requests count.
+    /// The calls of other threads for which this thread's requests count. A worker's count until the next call.
     pub(super) fn calls_on_other_threads<'a: 'b, 'b>(
         &'a self,
         thread: &'b Thread,
     ) -> impl Iterator<Item = (&'a Watch, Charge)> + 'b {
         let is_ignored = self.asked.ignores_main_thread && thread.is_caller.get();
         let indices = if is_ignored { &[][..] } else { &self.of_all_threads };
-        let is_open_elsewhere = move |watch: &&Watch| {
-            watch.open_calls.load(Relaxed) > 0 && !open_calls(thread).any(|call| call.is_of(watch))
+        // Under libtest, the first thread after the main one runs the test.
+        if self.asked.ignores_main_thread && !indices.is_empty() && !self.has_test_thread.swap(true, Relaxed)
+        {
+            thread.is_driver.set(true);
+        }
+        let is_worker = !thread.is_caller.get() && !thread.is_driver.get();
+        let counts = move |watch: &&Watch| match watch.open_calls.load(Relaxed) {
+            0 => is_worker && watch.row.get(Count::Begun) > 0,
+            _ => !open_calls(thread).any(|call| call.is_of(watch)),
         };
-        let watches = indices.iter().map(|&index| &self.watches[index]).filter(is_open_elsewhere);
+        let watches = indices.iter().map(|&index| &self.watches[index]).filter(counts);
         watches.map(|watch| (watch, Charge { call: latest_call(watch), on_caller: false }))
     }
 
