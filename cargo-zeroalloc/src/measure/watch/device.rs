@@ -37,6 +37,7 @@ impl Reading<'_> {
         let device = self.report.device.get_or_insert_default();
         (device.driver_mallocs, device.driver_malloc_bytes) = (Some(own.allocs), Some(own.bytes));
     }
+
     /// Says why there are no device figures. The entry is then skipped, unless it fails on the host.
     pub(super) fn lack_cupti(&mut self, refusals: Vec<String>) {
         self.report.device.get_or_insert_default();
@@ -44,8 +45,8 @@ impl Reading<'_> {
         self.report.notes.push(COARSE.to_owned());
     }
 
-    /// Sets the device's figures and sites. A device entry has its run to itself, and so is the request's only
-    /// watch. A process's `case` is its place in the report's `tests`, if there are any.
+    /// Sets the device's figures and sites. A device entry shares no run, so the request has one watch.
+    /// A process's `case` is its place in the report's `tests`, if there are any.
     pub(super) fn read_device(
         &mut self,
         processes: &[Process<'_>],
