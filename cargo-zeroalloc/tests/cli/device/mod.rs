@@ -4,6 +4,7 @@
 mod example;
 mod features;
 mod recorded;
+mod watched;
 
 use crate::support::{Output, Project, repository};
 use std::process::Command;
