@@ -68,7 +68,7 @@ fn tell_of_entries(report: &ScanReport, pinned: &Pinned, draft: &Draft) {
     let entries = match report.written.len() {
         0 => {
             return terminal::say(&format!(
-                "Added no entry to {file}: no other clean function does real work outside those that it watches"
+                "Added no entry to {file}: no clean function is left that does real work and has no warning"
             ));
         }
         1 => "1 entry".to_owned(),

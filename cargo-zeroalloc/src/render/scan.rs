@@ -28,7 +28,7 @@ pub fn human(scan: &ScanReport, detail: Detail) -> String {
     if detail.verbose {
         text += &never_ran(scan);
         text += &unwatched(scan);
-        for warning in scan.functions.iter().flat_map(|function| &function.warnings) {
+        for warning in scan.with_finding(Finding::Clean).into_iter().flat_map(|function| &function.warnings) {
             text += &format!("{CAUTION}warning{CAUTION:#}: {}\n", printable(warning));
         }
     }
@@ -77,7 +77,7 @@ fn rows<const N: usize>(
         let mut cells = Vec::from(figures(&function.figures).map(|figure| Cell::from(figure.to_string())));
         cells.extend(name_and_place(&function.function, &function.file, function.line));
         if finding == Finding::Clean && !function.warnings.is_empty() {
-            cells.push(Cell("has a warning".to_owned(), CAUTION));
+            cells.push(Cell("has a warning (`-v`)".to_owned(), CAUTION));
         }
         cells
     };

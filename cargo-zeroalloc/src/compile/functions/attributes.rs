@@ -3,11 +3,11 @@
 use super::tokens::{self, as_group, is_mark, is_word};
 use proc_macro2::{Delimiter, TokenTree};
 
-/// Attributes that add no code to a function, by the first word of their path. Most are built in:
+/// Attributes that add no work to a function, by the first word of their path. Most are built in:
 /// <https://doc.rust-lang.org/reference/attributes.html#built-in-attributes-index>.
 const INERT: &str = "allow automatically_derived bench cfg clippy cold coverage deny deprecated diagnostic \
     divan doc expect export_name forbid ignore inline instruction_set link_section linkage macro_export \
-    macro_use must_use mutants no_mangle optimize panic_handler proc_macro proc_macro_attribute \
+    macro_use must_use mutants no_mangle no_panic optimize panic_handler proc_macro proc_macro_attribute \
     proc_macro_derive rust_analyzer rustfmt rustversion sanitize should_panic stable target_feature test \
     track_caller unstable warn";
 

@@ -69,7 +69,7 @@ macro_rules! crates {
 // Each has few dev-dependencies at its version.
 crates! {
     arrayvec: "arrayvec" "0.7.6",
-    bytes: "bytes" "1.6.0",
+    bytes: "bytes" "1.10.1",
     itoa: "itoa" "1.0.11",
     lexopt: "lexopt" "0.3.0",
     regex_syntax: "regex-syntax" "0.8.5",

@@ -1,6 +1,7 @@
 //! What a name stands for within one package.
 
 use super::Sample;
+use crate::compile::functions::Finder;
 use crate::compile::functions::body_size::BodySize;
 
 #[test]
@@ -198,4 +199,26 @@ fn a_scan_takes_only_what_the_package_ships_and_can_wrap() {
     );
     assert_eq!(all[0].body, BodySize { tokens: 15, has_loop: true });
     assert_eq!(all[1].body, BodySize::default());
+}
+
+#[test]
+fn a_short_name_keeps_its_owner_and_means_one_function() {
+    let sample = Sample::library(
+        "mod a { pub struct Gain; impl Gain { fn run(&self) {} fn mix(&self) {} } }
+         mod b { pub struct Gain; impl Gain { fn mix(&self) {} } }
+         mod c { pub trait Effect { fn run(&self) {} } impl Effect for crate::a::Gain { fn run(&self) {} } }
+         #[cfg_attr(feature = \"no-panic\", no_panic)] fn free() {}",
+    );
+    let mut finder = Finder::new(&sample.workspace);
+    let names =
+        sample.all().into_iter().map(|function| finder.short_name(sample.package(), &function).unwrap());
+    let expected = [
+        "a::Gain::run",
+        "a::Gain::mix",
+        "b::Gain::mix",
+        "<Self as sim::c::Effect>::run",
+        "c::Gain::run",
+        "sim::free",
+    ];
+    assert_eq!(Vec::from_iter(names), expected);
 }
