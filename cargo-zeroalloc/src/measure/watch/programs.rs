@@ -4,6 +4,7 @@ use super::host::CaseFigures;
 use super::observed::Process;
 use super::{Reading, check_demands, device, only_unmeasured_calls, repeat, request};
 use crate::binary::Images;
+use crate::measure::entry::OtherThreads;
 use crate::measure::{Options, blind_spots};
 use crate::report::{EntryReport, TestRun, judge};
 use crate::runner::cuda::Gpus;
@@ -147,33 +148,38 @@ impl<'a> SharedRun<'a> {
             .map(|(&case, figures)| self.test_run(entry, &ran[case].case, figures, report))
             .collect();
         report.warnings.extend_from_slice(&self.warnings);
+        let mut is_settled = other_threads(ran) == OtherThreads::Settled;
         if entry.device.is_some() {
             let callers = Vec::from_iter(cases.keys().map(|&case| ran[case].case.clone()));
             let reading = Reading { suite: runner.suite, entry, options: *options, images, report };
-            self.run_on_device(&callers, gpus, reading)?;
+            is_settled &= self.run_on_device(&callers, gpus, reading)? == OtherThreads::Settled;
         }
-        let mut outcomes =
-            ran.iter().flat_map(|ran| &ran.recordings).flat_map(|recording| &recording.outcome);
-        judge::judge(report, outcomes.all(|outcome| outcome.settled));
+        judge::judge(report, is_settled);
         Ok(())
     }
 
     /// Runs the cases that called the function again, under the probe. The others are spared CUPTI.
-    fn run_on_device(&self, cases: &[Case<'a>], gpus: &mut Gpus, mut reading: Reading<'_>) -> Result<()> {
+    fn run_on_device(
+        &self,
+        cases: &[Case<'a>],
+        gpus: &mut Gpus,
+        mut reading: Reading<'_>,
+    ) -> Result<OtherThreads> {
         let folder = self.runner.folder.join("device");
         let runner = ProgramRunner { folder: &folder, ..*self.runner };
         let (probing, refusals) =
             gpus.probing(runner.entry, |probing| runner.try_probe(&cases[0], probing))?;
         if !matches!(probing, Probing::Cupti(_)) {
             reading.lack_cupti(refusals);
-            return Ok(());
+            return Ok(OtherThreads::Settled);
         }
         let (request, device) = device::requests(&self.request, probing);
         let ran = runner.run(cases, Pace::AsAsked, &request, Some(&device))?;
         if let Some(failures) = runner.describe_failures(&ran) {
             bail!("in the second run, under the device probe, {failures}");
         }
-        reading.read_device(&processes_of(&ran), &request, Vec::new())
+        reading.read_device(&processes_of(&ran), &request, Vec::new())?;
+        Ok(other_threads(&ran))
     }
 
     fn never_ran(&self, entry: &Entry) -> String {
@@ -220,6 +226,16 @@ impl<'a> SharedRun<'a> {
             target: case.program.flag.clone(),
             command: repeat::command(&suite.file, entry, run, case, &report.settings),
         }
+    }
+}
+
+/// Whether other threads had stopped allocating when each process ended.
+fn other_threads(ran: &[Ran<'_>]) -> OtherThreads {
+    let mut outcomes = ran.iter().flat_map(|ran| &ran.recordings).flat_map(|recording| &recording.outcome);
+    if outcomes.all(|outcome| outcome.settled) {
+        OtherThreads::Settled
+    } else {
+        OtherThreads::StillAllocating
     }
 }
 

@@ -66,6 +66,12 @@ budget = "none"
 device.expect = ["cuMemAlloc(10)", "cuMemFree(10)"]
 
 [[entry]]
+name = "late worker"
+run = "test --test=frames leaves_work_behind"
+threads = "all"
+budget = "none"
+
+[[entry]]
 name = "worker ignored"
 run = "test --test=frames delegates"
 budget = "none"
@@ -210,6 +216,7 @@ fn iterations_end_an_endless_test() {
 #[test]
 fn other_threads_count_only_on_request() {
     assert_eq!(report().entry("worker").violations, [broken("device.allocs", 0, 1)]);
+    assert_eq!(report().entry("late worker").violations, [broken("device.allocs", 0, 1)]);
     assert_passes("worker ignored");
 }
 

@@ -17,6 +17,8 @@ pub fn name_driver_function(name: &str) {
 /// Charges a driver call that this thread has made to the watched calls that are open.
 pub fn record_driver_call(seen: &SeenCall) {
     let Some(watcher) = active() else { return };
+    // The first thread to call the driver may well be a worker, and must not be taken for the test's own.
+    watcher.has_test_thread.store(true, Relaxed);
     Plain::with_thread(|thread| {
         let mut charged = Vec::new();
         for call in open_calls(thread) {
