@@ -56,6 +56,7 @@ struct Replay<'a> {
     open: BTreeMap<u64, OpenCall>,
     /// Whether the last call's result may own what that call allocated.
     has_owning_result: bool,
+    counts_all_threads: bool,
 }
 
 impl Books<'_> {
@@ -76,6 +77,7 @@ impl Books<'_> {
             blocks: HashMap::new(),
             open: BTreeMap::new(),
             has_owning_result: false,
+            counts_all_threads: self.watch.all_threads,
         };
         let (mut stacks, own) = (ProcessStacks::default(), self.index as u64);
         let mut finish = |call, open: OpenCall| {
@@ -132,6 +134,13 @@ impl Replay<'_> {
         call >= self.calls.counts.warmup
     }
 
+    /// Whether the journal shows the last call under way, while another thread may free what it hands over.
+    /// Where all threads count, such a free is the call's own, and the call's end may have no record.
+    fn is_last_call_open(&self) -> bool {
+        let last = self.open.get(&self.calls.begun.saturating_sub(1));
+        !self.counts_all_threads && last.is_some_and(|call| !call.has_ended)
+    }
+
     fn site(&mut self, index: usize) -> &mut TracedSite {
         self.account.sites.entry(index).or_insert_with(TracedSite::unused)
     }
@@ -159,6 +168,7 @@ impl Replay<'_> {
     fn released(&mut self, &Released { former, begun, charge, .. }: &Released) {
         self.account.recorded_requests += u64::from(charge.is_some());
         let charge = charge.filter(|charge| !self.calls.is_left_out(charge.call));
+        let is_after_last_call = begun >= self.calls.begun && !self.is_last_call_open();
         let held = if let Former::Owned(block) = former { self.blocks.get_mut(&block) } else { None };
         match (charge, held) {
             (Some(charge), held) => {
@@ -166,7 +176,7 @@ impl Replay<'_> {
                 self.open.entry(charge.call).or_default().add(site, Tally { frees: 1, ..Tally::default() });
                 self.retire(former, Some(charge), None);
             }
-            (None, Some(held)) if begun >= self.calls.begun => held.is_freed_later = true,
+            (None, Some(held)) if is_after_last_call => held.is_freed_later = true,
             (None, Some(&mut Held { site, call, size, .. })) => {
                 self.retire(former, None, None);
                 if !self.is_measured(call) && begun > self.calls.counts.warmup {

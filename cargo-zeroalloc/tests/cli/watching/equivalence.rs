@@ -1,6 +1,6 @@
 //! A watched function's figures equal those of a `call` entry with the same inputs.
 
-use crate::support::{Entry, Project, is_full_stress, manifest};
+use crate::support::{Entry, Project, Report, Site, is_full_stress, manifest};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -21,10 +21,10 @@ fn case(function: &str, setup: &'static str, args: &'static [&'static str]) -> C
 }
 
 /// Each site's allocations and bytes, by its function, place and cause.
-fn sites(entry: &Entry) -> BTreeMap<(&str, String, &str), (u64, u64)> {
+fn sites(entry: &Entry, place: fn(&Site) -> String) -> BTreeMap<(&str, String, &str), (u64, u64)> {
     let mut sums = BTreeMap::<_, (u64, u64)>::new();
     for site in &entry.sites {
-        let sum = sums.entry((&*site.function, site.place(), &*site.cause)).or_default();
+        let sum = sums.entry((&*site.function, place(site), &*site.cause)).or_default();
         *sum = (sum.0 + site.allocs, sum.1 + site.bytes);
     }
     sums
@@ -51,22 +51,25 @@ fn assert_same(project: &Project, folder: &str, defaults: &str, cases: &[Case]) 
         let body = format!("{setup} for iteration in 0..{calls}usize {{ {each} {function}({args}); }}");
         writeln!(tests, "#[test] fn case_{index}() {{ {body} }}").unwrap();
     }
-    let report = project.write(&format!("{folder}/tests/same.rs"), tests).entries(&entries).check(&[]).0;
-    let report: crate::support::Report = report.json();
+    project.write(&format!("{folder}/tests/same.rs"), tests).entries(&entries);
+    let report: Report = project.check(&[]).0.json();
 
-    let figures = |entry: &Entry| {
+    let figures = |entry: &Entry, place| {
         let host = entry.host();
         let counts = (host.allocs, host.reallocs, host.bytes, host.frees, host.allocating_calls);
         let heap = (host.leaked_bytes, host.peak_live_bytes);
         format!(
             "{:?}",
-            (entry.status, counts, heap, host.first_call_allocs, host.warmup_allocs, sites(entry))
+            (entry.status, counts, heap, host.first_call_allocs, host.warmup_allocs, sites(entry, place))
         )
     };
     let mut differences = String::new();
     for (index, Case { function, .. }) in cases.iter().enumerate() {
         let [called, watched] = ["called", "watched"].map(|way| report.entry(&format!("{way} {index}")));
-        let (expected, found) = (figures(called), figures(watched));
+        // A function that the optimiser merged with its twin has no line. A watched one is never merged.
+        let is_merged = function.ends_with("_twin") && called.sites.iter().any(|site| site.line.is_none());
+        let place = if is_merged { |_: &Site| String::new() } else { Site::place };
+        let (expected, found) = (figures(called, place), figures(watched, place));
         assert_eq!(watched.calls, Some(ITERATIONS as u64), "{function}");
         if expected != found {
             writeln!(differences, "{function}\n   call: {expected}\n  watch: {found}").unwrap();
@@ -102,10 +105,13 @@ fn the_causes_agree() {
     let modules = source.lines().filter_map(|line| line.strip_prefix("pub mod ")?.strip_suffix(" {"));
     let (step, twins) = if is_full_stress() { (1, &["faulty", "fixed"][..]) } else { (4, &["faulty"][..]) };
     let mut cases = Vec::new();
-    for module in modules.step_by(step) {
+    // A process's first thread costs more than its later ones, and a test has had its first.
+    let setup = "let mut kept = sim::kept(); std::thread::spawn(|| {}).join().unwrap();";
+    // Only in `spawn` does another thread free what the call allocates.
+    for (_, module) in modules.enumerate().filter(|&(index, module)| index % step == 0 || module == "spawn") {
         cases.extend(twins.iter().map(|twin| Case {
             each: "kept.tick = iteration;",
-            ..case(&format!("sim::{module}::{twin}"), "let mut kept = sim::kept();", &["&mut kept"])
+            ..case(&format!("sim::{module}::{twin}"), setup, &["&mut kept"])
         }));
     }
     assert_same(&project, ".", "", &cases);
