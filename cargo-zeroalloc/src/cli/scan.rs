@@ -9,6 +9,7 @@ use crate::report::scan::{Finding, ScanReport};
 use crate::support::terminal::{self, CAUTION, GOOD, Progress};
 use crate::support::text::printable;
 use anyhow::{Result, bail, ensure};
+use zeroalloc_config::Run;
 
 pub fn run(args: &Scan, shared: &Shared, progress: &Progress) -> Result<Exit> {
     ensure!(
@@ -44,8 +45,8 @@ pub fn run(args: &Scan, shared: &Shared, progress: &Progress) -> Result<Exit> {
     check::save(&report, shared)?;
 
     if !report.failures.is_empty() {
-        let run = args.run.as_ref().unwrap_or(&report.run);
-        terminal::say(render::scan::failures(&report, run, shared.detail()).trim_end());
+        let run = ready_for_skips(args.run.as_ref().unwrap_or(&report.run), draft.stand_in().run());
+        terminal::say(render::scan::failures(&report, &run, shared.detail()).trim_end());
         if args.write {
             bail!("nothing was written, because an entry is an error while a {} fails", report.noun);
         }
@@ -58,6 +59,19 @@ pub fn run(args: &Scan, shared: &Shared, progress: &Progress) -> Result<Exit> {
         None => terminal::say("help: add `--write` to keep the outermost clean functions that way"),
     }
     Ok(Exit::Success)
+}
+
+/// The command as the user wrote it, which keeps its build flags, up to where `--skip` can follow.
+fn ready_for_skips(written: &str, run: Option<&Run>) -> String {
+    let mut words = written.trim().to_owned();
+    if !written.split_whitespace().any(|word| word == "--") {
+        words += " --";
+    }
+    // Without this, `--skip` takes longer names too. It would change what the user's own filters choose.
+    if run.is_some_and(|run| run.filters.is_empty() && run.arguments.is_empty()) {
+        words += " --exact";
+    }
+    words
 }
 
 fn tell_of_entries(report: &ScanReport, pinned: &Pinned, draft: &Draft) {
@@ -75,7 +89,8 @@ fn tell_of_entries(report: &ScanReport, pinned: &Pinned, draft: &Draft) {
         count => format!("{count} entries"),
     };
     terminal::say(&format!(
-        "\n{}{GOOD}Added{GOOD:#} {entries} to {file}; keep those that are hot paths, and run `cargo zeroalloc check`",
+        "\n{}{GOOD}Added{GOOD:#} {entries} to {file}; keep those that are hot paths, and run \
+         `cargo zeroalloc check`",
         render::scan::written(report)
     ));
     if pinned.has_more {

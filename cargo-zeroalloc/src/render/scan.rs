@@ -143,7 +143,7 @@ fn summary(scan: &ScanReport) -> String {
     )
 }
 
-/// Names each test that failed, and says how to leave them out. `run` is the command as the user wrote it.
+/// Names each test that failed, and says how to leave them out. `run` is a command that `--skip` can follow.
 pub fn failures(scan: &ScanReport, run: &str, detail: Detail) -> String {
     let mut text = String::new();
     for (index, failure) in scan.failures.iter().enumerate() {
@@ -160,10 +160,7 @@ pub fn failures(scan: &ScanReport, run: &str, detail: Detail) -> String {
     text += "; `--timeout` gives it longer\n";
     let skipped = Vec::from_iter(scan.failures.iter().filter(|failure| failure.can_be_skipped));
     if !skipped.is_empty() {
-        let mut without = run.trim().to_owned();
-        if !run.split_whitespace().any(|word| word == "--") {
-            without += " --";
-        }
+        let mut without = run.to_owned();
         without.extend(skipped.iter().map(|failure| format!(" --skip {}", shell_word(&failure.name))));
         text += &format!("help: to skip what failed, pass `--run {}`\n", printable(&shell_word(&without)));
     }

@@ -23,7 +23,7 @@ fn wrap_every_function(name: &str, version: &str) {
     let failures = output.json::<Scan>().failures;
     if !failures.is_empty() {
         // A package may lack its tests' data, and a test may need debug assertions.
-        let mut without = "test --".to_owned();
+        let mut without = "test -- --exact".to_owned();
         for failure in &failures {
             let alone = ["test", "--release", &failure.target, "--", "--exact", &failure.name];
             let plain = Output::of(project.program("cargo").args(alone));
@@ -66,10 +66,10 @@ macro_rules! crates {
     )*};
 }
 
-// Each has few dev-dependencies at its version.
+// Each has few dev-dependencies at its version. Later releases of bytes have a test that prints for minutes.
 crates! {
     arrayvec: "arrayvec" "0.7.6",
-    bytes: "bytes" "1.10.1",
+    bytes: "bytes" "1.5.0",
     itoa: "itoa" "1.0.11",
     lexopt: "lexopt" "0.3.0",
     regex_syntax: "regex-syntax" "0.8.5",

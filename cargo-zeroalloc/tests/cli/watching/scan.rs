@@ -143,7 +143,7 @@ fn a_failing_test_is_named_and_keeps_entries_from_being_written_until_it_is_skip
     let before = "[defaults]\nenv = { SIM_FAILS = 1 }\n";
     SIM.write("failing.toml", before);
     let args = ["--write", "--config-file", "failing.toml"];
-    let skip = "test -- --skip fails_on_request";
+    let skip = "test -- --exact --skip fails_on_request";
     let said =
         ["test `fails_on_request`", "as it was asked", &format!("--run '{skip}'"), "nothing was written"];
     let found: Scan = scan(&args).exits(2).says(&said).json();
