@@ -20,11 +20,15 @@ fn case(function: &str, setup: &'static str, args: &'static [&'static str]) -> C
     Case { function: function.to_owned(), setup, each: "", args }
 }
 
-/// Each site's allocations and bytes, by its function, place and cause.
-fn sites(entry: &Entry, place: fn(&Site) -> String) -> BTreeMap<(&str, String, &str), (u64, u64)> {
+fn function_and_line(site: &Site) -> String {
+    format!("{} at {}", site.function, site.place())
+}
+
+/// Each site's allocations and bytes, by its place and cause.
+fn sites(entry: &Entry, place: fn(&Site) -> String) -> BTreeMap<(String, &str), (u64, u64)> {
     let mut sums = BTreeMap::<_, (u64, u64)>::new();
     for site in &entry.sites {
-        let sum = sums.entry((&*site.function, place(site), &*site.cause)).or_default();
+        let sum = sums.entry((place(site), &*site.cause)).or_default();
         *sum = (sum.0 + site.allocs, sum.1 + site.bytes);
     }
     sums
@@ -66,9 +70,9 @@ fn assert_same(project: &Project, folder: &str, defaults: &str, cases: &[Case]) 
     let mut differences = String::new();
     for (index, Case { function, .. }) in cases.iter().enumerate() {
         let [called, watched] = ["called", "watched"].map(|way| report.entry(&format!("{way} {index}")));
-        // A function that the optimiser merged with its twin has no line. A watched one is never merged.
+        // A function that the optimiser merged with its twin may lose its line and its path.
         let is_merged = function.ends_with("_twin") && called.sites.iter().any(|site| site.line.is_none());
-        let place = if is_merged { |_: &Site| String::new() } else { Site::place };
+        let place = if is_merged { |_: &Site| String::new() } else { function_and_line };
         let (expected, found) = (figures(called, place), figures(watched, place));
         assert_eq!(watched.calls, Some(ITERATIONS as u64), "{function}");
         if expected != found {
