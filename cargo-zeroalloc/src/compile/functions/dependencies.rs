@@ -4,7 +4,7 @@ use super::index::{crate_name, is_library};
 use crate::project::Workspace;
 use crate::support::process;
 use anyhow::Result;
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, PackageId};
+use cargo_metadata::{Dependency, DependencyKind, Metadata, MetadataCommand, Package, PackageId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A package that is not the entry's own.
@@ -34,15 +34,8 @@ impl<'a> Dependencies<'a> {
     /// The packages that `name` may mean to `user`. There are several if it depends on several
     /// versions, and on none directly.
     pub fn named(&mut self, user: &Package, name: &str) -> Result<Vec<OtherPackage>> {
-        let direct = user.dependencies.iter().find(|dependency| {
-            let called = dependency.rename.as_ref().unwrap_or(&dependency.name);
-            dependency.kind != DependencyKind::Build && called.replace('-', "_") == name
-        });
-        let member = self.workspace.members().iter().find(|member| match direct {
-            Some(dependency) => dependency.path.as_deref() == member.manifest_path.parent(),
-            None => member.id != user.id && library_name(member).as_deref() == Some(name),
-        });
-        if let Some(member) = member {
+        let direct = direct(user, name);
+        if let Some(member) = self.member(user, name) {
             return Ok(vec![OtherPackage { package: member.clone(), rename: None }]);
         }
         // Resolving the graph is slow and may download, which a misspelt module should not cause.
@@ -56,6 +49,18 @@ impl<'a> Dependencies<'a> {
             }
         }
         Ok(Vec::new())
+    }
+
+    /// Whether `name` is a direct dependency of `user` or another member, which is known at no cost.
+    pub fn is_neighbour(&self, user: &Package, name: &str) -> bool {
+        direct(user, name).is_some() || self.member(user, name).is_some()
+    }
+
+    fn member(&self, user: &Package, name: &str) -> Option<&Package> {
+        self.workspace.members().iter().find(|member| match direct(user, name) {
+            Some(dependency) => dependency.path.as_deref() == member.manifest_path.parent(),
+            None => member.id != user.id && library_name(member).as_deref() == Some(name),
+        })
     }
 
     /// Whether the lockfile has a package of about this name, or would have to be written to tell.
@@ -93,7 +98,18 @@ impl<'a> Dependencies<'a> {
     }
 }
 
-fn library_name(package: &Package) -> Option<String> {
+/// The name that code uses for a dependency.
+pub fn called(dependency: &Dependency) -> String {
+    dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_")
+}
+
+fn direct<'a>(user: &'a Package, name: &str) -> Option<&'a Dependency> {
+    user.dependencies
+        .iter()
+        .find(|dependency| dependency.kind != DependencyKind::Build && called(dependency) == name)
+}
+
+pub fn library_name(package: &Package) -> Option<String> {
     package.targets.iter().find(|target| is_library(target)).map(crate_name)
 }
 

@@ -15,7 +15,7 @@ use zeroalloc_config::{Located, Problem};
 /// `path` and one `id`.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// A hash of `path`, which is never 0.
+    /// A hash of `path` without any `::` before its crate. It is never 0.
     pub id: u64,
     /// Starts with the crate. As the value of `watch`, it names exactly this function. It has generic
     /// arguments only where they tell two impls apart.
@@ -100,7 +100,7 @@ pub fn named(watch: &Located<String>, definitions: &[Rc<Definition>]) -> Result<
     left_out.sort_by_key(|(obstacle, _)| *obstacle == Obstacle::NoBody);
     for (obstacle, definition) in left_out {
         let Some(first) = functions.first_mut() else { return Err(obstacle.refuse(watch, definition)) };
-        if obstacle != Obstacle::NoBody {
+        if obstacle != Obstacle::NoBody || definition.declaring_trait().is_none() {
             first.warnings.push(format!(
                 "`{}` on line {} is not watched, because {}. To count it, watch a caller.",
                 definition.path,

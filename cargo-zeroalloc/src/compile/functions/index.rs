@@ -1,14 +1,20 @@
 //! Every function of a package, each with a path that names it alone.
 
+use super::aliases::Aliases;
+use super::alternatives::{self, Alternative};
+use super::impls::{Implementation, Members};
 use super::macro_input::Handling;
-use super::scope::{self, ImplHeader, Segment, Spelling};
+use super::scope::{ImplHeader, Segment};
 use super::signature::Signature;
-use super::walk;
+use super::{dependencies, paths, walk};
 use crate::support::files;
 use cargo_metadata::{Package, Target};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+/// The [`Context::target`] of a library, whatever its crate types.
+pub const LIBRARY: &str = "lib";
 
 /// Which of a package's targets are read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,12 +35,23 @@ pub struct Index {
 #[derive(Default)]
 pub struct Surroundings {
     pub types: Vec<TypeDeclaration>,
-    pub impls: Vec<Rc<ImplHeader>>,
+    pub impls: Vec<Implementation>,
+    pub aliases: Aliases,
     pub macro_calls: Vec<MacroCall>,
     /// Each `macro_rules!`, by its name.
     pub macros: BTreeMap<String, Handling>,
+    /// What each `macro_rules!` writes.
+    pub macro_members: BTreeMap<String, Members>,
     /// Files that are not made of Rust's tokens.
     pub unreadable: Vec<PathBuf>,
+    /// Files that take items from one that was not found, such as a build script's.
+    pub unread_includes: Vec<PathBuf>,
+}
+
+impl Surroundings {
+    pub fn is_passed_to_a_macro(&self, name: &str) -> bool {
+        self.macro_calls.iter().any(|call| call.arguments.contains(name))
+    }
 }
 
 pub struct Definition {
@@ -46,12 +63,17 @@ pub struct Definition {
     pub context: Context,
     /// What the macros in [`Context::macro_calls`] do with it.
     pub handling: Handling,
+    pub alternatives: Vec<Alternative>,
 }
 
 /// What the items around an item say of it.
 #[derive(Clone, Default)]
 pub struct Context {
     pub scope: Vec<Segment>,
+    /// The kind of its target: `lib`, `bin`, `test`, `bench` or `example`.
+    pub target: &'static str,
+    /// Whether a `cfg` or a macro may leave it out.
+    pub is_conditional: bool,
     /// Whether it is compiled only for tests, benchmarks or examples.
     pub is_test_code: bool,
     pub is_in_exported_macro: bool,
@@ -66,6 +88,7 @@ pub struct TypeDeclaration {
     pub name: String,
     pub scope: Vec<Segment>,
     pub derives: Vec<String>,
+    pub is_alias: bool,
 }
 
 /// A macro call in the place of an item.
@@ -77,6 +100,15 @@ pub struct MacroCall {
 }
 
 impl Definition {
+    pub fn crate_name(&self) -> &str {
+        self.context.scope[0].name()
+    }
+
+    /// What to write for it. For a method in its trait, that is the name of all its implementations.
+    pub fn candidate(&self) -> &str {
+        if self.declaring_trait().is_some() { &self.family } else { &self.path }
+    }
+
     /// The name of what it is written in.
     pub fn owner(&self) -> &str {
         self.context.scope.last().map_or("", Segment::name)
@@ -117,6 +149,16 @@ pub fn is_library(target: &Target) -> bool {
         || target.is_custom_build())
 }
 
+fn kind(target: &Target) -> &'static str {
+    match target {
+        _ if target.is_bin() => "bin",
+        _ if target.is_test() => "test",
+        _ if target.is_bench() => "bench",
+        _ if target.is_example() => "example",
+        _ => LIBRARY,
+    }
+}
+
 pub fn crate_name(target: &Target) -> String {
     target.name.replace('-', "_")
 }
@@ -133,64 +175,28 @@ impl Index {
         chosen.retain(|target| least_reach(target) <= targets);
         chosen.sort_by_key(|target| least_reach(target));
 
-        let mut index = Self::default();
+        let (mut index, mut found) = (Self::default(), Vec::new());
         for target in chosen {
             let name = rename.map_or_else(|| crate_name(target), str::to_owned);
             let context = Context {
-                scope: vec![Segment::Module(name)],
+                scope: vec![Segment::Module(name.clone())],
+                target: kind(target),
                 is_test_code: least_reach(target) == Targets::All,
                 is_in_dependency: package.source.is_some(),
                 ..Context::default()
             };
-            let kind = target.kind.first().map(ToString::to_string).unwrap_or_default();
-            index.add_crate(&files::normalise(target.src_path.as_std_path()), &kind, &context);
+            let root = files::normalise(target.src_path.as_std_path());
+            found.extend(walk::functions(&root, &context, &mut index.surroundings));
+            index.crate_names.push(name);
         }
-        index
-    }
-
-    fn add_crate(&mut self, root: &Path, kind: &str, context: &Context) {
-        let name = context.scope[0].name();
-        let mut found = walk::functions(root, context, &mut self.surroundings);
-        self.give_paths(&mut found);
-
-        let earlier: HashMap<_, _> = self.definitions.iter().map(|known| (known.position(), known)).collect();
-        let taken: BTreeSet<_> = self.definitions.iter().map(|known| &known.path).collect();
-        let mut own = HashMap::new();
         for definition in &mut found {
             definition.handling =
-                Handling::of_calls(&definition.context.macro_calls, &self.surroundings.macros);
-            // A binary may have the library's name, and a benchmark a test's.
-            if taken.contains(&definition.path) {
-                let label = format!("{name}[{kind}]");
-                definition.path = definition.path.replacen(name, &label, 1);
-                definition.family = definition.family.replacen(name, &label, 1);
-            }
-            // A file that is compiled twice has one copy of each function, which keeps its first path.
-            let first = earlier.get(&definition.position()).map_or(&*definition, |known| known);
-            let names = (first.path.clone(), first.family.clone());
-            let position = (definition.file.clone(), definition.signature.offset);
-            (definition.path, definition.family) = own.entry(position).or_insert(names).clone();
+                Handling::of_calls(&definition.context.macro_calls, &index.surroundings.macros);
         }
-        self.definitions.extend(found.into_iter().map(Rc::new));
-        self.crate_names.push(name.to_owned());
-    }
-
-    /// Spells out generic arguments only where they tell two functions apart.
-    fn give_paths(&self, definitions: &mut [Definition]) {
-        let declared: BTreeSet<_> = self.surroundings.types.iter().map(|known| known.name.as_str()).collect();
-        let is_declared = |name: &str| declared.contains(name);
-        let spell = |definition: &Definition, spelling| {
-            scope::path(&definition.context.scope, &definition.signature.name, spelling)
-        };
-        let mut families: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-        for definition in definitions.iter_mut() {
-            definition.family = spell(definition, Spelling::Family);
-            definition.path = spell(definition, Spelling::Full(&is_declared));
-            families.entry(definition.family.clone()).or_default().insert(definition.path.clone());
-        }
-        for definition in definitions.iter_mut().filter(|definition| families[&definition.family].len() == 1)
-        {
-            definition.path = spell(definition, Spelling::Short(&is_declared));
-        }
+        alternatives::add_to(&mut found, &index.surroundings);
+        let dependencies = package.dependencies.iter().map(dependencies::called).collect();
+        paths::give(&mut found, &index.surroundings, &dependencies);
+        index.definitions = found.into_iter().map(Rc::new).collect();
+        index
     }
 }

@@ -1,18 +1,42 @@
 //! Decides which of a package's functions a name stands for.
 
+use super::alternatives::Alternative;
+use super::impls;
 use super::index::{Definition, Index};
 use super::name::{Name, Part, Role};
-use super::scope::{ImplHeader, Segment, TypeName};
+use super::scope::{ImplHeader, Segment, TypeName, module_names};
+use super::warnings;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+
+/// What a name stands for.
+#[derive(Default)]
+pub struct Meaning {
+    pub definitions: Vec<Rc<Definition>>,
+    /// About what else it may stand for, which cannot be watched.
+    pub warnings: Vec<String>,
+}
 
 pub enum Found {
     Nothing,
     /// One function, with its `cfg` alternatives and the impls that differ only in generic arguments.
-    Functions(Vec<Rc<Definition>>),
+    Functions(Meaning),
     /// A method's declaration in its trait, which stands for every implementation.
     TraitMethod(Rc<Definition>),
-    Ambiguous(Vec<Rc<Definition>>),
+    /// What to write for each of the functions that it could be.
+    Ambiguous(BTreeSet<String>),
+}
+
+impl Found {
+    /// The names that stand for what was found.
+    pub fn candidates(&self) -> BTreeSet<String> {
+        match self {
+            Self::Nothing => BTreeSet::new(),
+            Self::Functions(meaning) => meaning.definitions.iter().map(|found| found.path.clone()).collect(),
+            Self::TraitMethod(declaration) => [declaration.family.clone()].into(),
+            Self::Ambiguous(candidates) => candidates.clone(),
+        }
+    }
 }
 
 /// How closely a name fits a path, from the closest to the loosest.
@@ -28,14 +52,15 @@ enum Fit {
 
 pub fn find(index: &Index, name: &Name) -> Found {
     let named = || index.definitions.iter().filter(|definition| definition.signature.name == name.function);
-    let text = name.text.replace(' ', "");
-    let exact: Vec<_> =
-        named().filter(|definition| definition.path.replace(' ', "") == text).cloned().collect();
+    let exact = Vec::from_iter(named().filter(|definition| name.spells(&definition.path)).cloned());
     if !exact.is_empty() {
-        return Found::Functions(exact);
+        return Found::Functions(Meaning { definitions: exact, warnings: Vec::new() });
     }
 
-    let ranked = named().filter_map(|definition| {
+    let is_in_target = |definition: &&Rc<Definition>| {
+        name.target.as_ref().is_none_or(|target| target == definition.context.target)
+    };
+    let ranked = named().filter(is_in_target).filter_map(|definition| {
         let fit = scopes(index, definition).iter().filter_map(|scope| fit(&name.parts, scope)).min()?;
         Some(((definition.signature.attributes.mark_a_test(), fit), definition))
     });
@@ -50,13 +75,113 @@ pub fn find(index: &Index, name: &Name) -> Found {
 
     let Some(first) = found.first() else { return Found::Nothing };
     let wants_default = name.parts.last().is_some_and(|owner| matches!(owner.role, Role::DefaultBody));
-    if found.iter().any(|other| other.family != first.family) {
-        Found::Ambiguous(found)
-    } else if first.declaring_trait().is_some() && !wants_default {
-        Found::TraitMethod(first.clone())
-    } else {
-        Found::Functions(found)
+    let mut candidates = BTreeSet::from_iter(found.iter().map(|found| found.candidate().to_owned()));
+    if found.iter().any(|other| other.family != first.family && !is_for_other_instance(index, first, other)) {
+        return Found::Ambiguous(candidates);
     }
+    if first.declaring_trait().is_some() && !wants_default {
+        return Found::TraitMethod(first.clone());
+    }
+    let mut unread = Vec::new();
+    if !name.is_own {
+        let others = other_instances(index, name, &found);
+        if !others.defaults.is_empty() {
+            candidates.extend(others.defaults);
+            return Found::Ambiguous(candidates);
+        }
+        unread = others.unread;
+        unread.extend(add_alternatives(index, &mut found));
+    }
+    let warnings = Vec::from_iter(warnings::of_unread(&name.text, unread));
+    Found::Functions(Meaning { definitions: found, warnings })
+}
+
+/// Whether two methods differ only in the generic arguments of their type, wherever their impls are written.
+fn is_for_other_instance(index: &Index, left: &Definition, right: &Definition) -> bool {
+    let (Some(one), Some(other)) = (left.impl_header(), right.impl_header()) else { return false };
+    let known = &index.surroundings;
+    let type_of = |header, method: &Definition| {
+        known.self_types(header, &method.context.scope).pop().map(|last| last.name)
+    };
+    let trait_of = |header: &ImplHeader| header.trait_name.as_ref().map(|written| written.name.clone());
+    let name = type_of(one, left);
+    known.types.iter().filter(|declared| Some(&declared.name) == name.as_ref()).count() == 1
+        && name == type_of(other, right)
+        && trait_of(one) == trait_of(other)
+        && instances(index, left) != instances(index, right)
+}
+
+/// The instances of its type that a method is for.
+fn instances(index: &Index, method: &Definition) -> Option<String> {
+    Some(index.surroundings.instances(method.impl_header()?, &method.context.scope))
+}
+
+/// Where the instances of a type for which no method was found may get theirs.
+#[derive(Default)]
+struct OtherInstances {
+    /// The paths of traits' default bodies.
+    defaults: Vec<String>,
+    /// The impls in which a macro may write it.
+    unread: Vec<String>,
+}
+
+fn other_instances(index: &Index, name: &Name, found: &[Rc<Definition>]) -> OtherInstances {
+    let mut others = OtherInstances::default();
+    let known = &index.surroundings;
+    let covered = Vec::from_iter(found.iter().filter_map(|method| instances(index, method)));
+    let owner = match name.parts.last() {
+        _ if covered.is_empty() => return others,
+        Some(owner) if !owner.written.is_bare() => return others,
+        Some(owner) => owner.written.name.as_str(),
+        None => found[0].owner(),
+    };
+    for block in &known.impls {
+        let is_excluded = name.parts.last().is_some_and(|owner| {
+            matches!(&owner.role, Role::Implementing(wanted) if !block.header.implements(&wanted.name))
+        });
+        if is_excluded
+            || !known.self_types(&block.header, &block.scope).iter().any(|known| known.name == owner)
+        {
+            continue;
+        }
+        let instances = known.instances(&block.header, &block.scope);
+        let members = block.members.expanded(&[known]);
+        if covered.iter().any(|own| impls::covers(own, &instances))
+            || members.functions.contains(&name.function)
+        {
+            continue;
+        }
+        if members.has_unnamed && known.is_passed_to_a_macro(&name.function) {
+            others.unread.push(format!("`{}`", block.header));
+        }
+        let defaults = index.definitions.iter().filter(|method| {
+            method.signature.name == name.function
+                && method.signature.body.is_some()
+                && method.declaring_trait().is_some_and(|declaring| block.header.implements(declaring))
+        });
+        others.defaults.extend(defaults.map(|default| default.path.clone()));
+    }
+    others
+}
+
+/// Adds what a `use` puts in the place of those that were found, and gives the imports that lead elsewhere.
+fn add_alternatives(index: &Index, found: &mut Vec<Rc<Definition>>) -> Vec<String> {
+    let (mut unread, mut visited) = (Vec::new(), 0);
+    while let Some(definition) = found.get(visited).cloned() {
+        visited += 1;
+        for alternative in &definition.alternatives {
+            match alternative {
+                Alternative::Elsewhere(path) => unread.push(format!("the import of `{path}`")),
+                Alternative::At(file, offset) => {
+                    let is_it = |other: &&Rc<Definition>| other.position() == (file.as_path(), *offset);
+                    if !found.iter().any(|other| is_it(&other)) {
+                        found.extend(index.definitions.iter().find(is_it).cloned());
+                    }
+                }
+            }
+        }
+    }
+    unread
 }
 
 /// Keeps the preferred ones, if there are any.
@@ -69,11 +194,13 @@ fn prefer(found: &mut Vec<Rc<Definition>>, is_preferred: impl Fn(&Definition) ->
 /// Chooses among methods by what the name says of their type and trait.
 fn narrow(index: &Index, owner: &Part, found: &mut Vec<Rc<Definition>>) {
     if !owner.written.is_bare() {
-        narrow_by_arguments(found, &owner.written, |header| Some(&header.self_type));
+        narrow_by_arguments(found, &owner.written, |header, scope| {
+            index.surroundings.self_types(header, scope)
+        });
     }
     if let Role::Implementing(wanted) = &owner.role {
         if !wanted.is_bare() {
-            narrow_by_arguments(found, wanted, |header| header.trait_name.as_ref());
+            narrow_by_arguments(found, wanted, |header, _| Vec::from_iter(header.trait_name.clone()));
         }
         prefer(found, |definition| {
             let written = definition.impl_header().and_then(|header| header.trait_name.as_ref());
@@ -87,9 +214,14 @@ fn narrow(index: &Index, owner: &Part, found: &mut Vec<Rc<Definition>>) {
     let modules: BTreeSet<_> =
         found.iter().map(|definition| module_names(&definition.context.scope)).collect();
     if homes.len() <= 1 || modules.len() == 1 {
-        prefer(found, |definition| {
-            definition.impl_header().is_some_and(|header| header.trait_name.is_none())
-        });
+        let is_inherent =
+            |method: &Definition| method.impl_header().is_some_and(|header| header.trait_name.is_none());
+        let inherent = found.iter().filter(|method| is_inherent(method));
+        let covered = Vec::from_iter(inherent.filter_map(|method| instances(index, method)));
+        let is_hidden = |method: &Definition| {
+            instances(index, method).is_some_and(|own| covered.iter().any(|wide| impls::covers(wide, &own)))
+        };
+        found.retain(|method| is_inherent(method) || !is_hidden(method));
     }
 }
 
@@ -97,10 +229,12 @@ fn narrow(index: &Index, owner: &Part, found: &mut Vec<Rc<Definition>>) {
 fn narrow_by_arguments(
     found: &mut Vec<Rc<Definition>>,
     wanted: &TypeName,
-    written: impl Fn(&ImplHeader) -> Option<&TypeName>,
+    written: impl Fn(&ImplHeader, &[Segment]) -> Vec<TypeName>,
 ) {
     let is_same = |definition: &Definition| {
-        definition.impl_header().and_then(&written).is_some_and(|written| written.shape() == wanted.shape())
+        definition.impl_header().is_some_and(|header| {
+            written(header, &definition.context.scope).iter().any(|written| written.shape() == wanted.shape())
+        })
     };
     prefer(found, is_same);
     found.retain(|definition| {
@@ -116,13 +250,8 @@ pub fn may_be_same_module(left: &[String], right: &[String]) -> bool {
     left.iter().rev().take_while(is_named).zip(right.iter().rev().take_while(is_named)).all(|(a, b)| a == b)
 }
 
-pub fn module_names(scope: &[Segment]) -> Vec<String> {
-    let modules = scope.iter().filter(|segment| matches!(segment, Segment::Module(_)));
-    modules.map(|module| module.name().to_owned()).collect()
-}
-
 /// The scopes by which users know a function: where it is written, where its macro is called, and
-/// where its type is declared.
+/// where its type is declared, under each name of that type.
 fn scopes(index: &Index, definition: &Definition) -> Vec<Vec<Segment>> {
     let own = &definition.context.scope;
     let mut scopes = vec![own.clone()];
@@ -131,6 +260,13 @@ fn scopes(index: &Index, definition: &Definition) -> Vec<Vec<Segment>> {
             let expanded = [&call.scope, &own[at + 1..]].concat();
             scopes.extend(call.arguments.iter().filter_map(|argument| with_self_type(&expanded, argument)));
             scopes.push(expanded);
+        }
+    }
+    for scope in scopes.clone() {
+        let [outer @ .., Segment::Impl(header)] = &scope[..] else { continue };
+        for self_type in index.surroundings.self_types(header, outer).into_iter().skip(1) {
+            let header = ImplHeader { self_type, ..ImplHeader::clone(header) };
+            scopes.push([outer, &[Segment::Impl(Rc::new(header))]].concat());
         }
     }
     let mut beside_type = Vec::new();

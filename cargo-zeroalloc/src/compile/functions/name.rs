@@ -5,10 +5,17 @@ use super::scope::{ImplHeader, TypeName};
 use super::tokens::{self, is_mark, is_word};
 use proc_macro2::{TokenStream, TokenTree};
 
+/// Ends the name of a function that is meant alone, though others have its path too.
+pub const OWN_LABEL: &str = "[own]";
+
 #[derive(Clone)]
 pub struct Name {
     /// As it is written, without the closures at its end.
     pub text: String,
+    /// The kind of target that follows the crate's name, as `bin` does in `sim[bin]::run`.
+    pub target: Option<String>,
+    /// Whether it ends in [`OWN_LABEL`].
+    pub is_own: bool,
     /// What stands before the function's own name.
     pub parts: Vec<Part>,
     pub function: String,
@@ -47,7 +54,23 @@ impl Name {
         if !matches!(function.role, Role::Any) {
             return None;
         }
-        Some(Self { text: text.to_owned(), parts, function: function.written.name, steps })
+        let target = parts.first().and_then(|Part { written, .. }| {
+            Some(written.text.strip_prefix(&written.name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned())
+        });
+        let is_own = function.written.text.ends_with(OWN_LABEL);
+        Some(Self { text: text.to_owned(), target, is_own, parts, function: function.written.name, steps })
+    }
+
+    /// Whether it starts with `::`, which makes its first word a crate's name.
+    pub fn is_absolute(&self) -> bool {
+        self.text[crate_start(&self.text)..].starts_with("::")
+    }
+
+    /// Whether it is this path, letter for letter.
+    pub fn spells(&self, path: &str) -> bool {
+        let (opening, rest) = self.text.split_at(crate_start(&self.text));
+        let letters = opening.chars().chain(rest.trim_start_matches("::").chars());
+        letters.filter(|&letter| letter != ' ').eq(path.chars().filter(|&letter| letter != ' '))
     }
 
     /// The words that could be a crate's name: the first of the path, and the first of its trait's.
@@ -69,10 +92,19 @@ impl Name {
     pub fn with_crate(&self, written: &str, own_name: &str) -> Self {
         let mut name = self.clone();
         if let Some(first) = name.parts.first_mut().filter(|first| first.written.name == written) {
-            first.written = TypeName { name: own_name.into(), modules: Vec::new(), text: own_name.into() };
+            first.written = TypeName::plain(own_name);
         }
         name
     }
+}
+
+/// Where the crate's name is in a path, which may open with `<` or `<Self as`.
+pub fn crate_start(path: &str) -> usize {
+    let mut rest = path;
+    while let Some(shorter) = ["<", "Self as ", " "].iter().find_map(|opening| rest.strip_prefix(opening)) {
+        rest = shorter;
+    }
+    path.len() - rest.len()
 }
 
 fn parts(path: &[TokenTree]) -> Option<Vec<Part>> {

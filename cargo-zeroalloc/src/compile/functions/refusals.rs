@@ -6,6 +6,7 @@ use super::macro_input::Handling;
 use super::name::{Name, Role};
 use super::signature::Binding;
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::rc::Rc;
 use zeroalloc_config::{Located, Problem};
 
@@ -32,6 +33,7 @@ pub enum Obstacle {
     Naked,
     Variadic,
     MacroSyntax,
+    MacroBody,
     MacroInput,
 }
 
@@ -39,7 +41,9 @@ impl Obstacle {
     pub fn of(definition: &Definition) -> Option<Self> {
         let signature = &definition.signature;
         let mut bindings = signature.parameters.iter().map(|parameter| &parameter.binding);
-        if signature.body.is_none() {
+        if signature.has_unknown_body {
+            Some(Self::MacroBody)
+        } else if signature.body.is_none() {
             Some(Self::NoBody)
         } else if signature.is_const {
             Some(Self::Const)
@@ -65,6 +69,7 @@ impl Obstacle {
             Self::Naked => "it is a naked function, whose body is only assembly",
             Self::Variadic => "it is variadic",
             Self::MacroSyntax => "a macro writes part of its signature",
+            Self::MacroBody => "a macro fills in its body",
             Self::MacroInput => "it is the input of a macro that would not accept another body",
         }
     }
@@ -90,24 +95,25 @@ pub fn malformed(watch: &Located<String>) -> Problem {
         .help("write it like `Engine::process`, `<Gain as Effect>::run` or `start::{closure#0}`")
 }
 
-pub fn ambiguous(watch: &Located<String>, name: &Name, found: &[Rc<Definition>]) -> Problem {
-    const MOST_LISTED: usize = 40;
-    let paths = paths(found.iter());
+pub fn ambiguous(watch: &Located<String>, name: &Name, paths: &BTreeSet<String>) -> Problem {
     let message = format!("`{}` could be any of {} functions", name.text, paths.len());
-    let mut listed: String = paths.iter().take(MOST_LISTED).map(|path| format!("\n  {path}")).collect();
-    if paths.len() > MOST_LISTED {
-        listed += &format!("\n  and {} more", paths.len() - MOST_LISTED);
-    }
-    Problem::at(&watch.span, message).help(format!("write enough of its path to tell them apart:{listed}"))
+    Problem::at(&watch.span, message)
+        .help(format!("write enough of its path to tell them apart:{}", listed(paths)))
 }
 
-/// What to write for each. For a method in its trait, that is the name of all its implementations.
+/// Each on a line of its own, up to a limit.
+fn listed(paths: impl IntoIterator<Item: Display>) -> String {
+    const MOST_LISTED: usize = 40;
+    let mut paths = paths.into_iter();
+    let lines: String = paths.by_ref().take(MOST_LISTED).map(|path| format!("\n  {path}")).collect();
+    match paths.count() {
+        0 => lines,
+        more => format!("{lines}\n  and {more} more"),
+    }
+}
+
 fn paths<'a>(definitions: impl Iterator<Item = &'a Rc<Definition>>) -> Vec<&'a str> {
-    let path = |definition: &'a Rc<Definition>| match definition.declaring_trait() {
-        Some(_) => definition.family.as_str(),
-        None => definition.path.as_str(),
-    };
-    Vec::from_iter(definitions.map(path).collect::<BTreeSet<_>>())
+    Vec::from_iter(definitions.map(|definition| definition.candidate()).collect::<BTreeSet<_>>())
 }
 
 pub fn in_standard_library(watch: &Located<String>, name: &Name) -> Problem {
@@ -168,12 +174,12 @@ pub fn unknown(watch: &Located<String>, name: &Name, package: &str, index: &Inde
         }
     }
     if !namesakes.is_empty() && problem.suggestion.is_none() {
-        problem = problem.suggest(&name.text, &format!("functions named `{}`", name.function), &namesakes);
+        problem = did_you_mean(problem, &namesakes);
     } else if siblings.is_empty() {
         let known = Vec::from_iter(all().map(|definition| definition.signature.name.as_str()));
         if let Some(nearest) = zeroalloc_config::nearest(&name.function, &known) {
             let alike = paths(all().filter(|definition| definition.signature.name == nearest));
-            problem = problem.suggest(&name.text, &format!("functions named `{nearest}`"), &alike);
+            problem = did_you_mean(problem, &alike);
         }
     }
 
@@ -191,6 +197,14 @@ pub fn unknown(watch: &Located<String>, name: &Name, package: &str, index: &Inde
         problem = problem.help(format!("{} could not be parsed, so it was not searched", file.display()));
     }
     problem.help("for a function in another crate, start with the name of the crate that defines it")
+}
+
+fn did_you_mean(mut problem: Problem, paths: &[&str]) -> Problem {
+    if let [only] = paths {
+        problem.suggestion = Some((*only).to_owned());
+        return problem.help(format!("did you mean `{only}`?"));
+    }
+    problem.help(format!("did you mean one of these?{}", listed(paths)))
 }
 
 /// The type has the method from a `#[derive]`.
@@ -211,7 +225,7 @@ fn inherited(watch: &Located<String>, name: &Name, index: &Index) -> Option<Prob
     let owner = &name.parts.last()?.written.name;
     let is_implemented = |trait_name: &str| {
         let mut impls = index.surroundings.impls.iter();
-        impls.any(|header| header.self_type.name == *owner && header.implements(trait_name))
+        impls.any(|block| block.header.self_type.name == *owner && block.header.implements(trait_name))
     };
     let named = || index.definitions.iter().filter(|definition| definition.signature.name == name.function);
     if named()

@@ -1,7 +1,9 @@
 //! What a function is written inside, and the path that this gives it.
 
+use super::aliases::PATH_KEYWORDS;
 use super::tokens::{self, is_mark, is_word};
 use proc_macro2::TokenTree;
+use std::fmt;
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -24,11 +26,18 @@ impl Segment {
     }
 }
 
+pub fn module_names(scope: &[Segment]) -> Vec<String> {
+    let modules = scope.iter().filter(|segment| matches!(segment, Segment::Module(_)));
+    modules.map(|module| module.name().to_owned()).collect()
+}
+
 #[derive(Clone)]
 pub struct ImplHeader {
     pub self_type: TypeName,
     pub trait_name: Option<TypeName>,
     pub is_generic: bool,
+    /// The names of its type and const parameters.
+    pub parameters: Vec<String>,
 }
 
 /// A type or a trait as it is written.
@@ -49,6 +58,10 @@ impl ImplHeader {
             None => &header[tokens::outermost(header).next().unwrap_or(0)..],
         };
         let is_generic = after_generics.len() < header.len();
+        let generics = header.get(1..header.len() - after_generics.len()).unwrap_or_default();
+        let parameters = tokens::split(generics, ',').into_iter().filter_map(|parameter| {
+            parameter.iter().find(|token| !is_word(token, "const")).and_then(tokens::as_name)
+        });
         let end = tokens::find(after_generics, |token| is_word(token, "where"));
         let header = &after_generics[..end.unwrap_or(after_generics.len())];
         let keyword = tokens::outermost(header).find(|&index| {
@@ -58,6 +71,7 @@ impl ImplHeader {
             self_type: TypeName::read(&header[keyword.map_or(0, |index| index + 1)..]),
             trait_name: keyword.map(|index| TypeName::read(&header[..index])),
             is_generic,
+            parameters: parameters.collect(),
         }
     }
 
@@ -66,7 +80,26 @@ impl ImplHeader {
     }
 }
 
+impl fmt::Display for ImplHeader {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.trait_name {
+            Some(implemented) => write!(formatter, "impl {} for {}", implemented.text, self.self_type.text),
+            None => write!(formatter, "impl {}", self.self_type.text),
+        }
+    }
+}
+
 impl TypeName {
+    /// A name with no modules and no arguments.
+    pub fn plain(name: &str) -> Self {
+        Self { name: name.to_owned(), modules: Vec::new(), text: name.to_owned() }
+    }
+
+    /// Its generic arguments in their angle brackets, or nothing.
+    pub fn arguments(&self) -> String {
+        let shape = self.shape();
+        shape.find('<').map(|start| shape[start..].to_owned()).unwrap_or_default()
+    }
     pub fn read(written: &[TokenTree]) -> Self {
         let text = tokens::readable(written);
         let mut rest = text.as_str();
@@ -147,8 +180,11 @@ fn impl_path(prefix: &str, header: &ImplHeader, spelling: Spelling<'_>) -> Strin
             self_type.is_path() && (trait_name.is_none() || is_declared(&self_type.name))
         }
     };
+    // `crate::` and `super::` cannot follow the prefix.
+    let leading = self_type.modules.iter().take_while(|module| PATH_KEYWORDS.contains(&module.as_str()));
+    let keywords: String = leading.map(|keyword| format!("{keyword}::")).collect();
     match (trait_name, is_own_type) {
-        (None, true) => format!("{prefix}{}", spell(self_type)),
+        (None, true) => format!("{prefix}{}", spell(self_type).trim_start_matches(&keywords)),
         (None, false) => format!("{prefix}<impl {}>", self_type.text),
         (Some(trait_name), true) => format!("<{prefix}{} as {}>", spell(self_type), spell(trait_name)),
         (Some(trait_name), false) => format!("{prefix}<impl {} for {}>", spell(trait_name), self_type.text),

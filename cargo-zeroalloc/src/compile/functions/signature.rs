@@ -12,6 +12,8 @@ pub struct Signature {
     pub is_const: bool,
     /// Whether a macro fills in words before `fn`, which could be `const` or `async`.
     pub has_unknown_qualifiers: bool,
+    /// Whether a macro fills in the body, with its braces.
+    pub has_unknown_body: bool,
     pub parameters: Vec<Parameter>,
     /// Empty if no return type is written.
     pub output: Vec<TokenTree>,
@@ -44,9 +46,14 @@ impl Signature {
         let name = tokens::as_name(tokens.get(1)?)?;
         let is_end = |token: &TokenTree| is_mark(token, ';') || as_group(token, Delimiter::Brace).is_some();
         let is_macro_input = |index: usize| index > 1 && is_type_macro(&tokens[index - 2..index]);
-        let end =
-            tokens::outermost(tokens).find(|&index| is_end(&tokens[index]) && !is_macro_input(index))?;
-        let header = &tokens[..end];
+        let limit = tokens::outermost(tokens).find(|&index| {
+            is_end(&tokens[index]) && !is_macro_input(index) || starts_next_item(tokens, index)
+        });
+        let end = limit.filter(|&index| is_end(&tokens[index]));
+        let header = &tokens[..limit.unwrap_or(tokens.len())];
+        if end.is_none() && !header.iter().any(|token| is_mark(token, '$')) {
+            return None;
+        }
         let list = tokens::outermost(header).find(|&index| {
             as_group(&header[index], Delimiter::Parenthesis).is_some() && !is_mark(&header[index - 1], '$')
         })?;
@@ -56,9 +63,10 @@ impl Signature {
         let after = &header[list + 1..];
         let (output, is_output_unknown) = match without_where_clause(after) {
             [] => (Vec::new(), false),
-            [dash, _, output @ ..] if is_mark(dash, '-') => (output.to_vec(), has_second_function(output)),
+            [dash, _, output @ ..] if is_mark(dash, '-') => (output.to_vec(), false),
             _ => (Vec::new(), true),
         };
+        let last = end.unwrap_or(list);
         let attributes = Attributes::among(head);
         let line = |position: proc_macro2::LineColumn| position.line as u32;
         let signature = Self {
@@ -66,14 +74,15 @@ impl Signature {
             is_async: head.iter().any(|token| is_word(token, "async")),
             is_const: head.iter().any(|token| is_word(token, "const")) || attributes.add_const(),
             has_unknown_qualifiers: is_output_unknown || hides_qualifiers(head),
+            has_unknown_body: end.is_none(),
             attributes,
             parameters: parameters.map(|tokens| Parameter::of_function(tokens, is_in_trait)).collect(),
             output,
-            body: as_group(&tokens[end], Delimiter::Brace).cloned(),
+            body: as_group(&tokens[last], Delimiter::Brace).cloned(),
             offset: tokens[0].span().byte_range().start,
-            lines: line(tokens[0].span().start())..=line(tokens[end].span().end()),
+            lines: line(tokens[0].span().start())..=line(tokens[last].span().end()),
         };
-        Some((signature, end + 1))
+        Some((signature, last + 1))
     }
 }
 
@@ -91,10 +100,19 @@ fn without_where_clause(tokens: &[TokenTree]) -> &[TokenTree] {
     &tokens[..tokens::outermost(tokens).find(starts_clause).unwrap_or(tokens.len())]
 }
 
-/// Whether a return type runs on into something else, as it does where the body is a macro's `$body`.
-fn has_second_function(output: &[TokenTree]) -> bool {
-    let is_function = |pair: &[TokenTree]| is_word(&pair[0], "fn") && matches!(pair[1], TokenTree::Ident(_));
-    output.windows(2).any(is_function)
+/// Whether another item starts at `index`, as one does in a header whose body is a macro's `$body`.
+fn starts_next_item(tokens: &[TokenTree], index: usize) -> bool {
+    let is_keyword = |word| is_word(&tokens[index], word);
+    match &tokens[..index] {
+        [] | [_] => false,
+        [.., dollar] if is_mark(dollar, '$') => false,
+        [.., dollar, _] if is_keyword("impl") => is_mark(dollar, '$'),
+        // A function pointer's `fn` has no name.
+        _ if is_keyword("fn") => {
+            tokens.get(index + 1).is_some_and(|next| !matches!(next, TokenTree::Group(_)))
+        }
+        _ => ["enum", "mod", "pub", "struct", "trait", "type"].into_iter().any(is_keyword),
+    }
 }
 
 /// Whether a macro's variable before `fn` may be something other than an attribute or a visibility.

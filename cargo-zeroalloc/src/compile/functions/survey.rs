@@ -29,7 +29,8 @@ pub struct LeftOut {
 
 impl Finder<'_> {
     pub fn survey(&mut self, package: &Package) -> Survey {
-        let index = self.index(package, Targets::LibraryAndBinaries, None);
+        // A function's path depends on the other targets too.
+        let index = self.index(package, Targets::All, None);
         let mut survey = Survey::default();
         for definition in distinct(index.definitions.iter().filter(|it| is_work(it)).cloned().collect()) {
             let reason = match (Function::named(&definition), reason_to_leave_alone(&definition)) {
@@ -51,7 +52,7 @@ impl Finder<'_> {
     /// The shortest value of `watch` that means this function alone, and draws no warning. It keeps the type
     /// or the module, so that a new function of the same name elsewhere does not make it ambiguous.
     pub fn short_name(&mut self, package: &Package, function: &Function) -> Option<String> {
-        let index = self.index(package, Targets::LibraryAndBinaries, None);
+        let index = self.index(package, Targets::All, None);
         let definition = index.definitions.iter().find(|definition| definition.path == function.path)?;
         let scope = Vec::from_iter(definition.context.scope.iter().map(Segment::name));
         let ending = |start: usize| format!("{}::{}", scope[start..].join("::"), function.name);

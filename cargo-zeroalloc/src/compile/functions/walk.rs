@@ -2,9 +2,10 @@
 //! inside macro calls and definitions, so it finds every candidate.
 
 use super::attributes::Attributes;
+use super::impls::{Implementation, Members};
 use super::index::{Context, Definition, MacroCall, Surroundings, TypeDeclaration};
 use super::macro_input::Handling;
-use super::scope::{ImplHeader, Segment};
+use super::scope::{ImplHeader, Segment, TypeName};
 use super::signature::Signature;
 use super::tokens::{self, as_group, as_name, is_mark, is_word};
 use crate::compile::wrapper::Module;
@@ -15,7 +16,8 @@ use std::rc::Rc;
 
 /// The functions of the crate, still without their paths.
 pub fn functions(root: &Path, context: &Context, surroundings: &mut Surroundings) -> Vec<Definition> {
-    let mut walk = Walk { found: Vec::new(), surroundings, open_files: Vec::new() };
+    let mut walk =
+        Walk { found: Vec::new(), surroundings, open_files: Vec::new(), members: Members::default() };
     if let Some(root) = Module::root(root) {
         walk.file(&root, context);
     }
@@ -27,6 +29,8 @@ struct Walk<'a> {
     surroundings: &'a mut Surroundings,
     /// Stops a `#[path]` or an `include!` that leads back to its own file.
     open_files: Vec<PathBuf>,
+    /// What was met so far in the innermost `impl`, function or macro rule.
+    members: Members,
 }
 
 /// Tokens that may start an item, and where they are.
@@ -46,6 +50,7 @@ impl Item<'_> {
         let attributes = Attributes::among(self.head);
         let mut context = self.context.clone();
         context.is_test_code |= attributes.need_cfg_test() || attributes.mark_a_test();
+        context.is_conditional |= self.is_conditional();
         match segment {
             Some(Segment::Impl(_) | Segment::Trait(_)) => context.attribute_macros = attributes.macros(),
             Some(Segment::Macro(_)) => context.is_in_exported_macro |= attributes.has("macro_export"),
@@ -54,6 +59,17 @@ impl Item<'_> {
         }
         context.scope.extend(segment);
         context
+    }
+
+    /// Whether a `cfg` or a macro may leave out the item, but not its neighbours.
+    fn is_conditional(&self) -> bool {
+        Attributes::among(self.head).has("cfg") || !self.context.macro_calls.is_empty()
+    }
+
+    /// From after its keyword up to the `;` that ends it.
+    fn statement(&self) -> &[TokenTree] {
+        let end = self.tokens.iter().position(|token| is_mark(token, ';'));
+        &self.tokens[1..end.unwrap_or(self.tokens.len())]
     }
 
     /// The braces that end an `impl` or a trait, and their index.
@@ -106,6 +122,13 @@ impl Walk<'_> {
         }
     }
 
+    /// Reads the items of a block whose members are its own.
+    fn block(&mut self, tokens: &[TokenTree], module: &Module, context: &Context) -> Members {
+        let outer = std::mem::take(&mut self.members);
+        self.items(tokens, module, context);
+        std::mem::replace(&mut self.members, outer)
+    }
+
     /// Reads the item that starts here, if one does, and says how many tokens it has.
     fn item(&mut self, item: Item<'_>) -> Option<usize> {
         let [keyword @ TokenTree::Ident(_), next, rest @ ..] = item.tokens else { return None };
@@ -114,7 +137,15 @@ impl Walk<'_> {
             |marks: &str| item.head.last().is_some_and(|last| marks.chars().any(|mark| is_mark(last, mark)));
         match rest {
             _ if follows("$.") => None,
+            _ if is_keyword("fn") && is_mark(next, '$') => {
+                self.members.has_unnamed = true;
+                None
+            }
             _ if is_keyword("fn") => self.function(item),
+            _ if is_keyword("use") && !is_mark(next, '<') => {
+                self.surroundings.aliases.add_use(&[], item.statement(), item.context, item.is_conditional());
+                None
+            }
             _ if is_keyword("impl") && !follows("=>:<&") => self.implementation(item),
             _ if is_keyword("trait") => self.trait_definition(item, as_name(next)?),
             [end, ..] if is_keyword("mod") => self.module(item, &as_name(next)?, end),
@@ -139,6 +170,7 @@ impl Walk<'_> {
         let (signature, length) = Signature::read(item.head, item.tokens, is_in_trait)?;
         let inner = item.inner_context(Some(Segment::Function(signature.name.clone())));
         let body = signature.body.clone();
+        self.members.functions.insert(signature.name.clone());
         self.found.push(Definition {
             path: String::new(),
             family: String::new(),
@@ -146,9 +178,10 @@ impl Walk<'_> {
             file: files::normalise(item.module.file()),
             context: item.inner_context(None),
             handling: Handling::default(),
+            alternatives: Vec::new(),
         });
         if let Some(body) = body {
-            self.items(&tokens::inside(&body), item.module, &inner);
+            self.block(&tokens::inside(&body), item.module, &inner);
         }
         Some(length)
     }
@@ -156,14 +189,17 @@ impl Walk<'_> {
     fn implementation(&mut self, item: Item<'_>) -> Option<usize> {
         let (end, body) = item.body()?;
         let header = Rc::new(ImplHeader::read(&item.tokens[1..end]));
-        self.surroundings.impls.push(header.clone());
-        self.items(&tokens::inside(body), item.module, &item.inner_context(Some(Segment::Impl(header))));
+        let body = tokens::inside(body);
+        let mut members =
+            self.block(&body, item.module, &item.inner_context(Some(Segment::Impl(header.clone()))));
+        members.has_unnamed |= ends_in_variable(&body);
+        self.surroundings.impls.push(Implementation { header, scope: item.context.scope.clone(), members });
         Some(end + 1)
     }
 
     fn trait_definition(&mut self, item: Item<'_>, name: String) -> Option<usize> {
         let (end, body) = item.body()?;
-        self.items(&tokens::inside(body), item.module, &item.inner_context(Some(Segment::Trait(name))));
+        self.block(&tokens::inside(body), item.module, &item.inner_context(Some(Segment::Trait(name))));
         Some(end + 1)
     }
 
@@ -173,6 +209,7 @@ impl Walk<'_> {
             return None;
         }
         let context = item.inner_context(Some(Segment::Module(name.to_owned())));
+        self.surroundings.aliases.modules.insert(name.to_owned());
         for child in item.module.candidates(name, item.head, body) {
             match body {
                 Some(_) => self.items(&child.tokens(), &child, &context),
@@ -187,7 +224,15 @@ impl Walk<'_> {
         let is_associated = matches!(scope.last(), Some(Segment::Impl(_) | Segment::Trait(_)));
         if !is_associated {
             let derives = Attributes::among(item.head).derives();
-            self.surroundings.types.push(TypeDeclaration { name, scope: scope.clone(), derives });
+            let is_alias = is_word(&item.tokens[0], "type");
+            if is_alias && let Some(equals) = tokens::find(item.statement(), |token| is_mark(token, '=')) {
+                self.surroundings.aliases.add(
+                    name.clone(),
+                    TypeName::read(&item.statement()[equals + 1..]),
+                    scope,
+                );
+            }
+            self.surroundings.types.push(TypeDeclaration { name, scope: scope.clone(), derives, is_alias });
         }
     }
 
@@ -200,7 +245,8 @@ impl Walk<'_> {
                 let transcriber = tokens::inside(transcriber);
                 let handling = self.surroundings.macros.entry(name.clone()).or_default();
                 *handling = Handling::of_rule(&tokens::inside(matcher), &transcriber).max(*handling);
-                self.items(&transcriber, item.module, &context);
+                let members = self.block(&transcriber, item.module, &context);
+                self.surroundings.macro_members.entry(name.clone()).or_default().extend(&members);
             }
         }
     }
@@ -211,6 +257,10 @@ impl Walk<'_> {
             let included = syn::parse2::<syn::LitStr>(input.stream()).ok();
             if let Some(file) = included.and_then(|path| item.module.included(&path.value())) {
                 self.file(&file, &context);
+            } else if matches!(context.scope.last(), Some(Segment::Module(_)))
+                && !item.head.iter().any(|token| is_mark(token, '=') || is_mark(token, '&'))
+            {
+                self.surroundings.unread_includes.push(files::normalise(item.module.file()));
             }
             return;
         }
@@ -220,9 +270,18 @@ impl Walk<'_> {
             return;
         }
         let input = tokens::inside(input);
+        self.members.macro_calls.insert(name.clone());
         context.macro_calls.push(name.clone());
         self.items(&input, item.module, &context);
         let arguments = tokens::names(&input).into_iter().collect();
         self.surroundings.macro_calls.push(MacroCall { name, scope: context.scope, arguments });
     }
+}
+
+/// Whether the body of an `impl` ends in items that a macro fills in, as `$($item)*` does.
+fn ends_in_variable(body: &[TokenTree]) -> bool {
+    let is_end = |token: &TokenTree| is_mark(token, ';') || as_group(token, Delimiter::Brace).is_some();
+    let last_item = body.rsplit(is_end).next().unwrap_or_default();
+    last_item.iter().any(|token| is_mark(token, '$'))
+        && !tokens::names(last_item).iter().any(|word| word == "fn")
 }

@@ -76,3 +76,21 @@ fn of_lazy_result(definition: &Definition) -> Option<String> {
 fn only_making(path: &str, result: &str, remedy: &str) -> String {
     format!("`{path}` returns {result}, and only making that is counted. To count its work, watch {remedy}.")
 }
+
+/// `places` may hold functions that `name` stands for, but do not show them as source code.
+pub fn of_unread(name: &str, mut places: Vec<String>) -> Option<String> {
+    const MOST_LISTED: usize = 3;
+    if places.is_empty() {
+        return None;
+    }
+    places.sort();
+    places.dedup();
+    let mut listed = places[..places.len().min(MOST_LISTED)].join(", ");
+    if places.len() > MOST_LISTED {
+        listed += &format!(" and {} more", places.len() - MOST_LISTED);
+    }
+    Some(format!(
+        "`{name}` may also stand for code that cannot be watched, from {listed}. To count that, watch a \
+         caller. To leave it out, write the full path of each function that you mean."
+    ))
+}

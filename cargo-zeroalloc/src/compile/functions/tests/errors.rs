@@ -40,7 +40,7 @@ fn a_wrong_name_gets_the_candidates() {
     ]);
     sample.assert_refuses("Engine::proces", &["did you mean `process`?", "`process`, `reset`"]);
     sample.assert_refuses("Engin::process", &["`sim::Engine::process`"]);
-    sample.assert_refuses("proces", &["`sim::Engine::process`"]);
+    sample.assert_refuses("proces", &["did you mean `sim::Engine::process`?"]);
     sample.assert_refuses("unclosed", &["broken.rs could not be parsed"]);
     sample.assert_refuses("process::{closure#0}", &["could not parse", "lib.rs:1"]);
     sample.assert_refuses("reset::{closure#0}", &["no closure or async block"]);

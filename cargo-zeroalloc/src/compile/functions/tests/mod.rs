@@ -1,6 +1,7 @@
 //! Finds and wraps functions in throwaway workspaces.
 
 mod errors;
+mod hidden;
 mod names;
 mod other_crates;
 mod wrapping;

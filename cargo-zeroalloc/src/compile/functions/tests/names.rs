@@ -124,7 +124,7 @@ fn functions_are_found_wherever_they_are_written() {
     sample.assert_refuses("quoted", &["has no function"]);
     sample.assert_names("look_up", &["sim::table::look_up"]);
     sample.assert_names("sim[bin]::outer", &["sim[bin]::outer"]);
-    sample.assert_refuses("outer", &["sim::outer", "sim[bin]::outer"]);
+    sample.assert_refuses("outer", &["sim[lib]::outer", "sim[bin]::outer"]);
     sample.assert_names("fixture", &["a::common::fixture"]);
     sample.assert_names("b::common::fixture", &["a::common::fixture"]);
     sample.assert_names("measured", &["speed::measured"]);

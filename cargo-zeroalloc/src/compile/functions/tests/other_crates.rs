@@ -2,7 +2,7 @@
 
 use super::{MANIFEST, Sample};
 
-fn manifest(name: &str, rest: &str) -> String {
+pub fn manifest(name: &str, rest: &str) -> String {
     format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n{rest}")
 }
 
