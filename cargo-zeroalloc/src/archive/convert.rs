@@ -78,7 +78,7 @@ fn store_entry(BuiltEntry { package, profile, target, watched, binaries }: Built
         let shifts = shifts.into_iter().map(|Shift { line, column, by }| StoredShift { line, column, by });
         StoredFunction { id, path, file, shifts: shifts.collect() }
     };
-    let watched = watched.map(|Watched { functions, warnings }| StoredWatched {
+    let watched = watched.map(|Watched { functions, warnings, shares_build: _ }| StoredWatched {
         functions: functions.into_iter().map(function).collect(),
         warnings,
     });
@@ -101,6 +101,7 @@ fn load_entry(
         WatchedFunction { id, path, file, shifts: shifts.collect() }
     };
     let watched = watched.map(|StoredWatched { functions, warnings }| Watched {
+        shares_build: false,
         functions: functions.into_iter().map(function).collect(),
         warnings,
     });

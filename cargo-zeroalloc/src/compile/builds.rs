@@ -71,6 +71,15 @@ impl<'a> Builds<'a> {
         }
     }
 
+    /// Whether the entry's build has windows for functions that it does not watch.
+    pub fn shares_build(&self, entry: &Entry) -> bool {
+        let own = self.watched.get(entry.name.as_str()).map_or(0, Vec::len);
+        let has_entry = |group: &&ProgramGroup<'_>| {
+            group.entries.values().flatten().any(|other| other.name == entry.name)
+        };
+        self.programs.values().find(has_entry).is_some_and(|group| group.functions.len() > own)
+    }
+
     fn functions_of(&mut self, entry: &'a Entry, package: &Package) -> Result<Vec<Function>, Problem> {
         let Some(watch) = &entry.watch else { return Ok(Vec::new()) };
         let functions = self.finder.resolve(package, watch)?;
@@ -116,7 +125,7 @@ impl<'a> Builds<'a> {
         let counter = self.project.counter_of(entry, &settings)?;
         let functions = self.functions_of(entry, package)?;
 
-        let own_build = self.sharing.own_build(&functions);
+        let own_build = self.sharing.own_build(entry, &functions);
         let key = ProgramKey { settings, counter, subcommand: run.subcommand, own_build };
         let new_group = || ProgramGroup { package, entries: BTreeMap::new(), functions: Vec::new() };
         let group = self.programs.entry(key).or_insert_with(new_group);

@@ -79,7 +79,7 @@ pub fn build(
     }
 
     let mut cargo = Cargo::new(&project.workspace, scratch, progress)?;
-    for ((subject, counter, _), group) in builds.harnesses {
+    for ((subject, counter, _), group) in std::mem::take(&mut builds.harnesses) {
         builder.build_harnesses(&mut cargo, &subject, counter, group)?;
     }
     for (key, group) in &builds.programs {
@@ -95,7 +95,10 @@ pub fn build(
             profile: project.overrides.profile.as_ref().unwrap_or(&entry.build.profile).clone(),
             target: settings
                 .map(|settings| settings.triple.unwrap_or_else(|| project.workspace.host().to_owned())),
-            watched: builds.watched.get(entry.name.as_str()).map(|functions| watching::describe(functions)),
+            watched: builds
+                .watched
+                .get(entry.name.as_str())
+                .map(|functions| watching::describe(functions, builds.shares_build(entry))),
             binaries: binaries.remove(entry.name.as_str()).unwrap_or_else(skipped),
         };
         (entry.name.clone(), built)

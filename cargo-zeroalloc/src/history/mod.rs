@@ -66,7 +66,10 @@ impl<'a> History<'a> {
             return Ok(known.clone());
         }
         let (mut past, outside) = self.build_and_measure(commit, &unknown, Sharing::Provisional)?;
-        let needs_own_build = |entry: &&Entry| matches!(past.entries.get(&entry.name), Some(PastEntry::Measured(report)) if report.needs_own_build);
+        let needs_own_build = |entry: &&Entry| match past.entries.get(&entry.name) {
+            Some(PastEntry::Measured(report)) => report.needs_own_build,
+            _ => false,
+        };
         let again: Vec<_> = unknown.iter().copied().filter(needs_own_build).collect();
         if !again.is_empty() {
             past.entries.extend(self.build_and_measure(commit, &again, Sharing::Never)?.0.entries);

@@ -11,7 +11,7 @@ mod watch;
 
 use crate::compile::{self, Scratch, Sharing};
 use crate::project::Project;
-use crate::report::{Demands, EntryReport, Report, SCHEMA};
+use crate::report::{Demands, EntryReport, Report, SCHEMA, Status};
 use crate::runner::cuda::{Gpus, Policy};
 use crate::suite::Suite;
 use crate::support::terminal::Progress;
@@ -56,12 +56,26 @@ pub fn measure(
     };
     let mut report = build_and_run(selected, Sharing::Provisional)?;
     let in_doubt = selected.iter().zip(&mut report.entries).filter(|(_, measured)| measured.needs_own_build);
-    let (again, places): (Vec<&Entry>, Vec<&mut EntryReport>) = in_doubt.unzip();
-    if !again.is_empty() {
-        for (place, measured) in places.into_iter().zip(build_and_run(&again, Sharing::Never)?.entries) {
-            *place = measured;
+    let (mut failed, mut again): (Vec<_>, Vec<_>) =
+        in_doubt.partition(|(_, measured)| measured.status == Status::Error);
+    let mut measure_alone = |places: &mut [(&&Entry, &mut EntryReport)]| -> Result<()> {
+        let entries = Vec::from_iter(places.iter().map(|(entry, _)| **entry));
+        if !entries.is_empty() {
+            for ((_, place), measured) in
+                places.iter_mut().zip(build_and_run(&entries, Sharing::Never)?.entries)
+            {
+                **place = measured;
+            }
         }
+        Ok(())
+    };
+    // A test that fails with each of two functions alone is no one window's doing, and needs no further builds.
+    let later = failed.split_off(failed.len().min(2));
+    measure_alone(&mut failed)?;
+    if failed.iter().any(|(_, measured)| measured.status != Status::Error) {
+        again.extend(later);
     }
+    measure_alone(&mut again)?;
     Ok(report)
 }
 

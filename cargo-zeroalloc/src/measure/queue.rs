@@ -135,7 +135,12 @@ fn conclude(suite: &Suite, entry: &Entry, report: EntryReport, error: Option<&an
         _ => (Status::Error, format!("{error:#}")),
     };
     let calls = report.has_no_calls().then_some(0);
-    EntryReport { proof: report.proof, calls, ..unmeasured(suite, entry, status, message) }
+    EntryReport {
+        proof: report.proof,
+        calls,
+        needs_own_build: report.needs_own_build,
+        ..unmeasured(suite, entry, status, message)
+    }
 }
 
 fn unmeasured(suite: &Suite, entry: &Entry, status: Status, message: String) -> EntryReport {

@@ -12,7 +12,7 @@ use zeroalloc_harness::protocol::{Failure, Panic, Progress, Propagated, SelfChec
 const ACCEPT_ANY: &str =
     "if that is the result to measure, set `returns = \"any\"` (`--returns any` beside `--call`)";
 /// How the standard library's last words start, in `handle_alloc_error`.
-const REFUSED_ALLOCATION: &str = "memory allocation of ";
+pub(super) const REFUSED_ALLOCATION: &str = "memory allocation of ";
 /// How much of a dead process's output is shown.
 const LAST_LINES: usize = 10;
 const LONGEST_LINE: usize = 300;
@@ -55,13 +55,18 @@ impl FailedRun<'_> {
                 "the libc counter was not loaded: the binary is static, or its runner drops LD_PRELOAD\n\
                  help: set `counter = \"rust\"`",
             ),
+            Failure::AllocatorNotWrapped if self.runner.entry.run().is_some() => String::from(
+                "the `rust` counter is not in the code that has the watched function: that is a shared library, \
+                 or a macro writes its global allocator\n\
+                 help: link the library into the test, or set `counter = \"libc\"`",
+            ),
             Failure::AllocatorNotWrapped => format!(
-                "{} declares a global allocator that cannot be counted, \
+                "crate `{}` declares a global allocator that cannot be counted, \
                  because a procedural macro or a build script writes it\n\
                  help: turn off the feature that declares it, \
                  or declare it with a plain `#[global_allocator] static`; \
                  if it hands every request to malloc, set `counter = \"libc\"`",
-                self.allocator_crate().map_or("a crate".to_owned(), |name| format!("crate `{name}`"))
+                self.allocator_crate().unwrap_or_default()
             ),
             Failure::CounterBlind(check) => self.blind_counter(check),
             Failure::Cuda(message) => format!(

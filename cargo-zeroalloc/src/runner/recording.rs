@@ -31,6 +31,8 @@ pub struct Counts {
     pub total: Tally,
     pub max: Tally,
     pub forked_driver_calls: u64,
+    /// Whether a call began inside the program's own allocator.
+    pub is_in_allocator: bool,
 }
 
 impl Recording {
@@ -70,14 +72,20 @@ impl Counts {
             let figure = |offset| row[first as usize + offset];
             Tally { allocs: figure(0), reallocs: figure(1), bytes: figure(2), frees: figure(3) }
         };
+        // Calls that never ended are taken for one. A child of `fork` may take away what its parent did too.
+        let mut pending = tally(Count::Pending);
+        for figure in [&mut pending.allocs, &mut pending.reallocs, &mut pending.bytes, &mut pending.frees] {
+            *figure = figure.cast_signed().max(0).cast_unsigned();
+        }
         Ok(Self {
+            is_in_allocator: row[Count::InAllocator as usize] != 0,
             begun: row[Count::Begun as usize],
             warmup: row[Count::Warmup as usize],
             ended: row[Count::Ended as usize],
             warmup_allocs: row[Count::WarmupAllocs as usize],
-            allocating_calls: row[Count::AllocatingCalls as usize],
-            total: tally(Count::Total),
-            max: tally(Count::Max),
+            allocating_calls: row[Count::AllocatingCalls as usize] + u64::from(pending.allocs > 0),
+            total: tally(Count::Total) + pending,
+            max: tally(Count::Max).max(pending),
             forked_driver_calls: row[Count::ForkedDriverCalls as usize],
         })
     }

@@ -10,6 +10,8 @@ pub struct Watched {
     pub functions: Vec<WatchedFunction>,
     /// What their windows may not cover, as the source shows.
     pub warnings: Vec<String>,
+    /// Whether other entries' functions have windows in the same build. In an archive none do.
+    pub shares_build: bool,
 }
 
 #[derive(Clone)]

@@ -47,6 +47,8 @@ pub struct Finished {
     pub ending: Ending,
     /// The end of what the process printed.
     pub tail: String,
+    /// Whether a process that it started had to be killed.
+    pub left_children: bool,
 }
 
 impl Finished {
@@ -72,7 +74,7 @@ fn capture_data(
 ) -> Result<(Finished, Vec<u8>)> {
     let mut data = tempfile::tempfile().context("could not create a temporary file")?;
     command.stdout(data.try_clone()?);
-    let finished = supervise(command, timeout, false, watch)?;
+    let finished = supervise(command, timeout, None, watch)?;
     let mut bytes = Vec::new();
     std::io::Seek::rewind(&mut data)?;
     data.read_to_end(&mut bytes)?;
@@ -92,21 +94,28 @@ pub fn output(command: Command) -> Result<String> {
 
 /// Runs a program that may print anything, for at most `timeout`.
 pub fn run(command: Command, timeout: Duration) -> Result<Finished> {
-    supervise(command, Some(timeout), true, None)
+    run_with_children(command, timeout, Duration::ZERO)
+}
+
+/// The same, and then gives the processes that it started so much `patience` to end by themselves.
+pub fn run_with_children(command: Command, timeout: Duration, patience: Duration) -> Result<Finished> {
+    supervise(command, Some(timeout), Some(patience), None)
 }
 
 type Watcher = Box<dyn Fn(&str) + Send>;
 
 /// Runs a program to its end, or stops its whole process group on a time-out or an interrupt.
+///
+/// Only the measured code comes with `patience` for its children. All its output is kept, and they end with it.
 fn supervise(
     mut command: Command,
     timeout: Option<Duration>,
-    merge_stdout: bool,
+    patience: Option<Duration>,
     watch: Option<Watcher>,
 ) -> Result<Finished> {
     stop_if_interrupted()?;
     let (reader, writer) = std::io::pipe()?;
-    if merge_stdout {
+    if patience.is_some() {
         command.stdout(writer.try_clone()?);
     }
     process_group::lead(command.stdin(Stdio::null()).stderr(writer));
@@ -147,8 +156,15 @@ fn supervise(
             Err(RecvTimeoutError::Timeout) => {}
         }
     };
+    let (ended, mut left_children) = (Instant::now(), false);
+    if let (Some(patience), Ending::Exited(_)) = (patience, &ending) {
+        while process_group::has_members(id) && ended.elapsed() < patience {
+            std::thread::sleep(POLL);
+        }
+        left_children = process_group::has_members(id);
+    }
     // A finished build may leave a compiler cache's server running on purpose.
-    if merge_stdout || matches!(ending, Ending::TimedOut) {
+    if patience.is_some() || matches!(ending, Ending::TimedOut) {
         process_group::kill(id);
     }
     stop_if_interrupted()?;
@@ -157,6 +173,7 @@ fn supervise(
     let tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
     Ok(Finished {
         ending,
+        left_children,
         tail: String::from_utf8_lossy(&tail[tail.len().saturating_sub(TAIL_BYTES)..]).into_owned(),
     })
 }

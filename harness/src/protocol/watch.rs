@@ -40,11 +40,15 @@ pub enum Count {
     Max = Self::Total as isize + 4,
     /// Driver calls that a child of `fork` made in a call, which no journal has.
     ForkedDriverCalls = Self::Max as isize + 4,
+    /// Not 0 once a call has begun inside the program's own allocator, where no request counts.
+    InAllocator,
+    /// Four words again, for requests that no record or other count has yet, because their call is open.
+    Pending,
 }
 
 impl Count {
     /// The length of a row, which fills whole cache lines.
-    pub const WORDS: usize = 16;
+    pub const WORDS: usize = 24;
 }
 
 wire! {
@@ -56,8 +60,8 @@ wire! {
         pub follows_setup: bool,
         /// Whether stacks decide what counts, so that none may lose a frame.
         pub needs_every_frame: bool,
-        /// The main thread belongs to a test framework, and is never one of a call's other threads.
-        pub ignores_main_thread: bool,
+        /// The executable whose `main` is libtest's. Its main thread is never one of a call's other threads.
+        pub libtest_executable: Option<String>,
     }
 
     /// The functions of one entry. No function is in two.

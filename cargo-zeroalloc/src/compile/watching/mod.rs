@@ -1,6 +1,7 @@
 //! Builds with watched functions in them. Cargo cannot see which those are, so each set has a folder of its own.
 
 mod columns;
+mod lockfile;
 mod programs;
 mod variables;
 
@@ -15,22 +16,24 @@ use crate::support::files;
 use crate::support::terminal::Progress;
 use anyhow::Result;
 use std::collections::BTreeSet;
+use zeroalloc_config::{Entry, Limit};
 
 /// Whether entries that watch different functions may have one build.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sharing {
-    /// A watched callee can only add to its caller's figures. The run shows where it may have, and
-    /// that entry is then built again.
+    /// Another function's window can only add to an entry's figures. So one that turns out to allocate is
+    /// built again by itself.
     Provisional,
     Never,
 }
 
 impl Sharing {
     /// The ids that tell an entry's build from those of other entries, unless it may share one.
-    pub(super) fn own_build(self, functions: &[Function]) -> Option<BTreeSet<u64>> {
+    pub(super) fn own_build(self, entry: &Entry, functions: &[Function]) -> Option<BTreeSet<u64>> {
         // A watched future is larger, which changes whoever boxes it. A closure's edits can meet its function's.
         let changes_others = |function: &Function| function.is_async || function.path.contains('{');
-        let is_alone = self == Self::Never || functions.iter().any(changes_others);
+        let is_meant_to_allocate = entry.budget.get(Limit::Allocs) != Some(0) || entry.leaves_sites_out();
+        let is_alone = self == Self::Never || is_meant_to_allocate || functions.iter().any(changes_others);
         is_alone.then(|| functions.iter().map(|function| function.id).collect())
     }
 }
@@ -46,19 +49,21 @@ pub(super) fn in_own_folder<T>(
     let ids: BTreeSet<_> = functions.iter().map(|function| function.id).collect();
     let own = scratch.for_watching(&files::digest(serde_json::to_vec(&(settings, ids))?), progress)?;
     // A registry crate with a watched function in it is not the one that other builds have.
-    let shares_dependencies = !functions.iter().any(|function| function.is_in_dependency);
-    if shares_dependencies {
+    let is_in_registry = functions.iter().any(|function| function.is_in_dependency);
+    // The build may be what writes the lockfile.
+    let shares_dependencies = || !is_in_registry && !lockfile::has_patched_dependency(workspace);
+    if shares_dependencies() {
         units::add_shared(&own.cargo_target(), &scratch.cargo_target())?;
     }
     let result = work(&mut Cargo::new(workspace, &own, progress)?);
-    if shares_dependencies {
+    if shares_dependencies() {
         units::add_shared(&scratch.cargo_target(), &own.cargo_target())?;
     }
     Ok(result)
 }
 
 /// What the measuring needs to know of an entry's functions.
-pub fn describe(functions: &[Function]) -> Watched {
+pub fn describe(functions: &[Function], shares_build: bool) -> Watched {
     let describe = |function: &Function| WatchedFunction {
         id: function.id,
         path: function.path.clone(),
@@ -66,5 +71,9 @@ pub fn describe(functions: &[Function]) -> Watched {
         shifts: columns::shifts(function),
     };
     let warnings: BTreeSet<_> = functions.iter().flat_map(|function| &function.warnings).cloned().collect();
-    Watched { functions: functions.iter().map(describe).collect(), warnings: warnings.into_iter().collect() }
+    Watched {
+        functions: functions.iter().map(describe).collect(),
+        warnings: warnings.into_iter().collect(),
+        shares_build,
+    }
 }

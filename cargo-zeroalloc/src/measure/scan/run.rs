@@ -104,7 +104,7 @@ fn request(functions: &[&Function], counter: Counter) -> Watching {
         is_preloaded: counter == Counter::Libc,
         follows_setup: false,
         needs_every_frame: false,
-        ignores_main_thread: false,
+        libtest_executable: None,
     }
 }
 

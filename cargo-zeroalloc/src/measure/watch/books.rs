@@ -4,7 +4,7 @@ use super::calls::Calls;
 use super::stacks::{ProcessStacks, ProgramTrace};
 use crate::runner::Recording;
 use anyhow::Result;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use zeroalloc_harness::protocol::{
     Acquired, CallRecord, Charge, Ending, Former, Record, Released, SiteShare, Tally, Trace, TracedSite,
     Watch,
@@ -22,6 +22,8 @@ pub struct Account {
     pub recorded_requests: u64,
     /// Whether a measured call freed a block whose size is not known.
     pub has_unknown_release: bool,
+    /// The last call's bytes that were taken for its result, with no earlier call to go by.
+    pub taken_for_result: u64,
 }
 
 /// A block that a call allocated.
@@ -32,6 +34,8 @@ struct Held {
     size: u64,
     /// It outlived the last call, and went later, with the test's own state or with the call's result.
     is_freed_later: bool,
+    /// It took the place of a block from before its call, as a buffer that grows does.
+    is_state: bool,
 }
 
 #[derive(Default)]
@@ -57,6 +61,10 @@ struct Replay<'a> {
     /// Whether the last call's result may own what that call allocated.
     has_owning_result: bool,
     counts_all_threads: bool,
+    /// The sites with a block that a later call freed, and so that the function keeps.
+    keeping_sites: HashSet<usize>,
+    /// The sites with a block that was freed between calls, and so that the function hands over.
+    giving_sites: HashSet<usize>,
 }
 
 impl Books<'_> {
@@ -69,6 +77,7 @@ impl Books<'_> {
             is_whole: counts.total == Tally::default() && counts.warmup_allocs == 0,
             recorded_requests: 0,
             has_unknown_release: false,
+            taken_for_result: 0,
         };
         let mut replay = Replay {
             calls: self.calls,
@@ -78,6 +87,8 @@ impl Books<'_> {
             open: BTreeMap::new(),
             has_owning_result: false,
             counts_all_threads: self.watch.all_threads,
+            keeping_sites: HashSet::new(),
+            giving_sites: HashSet::new(),
         };
         let (mut stacks, own) = (ProcessStacks::default(), self.index as u64);
         let mut finish = |call, open: OpenCall| {
@@ -153,10 +164,17 @@ impl Replay<'_> {
         self.site(site).charge(call, is_measured, tally);
         self.open.entry(call).or_default().add(Some(site), tally);
         let Some(block) = block else { return };
+        let is_state = match resized {
+            Some(Former::Owned(old)) => {
+                self.blocks.get(&old).is_some_and(|old| old.is_state || old.call != call)
+            }
+            Some(Former::Setup(_)) => true,
+            Some(Former::Unknown) | None => false,
+        };
         if let Some(former) = resized {
             self.retire(former, Some(charge), Some(site));
         }
-        self.blocks.insert(block, Held { site, call, size, is_freed_later: false });
+        self.blocks.insert(block, Held { site, call, size, is_freed_later: false, is_state });
         self.holdings.entry(site).or_default().add(size, Unit::Bytes, self.calls.position(call));
         let open = self.open.entry(call).or_default();
         open.live_bytes += size;
@@ -172,13 +190,15 @@ impl Replay<'_> {
         let held = if let Former::Owned(block) = former { self.blocks.get_mut(&block) } else { None };
         match (charge, held) {
             (Some(charge), held) => {
-                let site = held.map(|held| held.site);
+                let site = held.as_ref().map(|held| held.site);
+                self.keeping_sites.extend(held.filter(|held| held.call != charge.call).map(|held| held.site));
                 self.open.entry(charge.call).or_default().add(site, Tally { frees: 1, ..Tally::default() });
                 self.retire(former, Some(charge), None);
             }
             (None, Some(held)) if is_after_last_call => held.is_freed_later = true,
             (None, Some(&mut Held { site, call, size, .. })) => {
                 self.retire(former, None, None);
+                self.giving_sites.insert(site);
                 if !self.is_measured(call) && begun > self.calls.counts.warmup {
                     self.site(site).release(size);
                 }
@@ -225,10 +245,17 @@ impl Replay<'_> {
         let mut survivors = Vec::from_iter(self.blocks.values().copied());
         survivors.sort_by_key(|held| held.call);
         for held in survivors {
-            let keeps_earlier = self.site(held.site).live_blocks > 0;
-            let may_be_result = held.call == last_call && self.has_owning_result;
-            if may_be_result && !keeps_earlier && (held.is_freed_later || !has_exited) {
-                continue;
+            let is_kept = held.is_state
+                || self.keeping_sites.contains(&held.site)
+                || self.site(held.site).live_blocks > 0;
+            if held.call == last_call && !is_kept && (held.is_freed_later || !has_exited) {
+                if self.giving_sites.contains(&held.site) {
+                    continue;
+                }
+                if self.has_owning_result {
+                    self.account.taken_for_result += held.size;
+                    continue;
+                }
             }
             self.holdings.entry(held.site).or_default().survives(held.call as u32);
             if self.is_measured(held.call) {

@@ -10,8 +10,6 @@ pub struct Calls {
     pub begun: u64,
     /// Those that ended in a panic, in order.
     panicked: Vec<u64>,
-    /// Whether another entry's window opened inside one.
-    pub has_other_window: bool,
 }
 
 impl Calls {
@@ -19,20 +17,17 @@ impl Calls {
         let counts =
             *recording.counts.get(index).context("a process watched other functions than it was asked")?;
         let limit = watch.iterations.map_or(u64::MAX, |iterations| counts.warmup.saturating_add(iterations));
-        let mut calls =
-            Self { counts, begun: counts.begun.min(limit), panicked: Vec::new(), has_other_window: false };
+        let mut calls = Self { counts, begun: counts.begun.min(limit), panicked: Vec::new() };
         if calls.begun == 0 {
             return Ok(calls);
         }
-        let is_own = |function: &u64| watch.functions.contains(function);
-        recording.replay(|record| match record {
-            Record::Ended(ended) if ended.watch == index as u64 && ended.ending == Ending::Panicked => {
+        recording.replay(|record| {
+            if let Record::Ended(ended) = record
+                && ended.watch == index as u64
+                && ended.ending == Ending::Panicked
+            {
                 calls.panicked.push(ended.call);
             }
-            Record::Nested(nested) if nested.outer.as_ref().is_some_and(is_own) && !is_own(&nested.inner) => {
-                calls.has_other_window = true;
-            }
-            _ => {}
         })?;
         calls.panicked.sort_unstable();
         Ok(calls)

@@ -55,6 +55,8 @@ pub fn summarise(named: &Named<'_>, follows_setup: bool) -> Result<Summary> {
         earlier_calls += caller.calls.measured();
     }
     figures.earliest.sort_unstable();
+    // A call that never ended may be both in the journal and in the counters.
+    figures.allocating_calls = figures.allocating_calls.min(earlier_calls);
     let figures = Figures { first_call: worst_first, in_warmup: worst_warmup.in_warmup, ..figures };
 
     let mut host = host_figures(&figures);

@@ -28,6 +28,8 @@ use std::collections::BTreeMap;
 use zeroalloc_config::{Counter, Entry, Limit, Threads};
 use zeroalloc_harness::protocol::{Watch, Watching};
 
+const IN_ALLOCATOR: &str = "the global allocator itself calls this function, and what it allocates there is not \
+                            counted; call it from a test as well";
 const NO_PROOF: &str = "`prove` cannot read a watched function yet\n\
                         help: prove it in an entry that has `call` and no `watch`";
 
@@ -54,7 +56,7 @@ fn request(entries: &[(&Entry, &Watched)], harness: &Harness, options: Options) 
         is_preloaded: harness.counter == Counter::Libc,
         follows_setup: entries.iter().any(|(entry, _)| follows_setup(entry, options)),
         needs_every_frame: entries.iter().any(|(entry, _)| !entry.allow.is_empty()),
-        ignores_main_thread: false,
+        libtest_executable: None,
     }
 }
 
@@ -103,10 +105,10 @@ impl Reading<'_> {
                 .push(format!("the figures leave out {} that ended in a panic", counted(left_out, "call")));
         }
 
-        let has_requests = |caller: &observed::Caller<'_>| !caller.account.sites.is_empty();
-        let has_events = host.frees.total > 0 || observed.callers.iter().any(has_requests);
-        self.report.needs_own_build =
-            has_events && observed.callers.iter().any(|caller| caller.calls.has_other_window);
+        self.warn_of_blind_spots(&observed);
+        // Another function's window can only bring back an allocation that the optimiser would remove.
+        let has_sites = observed.callers.iter().any(|caller| !caller.account.sites.is_empty());
+        self.report.needs_own_build = (has_sites || host.allocs.total > 0) && self.shares_build();
         for Process { harness, recording, .. } in processes {
             self.report.counters.extend(counters(harness.counter, recording.process.own_allocator));
         }
@@ -117,8 +119,30 @@ impl Reading<'_> {
         Ok(cases)
     }
 
+    fn shares_build(&self) -> bool {
+        self.suite.entries[&self.entry.name].watched.as_ref().is_some_and(|watched| watched.shares_build)
+    }
+
+    fn warn_of_blind_spots(&mut self, observed: &Observed<'_>) {
+        if observed.callers.iter().any(|caller| caller.calls.counts.is_in_allocator) {
+            self.report.warnings.push(IN_ALLOCATOR.to_owned());
+        }
+        let doubtful = observed.callers.iter().map(|caller| caller.account.taken_for_result).max();
+        if let (Some(bytes @ 1..), Some(_)) = (doubtful, self.entry.budget.get(Limit::LeakedBytes)) {
+            self.report.warnings.push(format!(
+                "`leaked-bytes` leaves out {bytes} bytes that a process's last call allocated, because its result \
+                 may own them; make several calls there, which tells a result from a leak"
+            ));
+        }
+    }
+
     fn add_sites(&mut self, named: &Named<'_>, host: &Host) {
-        let coverage = if host.leaked_bytes.is_some() { Coverage::Whole } else { Coverage::Sample };
+        // A test often holds what one call gave it, so a site speaks of leaks only where they are asked about.
+        let coverage = if host.leaked_bytes.is_some() && follows_setup(self.entry, self.options) {
+            Coverage::Whole
+        } else {
+            Coverage::Sample
+        };
         let sites = |period| named.sites(|traced| traced.sites(period, coverage));
         self.report.sites = sites(Period::Measured);
         self.report.warmup_sites = sites(Period::LaterWarmup);

@@ -40,7 +40,7 @@ pub fn can_share_run(suite: &Suite, entry: &Entry, others: &[&Entry]) -> bool {
 }
 
 fn watched_by<'a>(suite: &'a Suite, entry: &Entry) -> &'a Watched {
-    static NOTHING: Watched = Watched { functions: Vec::new(), warnings: Vec::new() };
+    static NOTHING: Watched = Watched { functions: Vec::new(), warnings: Vec::new(), shares_build: false };
     suite.entries[&entry.name].watched.as_ref().unwrap_or(&NOTHING)
 }
 
@@ -71,6 +71,12 @@ impl<'a> SharedRun<'a> {
                  are not counted; let it inherit `ZEROALLOC_WATCH` and `LD_PRELOAD`"
             )
         }));
+        if let Some(ran) = run.ran.iter().find(|ran| ran.finished.left_children && !was_stopped(ran)) {
+            run.warnings.push(format!(
+                "`{}` left a child process running, whose later calls are not counted; wait for it, or end it",
+                ran.case.name()
+            ));
+        }
         let outcomes =
             run.ran.iter().flat_map(|ran| &ran.recordings).flat_map(|recording| &recording.outcome);
         let unhooked: BTreeSet<_> = outcomes.flat_map(|outcome| &outcome.unhooked_libraries).collect();
@@ -133,12 +139,14 @@ impl<'a> SharedRun<'a> {
         let processes = processes_of(ran);
         let mut reading = Reading { suite: runner.suite, entry, options: *options, images, report };
         let cases = reading.read_host(&processes, request, index)?;
-        if let Some(failures) = runner.describe_failures(ran) {
-            let has_failed = |case: &usize| !ran[*case].finished.succeeded();
-            let allocs =
-                cases.iter().filter(|(case, _)| has_failed(case)).map(|(_, figures)| figures.allocs).sum();
-            report.calls = None;
-            bail!("{failures}{}", allocated_before_failing(allocs, report));
+        let has_failed = |case: &usize| !ran[*case].finished.succeeded();
+        let allocs =
+            cases.iter().filter(|(case, _)| has_failed(case)).map(|(_, figures)| figures.allocs).sum();
+        let shares_build = reading.shares_build();
+        if let Some(failures) = runner.describe_failures(ran, &allocated_before_failing(allocs, report)) {
+            // A window can change what a test sees, and another entry's must not fail this one.
+            (report.calls, report.needs_own_build) = (None, shares_build);
+            bail!(failures);
         }
         if report.has_no_calls() {
             bail!(only_unmeasured_calls(&processes, index, entry).unwrap_or_else(|| self.never_ran(entry)));
@@ -148,6 +156,15 @@ impl<'a> SharedRun<'a> {
             .map(|(&case, figures)| self.test_run(entry, &ran[case].case, figures, report))
             .collect();
         report.warnings.extend_from_slice(&self.warnings);
+        if let (Subcommand::Test, stopped @ 1..) =
+            (runner.run.subcommand, ran.iter().filter(|ran| was_stopped(ran)).count())
+        {
+            let tests = counted(stopped as u64, "test");
+            report.notes.push(format!(
+                "`iterations` ended {tests} early, after {} each",
+                counted(entry.iterations, "call")
+            ));
+        }
         let mut is_settled = other_threads(ran) == OtherThreads::Settled;
         if entry.device.is_some() {
             let callers = Vec::from_iter(cases.keys().map(|&case| ran[case].case.clone()));
@@ -175,7 +192,7 @@ impl<'a> SharedRun<'a> {
         }
         let (request, device) = device::requests(&self.request, probing);
         let ran = runner.run(cases, Pace::AsAsked, &request, Some(&device))?;
-        if let Some(failures) = runner.describe_failures(&ran) {
+        if let Some(failures) = runner.describe_failures(&ran, "") {
             bail!("in the second run, under the device probe, {failures}");
         }
         reading.read_device(&processes_of(&ran), &request, Vec::new())?;
@@ -239,6 +256,10 @@ fn other_threads(ran: &[Ran<'_>]) -> OtherThreads {
     }
 }
 
+fn was_stopped(ran: &Ran<'_>) -> bool {
+    ran.recordings.iter().flat_map(|recording| &recording.outcome).any(|outcome| outcome.was_stopped)
+}
+
 fn processes_of<'a>(ran: &'a [Ran<'_>]) -> Vec<Process<'a>> {
     let mut processes = Vec::new();
     for (case, ran) in ran.iter().enumerate() {
@@ -255,5 +276,9 @@ fn allocated_before_failing(allocs: u64, report: &EntryReport) -> String {
     }
     let place = report.sites.iter().find_map(|site| Some(format!("{}:{}", site.file.as_ref()?, site.line?)));
     let place = place.map(|place| format!("; its largest site is {place}")).unwrap_or_default();
-    format!("\nnote: the watched function made {} there{place}", counted(allocs, "allocation"))
+    format!(
+        "\nnote: the watched function made {} there{place}\n\
+         help: if that is what made it fail, remove the allocation",
+        counted(allocs, "allocation")
+    )
 }

@@ -47,8 +47,9 @@ impl<'a> TestList<'a> {
             tests.truncate(allocating.min(MOST_TESTS));
         }
         let first = tests.first()?.run;
-        let omission = (allocating > tests.len())
-            .then(|| format!("and {} more; `cargo zeroalloc explain` lists all", allocating - tests.len()));
+        let omission = (allocating > tests.len()).then(|| {
+            format!("and {} more; `cargo zeroalloc explain NAME` lists all", allocating - tests.len())
+        });
         let command_label = if tests.len() > 1 { "to repeat the first" } else { "to repeat it" };
         let command = (!first.command.is_empty()).then_some(first.command.as_str());
         Some(Self { heading, tests, omission, command_label, command })

@@ -1,7 +1,7 @@
 //! Words for tests, benchmarks and programs that did not end well.
 
 use super::{ProgramRunner, Ran};
-use crate::runner::failure::{how_it_ended, last_output};
+use crate::runner::failure::{REFUSED_ALLOCATION, how_it_ended, last_output};
 use crate::suite::Framework;
 use crate::support::process::Ending;
 use crate::support::text::{counted, shortened};
@@ -29,8 +29,8 @@ impl ProgramRunner<'_> {
         }
     }
 
-    /// The message for the cases that failed, if any did.
-    pub fn describe_failures(&self, ran: &[Ran<'_>]) -> Option<String> {
+    /// The message for the cases that failed, if any did. `evidence` goes ahead of the advice.
+    pub fn describe_failures(&self, ran: &[Ran<'_>], evidence: &str) -> Option<String> {
         let failed = Vec::from_iter(ran.iter().filter(|ran| !ran.finished.succeeded()));
         let (first, others) = failed.split_first()?;
         let how = self.how_it_failed(first);
@@ -42,6 +42,11 @@ impl ProgramRunner<'_> {
             message += &format!(", and {count} failed: `{}`{more}", names.join("`, `"));
         }
         message += &last_output(&first.finished, LAST_LINES);
+        message += evidence;
+        if first.finished.tail.contains(REFUSED_ALLOCATION) {
+            message += "\nhelp: an allocator refused a request. If it is a guard such as `assert_no_alloc`, the code \
+                        allocates; to see the line, measure a profile or features without the guard";
+        }
         if matches!(first.finished.ending, Ending::TimedOut) {
             message += match self.entry.call_limit() {
                 None => {
@@ -59,7 +64,12 @@ impl ProgramRunner<'_> {
     fn how_to_skip(&self, failed: &[&Ran<'_>], all: &[Ran<'_>]) -> String {
         let is_listed =
             |ran: &&Ran<'_>| ran.case.name.is_some() && ran.case.program.framework != Framework::None;
-        let advice = format!("\nhelp: it ran alone, in the `{}` profile", self.entry.build.profile);
+        let profile = self
+            .suite
+            .entries
+            .get(&self.entry.name)
+            .map_or(&self.entry.build.profile, |built| &built.profile);
+        let advice = format!("\nhelp: it ran alone, in the `{profile}` profile");
         if !failed.iter().all(is_listed) {
             return format!("{advice}; to leave it out, name the other targets in `run`, as in `test --lib`");
         }

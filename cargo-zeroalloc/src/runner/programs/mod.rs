@@ -75,9 +75,12 @@ impl<'a> ProgramRunner<'a> {
             self.progress.detail("Running", &format!("{} ({} of {})", case.name(), number + 1, cases.len()));
             let folder = self.folder.join(number.to_string());
             let runner = self.runner(case.program, &folder);
-            let ignores_main_thread = case.program.framework == Framework::Libtest;
+            let libtest_executable = match case.program.framework {
+                Framework::Libtest => Some(runner.binary().canonicalize()?.to_string_lossy().into_owned()),
+                _ => None,
+            };
             let request = Request {
-                watching: Some(Watching { ignores_main_thread, ..watching.clone() }),
+                watching: Some(Watching { libtest_executable, ..watching.clone() }),
                 device: device.cloned(),
                 ..runner.request(Calls::All)
             };
@@ -170,7 +173,8 @@ impl Runner<'_> {
         command.args(arguments).env(WATCH_VARIABLE, self.folder);
         // Its saved baselines are the user's, and times that are taken here would spoil them.
         command.env("CRITERION_HOME", self.folder.join("criterion"));
-        let finished = process::run(command, timeout).context(super::CANNOT_RUN)?;
+        let finished =
+            process::run_with_children(command, timeout, super::SETTLE).context(super::CANNOT_RUN)?;
 
         let mut folders = Vec::from_iter(std::fs::read_dir(self.folder)?.flatten().map(|file| file.path()));
         folders.retain(|path| path.is_dir());

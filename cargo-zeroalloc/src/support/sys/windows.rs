@@ -54,6 +54,10 @@ pub mod process_group {
 
     pub fn kill(_: u32) {}
 
+    pub fn has_members(_: u32) -> bool {
+        false
+    }
+
     pub struct Watched;
 
     impl Watched {

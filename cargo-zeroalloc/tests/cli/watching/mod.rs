@@ -3,6 +3,7 @@
 
 mod allocators;
 mod budgets;
+mod edges;
 mod equivalence;
 mod history;
 mod kinds;

@@ -32,6 +32,15 @@ impl Row {
         self.0[count as usize].fetch_add(by, Relaxed)
     }
 
+    /// Adds to the pending requests. A negative tally wraps, and so takes away.
+    pub(super) fn add_pending(self, Tally { allocs, reallocs, bytes, frees }: Tally) {
+        for (offset, figure) in [allocs, reallocs, bytes, frees].into_iter().enumerate() {
+            if figure != 0 {
+                self.0[Count::Pending as usize + offset].fetch_add(figure, Relaxed);
+            }
+        }
+    }
+
     /// Adds a call that has no record in the journal.
     pub(super) fn add_call(self, Tally { allocs, reallocs, bytes, frees }: Tally, is_measured: bool) {
         if !is_measured {

@@ -24,6 +24,10 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+/// How long a process that has begun all its `iterations` waits for the open ones to end.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 static WATCHER: OnceLock<Watcher> = OnceLock::new();
 
@@ -122,6 +126,11 @@ impl Watch {
         1u64.checked_shl(self.index as u32).unwrap_or(0)
     }
 
+    /// Whether a call's untraced requests are counted before it ends. A watch without stacks is spared that.
+    fn keeps_pending(&self, call: u64) -> bool {
+        self.asked.sample != Some(0) && call >= self.row.get(Count::Warmup)
+    }
+
     fn start_sample(&self) {
         for room in [&self.room_for_allocs, &self.room_for_frees] {
             room.store(self.asked.sample.unwrap_or(u64::MAX), Relaxed);
@@ -147,7 +156,10 @@ pub(super) struct Watcher {
     snippet_warmup: Option<u64>,
     on_enough: fn() -> !,
     phase: AtomicU8,
+    is_libtest: bool,
     has_test_thread: AtomicBool,
+    /// When the first call past a watch's `iterations` began.
+    first_spare_call: OnceLock<Instant>,
     /// The set of watches that have begun no measured call.
     unmeasured: AtomicU64,
     /// A child of `fork` shares the counters, and keeps off the journal and its lock.
@@ -214,7 +226,9 @@ impl Watcher {
             snippet_warmup: setup.snippet_warmup,
             on_enough: setup.on_enough,
             phase: AtomicU8::new(setup.snippet_warmup.map_or(Phase::InCall, |_| Phase::Setup) as u8),
+            is_libtest: asked.libtest_executable.as_ref() == Some(&setup.process.executable),
             has_test_thread: AtomicBool::new(false),
+            first_spare_call: OnceLock::new(),
             is_forked: AtomicBool::new(false),
             has_blocks: AtomicBool::new(false),
             blocks: Mutex::new(blocks),
@@ -255,8 +269,17 @@ impl Watcher {
         if open_calls(thread).any(|open| open.is_of(watch)) {
             return;
         }
+        if thread.busy() != Busy::No {
+            watch.row.set(Count::InAllocator, 1);
+        }
+        // What a long-lived future does after the warm-up is a call of its own.
+        if call.watch.get().is_some() && self.has_outlived_warmup(watch, call) {
+            self.leave(thread, call, Ending::Returned);
+            call.is_in_journal.set(false);
+            call.untraced.set(None);
+        }
         if call.watch.get().is_none() && !self.begin(watch, call) {
-            return;
+            return self.pass_spare_call(thread, point);
         }
         if outer == Watchpoint::OUTERMOST {
             self.offer_shortcut(point, watch, call);
@@ -287,6 +310,29 @@ impl Watcher {
         let nested =
             Nested { inner: point.function, outer: (outer != Watchpoint::OUTERMOST).then_some(outer) };
         self.with_blocks(thread, |blocks| blocks.nested(nested));
+    }
+
+    fn has_outlived_warmup(&self, watch: &Watch, call: &Call) -> bool {
+        let warmup = watch.row.get(Count::Warmup);
+        let is_over = match self.snippet_warmup {
+            Some(_) => warmup != u64::MAX,
+            None => watch.row.get(Count::Begun) > warmup,
+        };
+        is_over && call.number.get() < warmup
+    }
+
+    /// Meets a call past `iterations`. An earlier one is still open, and may stay so for ever.
+    #[cold]
+    fn pass_spare_call(&self, thread: &Thread, point: &Watchpoint) {
+        point.shortcut.store(std::ptr::null_mut(), Relaxed);
+        if self.first_spare_call.get_or_init(Instant::now).elapsed() > PATIENCE {
+            self.stop(thread);
+        }
+    }
+
+    fn stop(&self, thread: &Thread) {
+        // The program's own allocator may be refusing requests here.
+        thread.while_busy(Busy::Recording, || (self.on_enough)());
     }
 
     /// Gives the call its number, and says whether it is one that counts.
@@ -337,12 +383,14 @@ impl Watcher {
         } else if let Some(tally) = untraced {
             watch.row.add_call(tally, is_measured);
         }
+        if let (Some(tally), true) = (untraced, watch.keeps_pending(number)) {
+            watch.row.add_pending(Tally::default() - tally);
+        }
         if is_measured
             && !watch.is_plain
             && Some(watch.row.add(Count::Ended, 1) + 1) == watch.asked.iterations
         {
-            // The program's own allocator may be refusing requests here.
-            thread.while_busy(Busy::Recording, || (self.on_enough)());
+            self.stop(thread);
         }
     }
 

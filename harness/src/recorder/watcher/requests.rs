@@ -74,9 +74,18 @@ impl Watcher {
                 charges.push((watch, Charge { call: call.number.get(), on_caller: true }));
             } else {
                 call.untraced.set(Some(call.untraced.get().unwrap_or_default() + tally));
+                if watch.keeps_pending(call.number.get()) {
+                    watch.row.add_pending(tally);
+                }
             }
         }
-        charges.extend(self.calls_on_other_threads(thread));
+        for (watch, charge) in self.calls_on_other_threads(thread) {
+            if !is_forked {
+                charges.push((watch, charge));
+            } else if watch.keeps_pending(charge.call) {
+                watch.row.add_pending(tally);
+            }
+        }
         charges
     }
 
@@ -85,11 +94,10 @@ impl Watcher {
         &'a self,
         thread: &'b Thread,
     ) -> impl Iterator<Item = (&'a Watch, Charge)> + 'b {
-        let is_ignored = self.asked.ignores_main_thread && thread.is_caller.get();
+        let is_ignored = self.is_libtest && thread.is_caller.get();
         let indices = if is_ignored { &[][..] } else { &self.of_all_threads };
         // Under libtest, the first thread after the main one runs the test.
-        if self.asked.ignores_main_thread && !indices.is_empty() && !self.has_test_thread.swap(true, Relaxed)
-        {
+        if self.is_libtest && !indices.is_empty() && !self.has_test_thread.swap(true, Relaxed) {
             thread.is_driver.set(true);
         }
         let is_worker = !thread.is_caller.get() && !thread.is_driver.get();

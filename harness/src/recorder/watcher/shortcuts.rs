@@ -1,7 +1,7 @@
 //! The commonest ways into and out of a call. They allocate nothing, so the watched function can take them
 //! itself, even where the recorder is in a preloaded library.
 
-use super::{Call, Thread, Watch, Watcher, Watchpoint};
+use super::{Busy, Call, Thread, Watch, Watcher, Watchpoint};
 use crate::protocol::Count;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -16,22 +16,24 @@ impl Watcher {
 }
 
 impl Call {
-    /// Does all that the recorder's `enter` would, or nothing. It says which.
+    /// Says whether it has done all that the recorder's `enter` would.
     #[inline(always)]
     pub fn try_enter(&self, thread: &Thread, point: &Watchpoint) -> bool {
         // SAFETY: only a `&'static Watch` is ever stored there.
         let Some(watch) = (unsafe { point.shortcut.load(Acquire).as_ref() }) else { return false };
-        if !thread.innermost.get().is_null() || self.watch.get().is_some() {
+        if !thread.innermost.get().is_null() || self.watch.get().is_some() || thread.busy() != Busy::No {
             return false;
         }
         let number = watch.row.add(Count::Begun, 1);
-        if watch.asked.iterations.map_or(true, |limit| number - watch.asked.warmup < limit) {
-            self.watch.set(Some(watch));
-            self.number.set(number);
-            self.function.set(point.function);
-            self.is_listed.set(true);
-            thread.innermost.set(self);
+        // The recorder takes a further number, which is past the limit too.
+        if watch.asked.iterations.is_some_and(|limit| number - watch.asked.warmup >= limit) {
+            return false;
         }
+        self.watch.set(Some(watch));
+        self.number.set(number);
+        self.function.set(point.function);
+        self.is_listed.set(true);
+        thread.innermost.set(self);
         true
     }
 

@@ -20,6 +20,10 @@ pub fn kill(leader: u32) {
     let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
 }
 
+pub fn has_members(leader: u32) -> bool {
+    killpg(Pid::from_raw(leader as i32), None).is_ok()
+}
+
 /// While this lives, the group ends if the tool is killed outright.
 pub struct Watched(u32);
 
