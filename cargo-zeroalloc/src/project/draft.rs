@@ -178,6 +178,10 @@ impl Draft {
             if !drops_features {
                 features.extend(entry.build.features.iter().map(|feature| &feature.value));
             }
+            // The entry's own key takes the place of an inherited `--all-features`.
+            if entry.build.all_features {
+                features.extend(package.features.keys());
+            }
             let list = Vec::from_iter(features.into_iter().map(|feature| quoted(feature)));
             keys.push(("features", format!("[{}]", list.join(", "))));
         }

@@ -8,14 +8,19 @@ use zeroalloc_config::{Located, Problem, Run, Subcommand, Targets};
 /// What Cargo is asked to build.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RunTargets {
-    /// Never empty, because Cargo's own choice would build examples that do not run.
+    /// With none, Cargo's own choice holds.
     pub targets: Vec<Targets>,
     /// The `required-features` of the targets that are named.
     pub features: BTreeSet<String>,
 }
 
 pub fn select(run: &Run, package: &Package) -> Result<RunTargets, Problem> {
-    let targets = if run.targets.is_empty() { vec![by_default(run, package)?] } else { run.targets.clone() };
+    let targets = match (&run.targets[..], run.subcommand) {
+        // That has the examples, which a test may start.
+        ([], Subcommand::Test) if run.filters.is_empty() => Vec::new(),
+        ([], _) => vec![by_default(run, package)?],
+        (named, _) => named.to_vec(),
+    };
     let mut features = BTreeSet::new();
     for selected in &targets {
         let (family, name): (&Family, _) = match selected {

@@ -23,7 +23,7 @@ pub struct Recording {
 pub struct Counts {
     pub begun: u64,
     pub warmup: u64,
-    /// The measured calls that ended, where the request made the process count them.
+    /// The measured calls that ended. Unless the request made the process count them, it is 1 for any number.
     pub ended: u64,
     /// This and the rest cover the calls that have no record in the journal.
     pub warmup_allocs: u64,

@@ -28,7 +28,7 @@ pub enum Count {
     Begun,
     /// How many of the calls are warm-up.
     Warmup,
-    /// The measured calls that have ended. A plain watch does not keep it.
+    /// The measured calls that have ended. A plain watch counts only the first.
     Ended,
     /// Not 0 once a record could not be written.
     Lost,

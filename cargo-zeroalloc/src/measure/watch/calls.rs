@@ -10,6 +10,8 @@ pub struct Calls {
     pub begun: u64,
     /// Those that ended in a panic, in order.
     panicked: Vec<u64>,
+    /// Whether the journal has a request of one, with its stack.
+    pub has_stacks: bool,
 }
 
 impl Calls {
@@ -17,17 +19,17 @@ impl Calls {
         let counts =
             *recording.counts.get(index).context("a process watched other functions than it was asked")?;
         let limit = watch.iterations.map_or(u64::MAX, |iterations| counts.warmup.saturating_add(iterations));
-        let mut calls = Self { counts, begun: counts.begun.min(limit), panicked: Vec::new() };
+        let mut calls =
+            Self { counts, begun: counts.begun.min(limit), panicked: Vec::new(), has_stacks: false };
         if calls.begun == 0 {
             return Ok(calls);
         }
-        recording.replay(|record| {
-            if let Record::Ended(ended) = record
-                && ended.watch == index as u64
-                && ended.ending == Ending::Panicked
-            {
+        recording.replay(|record| match record {
+            Record::Ended(ended) if ended.watch == index as u64 && ended.ending == Ending::Panicked => {
                 calls.panicked.push(ended.call);
             }
+            Record::Acquired(acquired) => calls.has_stacks |= acquired.watch == index as u64,
+            _ => {}
         })?;
         calls.panicked.sort_unstable();
         Ok(calls)

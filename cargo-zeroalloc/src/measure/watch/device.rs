@@ -56,7 +56,7 @@ impl Reading<'_> {
         let mut counts = processes.iter().flat_map(|process| &process.recording.counts);
         ensure!(counts.all(|counts| counts.forked_driver_calls == 0), FORKED);
         let watch = &request.watches[0];
-        let observed = Observed::new(processes, 0, watch, self.suite)?;
+        let observed = Observed::new(processes, 0, watch, self.suite, self.images)?;
         let calls = observed.measured_calls();
         ensure!(calls > 0, NO_CALLS);
         let named = observed.named(self.suite, self.entry, self.images);

@@ -30,6 +30,8 @@ use zeroalloc_harness::protocol::{Watch, Watching};
 
 const IN_ALLOCATOR: &str = "the global allocator itself calls this function, and what it allocates there is not \
                             counted; call it from a test as well";
+const NONE_ENDED: &str = "no call had returned when its process ended, so only the start of one may be counted; \
+                          let the program run until the function returns";
 const NO_PROOF: &str = "`prove` cannot read a watched function yet\n\
                         help: prove it in an entry that has `call` and no `watch`";
 
@@ -78,7 +80,7 @@ impl Reading<'_> {
         request: &Watching,
         index: usize,
     ) -> Result<BTreeMap<usize, CaseFigures>> {
-        let observed = Observed::new(processes, index, &request.watches[index], self.suite)?;
+        let observed = Observed::new(processes, index, &request.watches[index], self.suite, self.images)?;
         let named = observed.named(self.suite, self.entry, self.images);
         let host::Summary { mut host, cases, is_whole } = host::summarise(&named, request.follows_setup)?;
         if self.entry.threads == Threads::Caller {
@@ -126,6 +128,10 @@ impl Reading<'_> {
     fn warn_of_blind_spots(&mut self, observed: &Observed<'_>) {
         if observed.callers.iter().any(|caller| caller.calls.counts.is_in_allocator) {
             self.report.warnings.push(IN_ALLOCATOR.to_owned());
+        }
+        let has_measured_calls = observed.measured_calls() > 0;
+        if has_measured_calls && observed.callers.iter().all(|caller| caller.calls.counts.ended == 0) {
+            self.report.warnings.push(NONE_ENDED.to_owned());
         }
         let doubtful = observed.callers.iter().map(|caller| caller.account.taken_for_result).max();
         if let (Some(bytes @ 1..), Some(_)) = (doubtful, self.entry.budget.get(Limit::LeakedBytes)) {

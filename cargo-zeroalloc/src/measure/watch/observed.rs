@@ -7,7 +7,7 @@ use crate::binary::Images;
 use crate::report::Site;
 use crate::runner::Recording;
 use crate::sites::{self, MeasuredEntry, Share, SymbolisedTrace};
-use crate::suite::{Binary, Harness, Suite};
+use crate::suite::{Binary, Harness, Suite, generated};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use zeroalloc_config::Entry;
@@ -45,7 +45,13 @@ pub struct Named<'a> {
 
 impl<'a> Observed<'a> {
     /// `index` is the watch's place in the request.
-    pub fn new(processes: &'a [Process<'a>], index: usize, watch: &'a Watch, suite: &Suite) -> Result<Self> {
+    pub fn new(
+        processes: &'a [Process<'a>],
+        index: usize,
+        watch: &'a Watch,
+        suite: &Suite,
+        images: &mut Images,
+    ) -> Result<Self> {
         let mut observed = Self { watch, index, callers: Vec::new(), programs: BTreeMap::new() };
         for process @ Process { harness, recording, .. } in processes {
             let calls = Calls::read(recording, index, watch)?;
@@ -53,10 +59,15 @@ impl<'a> Observed<'a> {
                 continue;
             }
             let executable = recording.process.executable.as_str();
-            let (_, program) = observed.programs.entry(executable).or_insert_with(|| {
+            let (built, program) = observed.programs.entry(executable).or_insert_with(|| {
                 let binary = Binary { path: suite.as_built(executable.as_ref()), ..harness.binary.clone() };
                 (Harness { binary, ..Harness::clone(harness) }, ProgramTrace::default())
             });
+            if calls.has_stacks && program.windows.is_none() {
+                let image = images.image(&suite.locate(&built.binary.path));
+                let windows = |&id: &u64| image.symbols().functions_named(&generated::window(id as usize));
+                program.windows = Some(watch.functions.iter().flat_map(windows).collect());
+            }
             let account = Books { recording, index, watch, calls: &calls }.replay(program, drop)?;
             for (&site, figures) in &account.sites {
                 program.trace.sites[site].absorb(figures);

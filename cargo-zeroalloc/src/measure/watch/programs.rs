@@ -156,14 +156,19 @@ impl<'a> SharedRun<'a> {
             .map(|(&case, figures)| self.test_run(entry, &ran[case].case, figures, report))
             .collect();
         report.warnings.extend_from_slice(&self.warnings);
-        if let (Subcommand::Test, stopped @ 1..) =
-            (runner.run.subcommand, ran.iter().filter(|ran| was_stopped(ran)).count())
-        {
-            let tests = counted(stopped as u64, "test");
-            report.notes.push(format!(
-                "`iterations` ended {tests} early, after {} each",
+        match (runner.run.subcommand, ran.iter().filter(|ran| was_stopped(ran)).count() as u64) {
+            (Subcommand::Test, stopped @ 1..) => report.notes.push(format!(
+                "`iterations` ended {} early, after {} each",
+                counted(stopped, "test"),
                 counted(entry.iterations, "call")
-            ));
+            )),
+            (Subcommand::Run, 0) if report.measured_calls() < entry.iterations => report.warnings.push(format!(
+                "the program ended by itself after {} of its {} `iterations`; its standard input is empty, so it \
+                 must not wait for a key",
+                report.measured_calls(),
+                entry.iterations
+            )),
+            _ => {}
         }
         let mut is_settled = other_threads(ran) == OtherThreads::Settled;
         if entry.device.is_some() {

@@ -3,6 +3,7 @@
 //! Every process loads its files at other addresses. Here each file has one place, which no process uses.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use zeroalloc_harness::protocol::{Acquired, Module, Origin, Trace, TracedSite};
 
 /// Where the first file goes, and how far apart they are.
@@ -15,6 +16,8 @@ pub struct ProgramTrace {
     pub trace: Trace,
     /// The driver functions that its device sites refer to.
     pub apis: Vec<String>,
+    /// Where the watched functions' windows are in the executable's file, once a stack needs them.
+    pub windows: Option<Vec<Range<u64>>>,
     index_of: HashMap<(Vec<u64>, bool, Origin), usize>,
 }
 
@@ -24,6 +27,7 @@ impl ProgramTrace {
         Self {
             trace: Trace { modules: self.trace.modules.clone(), ..Trace::default() },
             apis: self.apis.clone(),
+            windows: self.windows.clone(),
             index_of: self.index_of.clone(),
         }
     }
@@ -45,7 +49,24 @@ impl ProgramTrace {
         bias
     }
 
-    fn site(&mut self, stack: Vec<u64>, on_caller: bool, origin: Origin) -> usize {
+    /// Which line of a test made a call is no part of a site, so the stack ends at its outermost window.
+    fn cut(&self, stack: &mut Vec<u64>) {
+        let Some(executable) = self.trace.modules.iter().find(|module| module.path.is_empty()) else {
+            return;
+        };
+        let is_in_window = |address: &u64| {
+            self.windows
+                .iter()
+                .flatten()
+                .any(|window| window.contains(&address.wrapping_sub(executable.bias + 1)))
+        };
+        if let Some(outermost) = stack.iter().rposition(is_in_window) {
+            stack.truncate(outermost + 1);
+        }
+    }
+
+    fn site(&mut self, mut stack: Vec<u64>, on_caller: bool, origin: Origin) -> usize {
+        self.cut(&mut stack);
         let sites = &mut self.trace.sites;
         *self.index_of.entry((stack, on_caller, origin)).or_insert_with_key(|(stack, ..)| {
             sites.push(TracedSite { stack: stack.clone(), on_caller, origin, ..TracedSite::unused() });

@@ -21,6 +21,7 @@ pub fn label(text: &mut String) { text.push_str("label") }
 pub fn serve(last: bool) { if last { black_box(vec![1u8; 100]); unsafe { _exit(0) } } }
 pub fn inner(value: &u64) -> u64 { *value + 1 }
 pub fn outer(value: u64, rare: bool) -> u64 { let boxed = Box::new(value); if rare { inner(&boxed) } else { *boxed } }
+pub fn quit() { std::process::exit(0) }
 pub fn tick(blocks: bool) { while blocks { std::thread::park() } }
 
 static POSTED: AtomicBool = AtomicBool::new(false);
@@ -68,6 +69,11 @@ fn program(mode: &str) -> std::process::Child {
 #[test] fn labels() { for _ in 0..10 { sim::label(&mut String::new()) } }
 #[test] fn forks() { sim::serve(false); unsafe { if sim::fork() == 0 { sim::serve(true) } sim::wait(&mut 0); } }
 #[test] fn leaves_child() { program("late"); }
+#[test] fn quits() { sim::quit() }
+#[test] fn starts_example() {
+    let tests = std::env::current_exe().unwrap();
+    assert!(std::process::Command::new(tests.ancestors().nth(2).unwrap().join("examples/once")).status().unwrap().success())
+}
 #[test] fn nests() { assert_eq!(sim::outer(3, false) + sim::inner(&3), 7) }
 #[test] fn posts_in_child() { program("worker").wait().unwrap(); }
 #[test] fn polls() {
@@ -77,8 +83,7 @@ fn program(mode: &str) -> std::process::Child {
 "#;
 
 const ENTRIES: &str = r#"
-[defaults]
-run = "test --test edges"
+
 [[entry]]
 name = "leak"
 matrix = { f = ["append", "label"] }
@@ -86,7 +91,7 @@ watch = "$f"
 budget = { leaked-bytes = 0 }
 [[entry]]
 name = "plain"
-matrix = { f = ["inner", "outer", "serve"] }
+matrix = { f = ["inner", "outer", "serve", "quit"] }
 watch = "$f"
 [[entry]]
 name = "post"
@@ -101,12 +106,17 @@ name = "endless"
 watch = "tick"
 run = "run"
 iterations = 50
+[[entry]]
+name = "brief"
+watch = "tick"
+run = "run --example once"
+iterations = 50
 "#;
 
 static CHECKED: LazyLock<Report> = LazyLock::new(|| {
     let project = Project::library(LIBRARY);
     project.write("src/main.rs", PROGRAM).write("tests/edges.rs", TESTS).entries(ENTRIES);
-    project.check(&[]).exits(1)
+    project.write("examples/once.rs", "fn main() { sim::tick(false) }").check(&[]).exits(1)
 });
 
 #[test]
@@ -137,6 +147,13 @@ fn a_worker_counts_after_the_call_and_in_a_tests_child() {
 fn a_future_that_outlives_the_warm_up_is_measured_from_then_on() {
     // The warm-up is over when the second short future begins, and the long one is polled twice after that.
     assert_eq!(CHECKED.host("connection").allocs.total, 2);
+}
+
+#[test]
+fn a_pass_that_covers_less_than_was_meant_has_a_warning() {
+    assert_has(&CHECKED.entry("plain[f=quit]").warnings.join("\n"), &["no call had returned"]);
+    assert_has(&CHECKED.entry("brief").warnings.join("\n"), &["after 1 of its 50"]);
+    assert_eq!(CHECKED.entry("plain[f=inner]").warnings, [""; 0]);
 }
 
 #[test]

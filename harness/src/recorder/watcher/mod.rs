@@ -131,6 +131,11 @@ impl Watch {
         self.asked.sample != Some(0) && call >= self.row.get(Count::Warmup)
     }
 
+    #[inline(always)]
+    fn counts_ends(&self) -> bool {
+        !self.is_plain || self.row.get(Count::Ended) == 0
+    }
+
     fn start_sample(&self) {
         for room in [&self.room_for_allocs, &self.room_for_frees] {
             room.store(self.asked.sample.unwrap_or(u64::MAX), Relaxed);
@@ -366,7 +371,7 @@ impl Watcher {
         }
         call.watch.set(None);
         let is_clean = !call.is_in_journal.get() && call.untraced.get().is_none();
-        if !is_clean || !watch.is_plain || ending == Ending::Panicked {
+        if !is_clean || watch.counts_ends() || ending == Ending::Panicked {
             self.end(thread, watch, call, ending);
         }
     }
@@ -387,7 +392,7 @@ impl Watcher {
             watch.row.add_pending(Tally::default() - tally);
         }
         if is_measured
-            && !watch.is_plain
+            && watch.counts_ends()
             && Some(watch.row.add(Count::Ended, 1) + 1) == watch.asked.iterations
         {
             self.stop(thread);
