@@ -10,6 +10,7 @@ mod format;
 mod image;
 #[cfg(test)]
 mod listing;
+mod reach;
 mod symbols;
 mod tail_calls;
 
@@ -21,6 +22,7 @@ pub use control_flow::{
 pub use executable::Executable;
 
 pub use image::{DebugFrame, Image, Images};
+pub use reach::Interest;
 pub use symbols::demangle;
 
 /// Follows every path from `entry`, taking each callee to keep to the calling convention. `returns` says

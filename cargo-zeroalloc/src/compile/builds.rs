@@ -125,7 +125,7 @@ impl<'a> Builds<'a> {
         let counter = self.project.counter_of(entry, &settings)?;
         let functions = self.functions_of(entry, package)?;
 
-        let own_build = self.sharing.own_build(entry, &functions);
+        let own_build = self.sharing.own_build(&functions);
         let key = ProgramKey { settings, counter, subcommand: run.subcommand, own_build };
         let new_group = || ProgramGroup { package, entries: BTreeMap::new(), functions: Vec::new() };
         let group = self.programs.entry(key).or_insert_with(new_group);

@@ -16,24 +16,23 @@ use crate::support::files;
 use crate::support::terminal::Progress;
 use anyhow::Result;
 use std::collections::BTreeSet;
-use zeroalloc_config::{Entry, Limit};
 
 /// Whether entries that watch different functions may have one build.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sharing {
-    /// Another function's window can only add to an entry's figures. So one that turns out to allocate is
-    /// built again by itself.
+    /// Another function's window can only add to an entry's figures. One whose sites lead to such a window
+    /// is built again by itself.
     Provisional,
     Never,
 }
 
 impl Sharing {
     /// The ids that tell an entry's build from those of other entries, unless it may share one.
-    pub(super) fn own_build(self, entry: &Entry, functions: &[Function]) -> Option<BTreeSet<u64>> {
+    pub(super) fn own_build(self, functions: &[Function]) -> Option<BTreeSet<u64>> {
         // A watched future is larger, which changes whoever boxes it. A closure's edits can meet its function's.
         let changes_others = |function: &Function| function.is_async || function.path.contains('{');
-        let is_meant_to_allocate = entry.budget.get(Limit::Allocs) != Some(0) || entry.leaves_sites_out();
-        let is_alone = self == Self::Never || is_meant_to_allocate || functions.iter().any(changes_others);
+
+        let is_alone = self == Self::Never || functions.iter().any(changes_others);
         is_alone.then(|| functions.iter().map(|function| function.id).collect())
     }
 }

@@ -109,8 +109,9 @@ impl Reading<'_> {
 
         self.warn_of_blind_spots(&observed);
         // Another function's window can only bring back an allocation that the optimiser would remove.
-        let has_sites = observed.callers.iter().any(|caller| !caller.account.sites.is_empty());
-        self.report.needs_own_build = (has_sites || host.allocs.total > 0) && self.shares_build();
+        let lacks_sites = !is_whole && traced < total;
+        self.report.needs_own_build =
+            self.shares_build() && (lacks_sites || observed.may_meet_other_window(self.suite, self.images));
         for Process { harness, recording, .. } in processes {
             self.report.counters.extend(counters(harness.counter, recording.process.own_allocator));
         }

@@ -3,7 +3,7 @@
 use super::books::{Account, Books};
 use super::calls::Calls;
 use super::stacks::ProgramTrace;
-use crate::binary::Images;
+use crate::binary::{Images, Interest};
 use crate::report::Site;
 use crate::runner::Recording;
 use crate::sites::{self, MeasuredEntry, Share, SymbolisedTrace};
@@ -81,6 +81,23 @@ impl<'a> Observed<'a> {
     pub fn is_sampled(&self) -> bool {
         let Some(sample) = self.watch.sample else { return false };
         self.callers.iter().any(|caller| caller.account.recorded_requests >= sample)
+    }
+
+    /// Whether another entry's window may be why the optimiser kept an allocation. It can only be if the code
+    /// of some site's stack leads to that window.
+    pub fn may_meet_other_window(&self, suite: &Suite, images: &mut Images) -> bool {
+        const DEAD_ENDS: [&str; 4] =
+            ["core::panicking::", "zeroalloc_harness::", "__rustc::", "alloc::alloc::handle_alloc_error"];
+        let interest = |function: &str| match generated::watched_by(function) {
+            Some(id) if !self.watch.functions.contains(&id) => Interest::Goal,
+            _ if DEAD_ENDS.iter().any(|start| function.starts_with(start)) => Interest::DeadEnd,
+            _ => Interest::Followed,
+        };
+        let mut with_sites = self.programs.values().filter(|(_, program)| !program.trace.sites.is_empty());
+        with_sites.any(|(harness, program)| {
+            let calls = program.calls_in_executable();
+            calls.is_empty() || images.image(&suite.locate(&harness.binary.path)).may_reach(calls, interest)
+        })
     }
 
     pub fn measured_calls(&self) -> u64 {

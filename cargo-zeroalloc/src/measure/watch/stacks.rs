@@ -32,6 +32,18 @@ impl ProgramTrace {
         }
     }
 
+    /// An address in the executable's file for each of its frames in the sites' stacks.
+    pub fn calls_in_executable(&self) -> Vec<u64> {
+        let Some(executable) = self.executable() else { return Vec::new() };
+        let addresses = self.trace.sites.iter().flat_map(|site| &site.stack);
+        let own = addresses.filter(|address| (executable.start..executable.end).contains(address));
+        own.map(|return_address| return_address - executable.bias - 1).collect()
+    }
+
+    fn executable(&self) -> Option<&Module> {
+        self.trace.modules.iter().find(|module| module.path.is_empty())
+    }
+
     /// What to subtract from an address here to get the one in the module's file.
     fn bias_of(&mut self, module: &Module) -> u64 {
         let known = &mut self.trace.modules;
@@ -51,7 +63,7 @@ impl ProgramTrace {
 
     /// Which line of a test made a call is no part of a site, so the stack ends at its outermost window.
     fn cut(&self, stack: &mut Vec<u64>) {
-        let Some(executable) = self.trace.modules.iter().find(|module| module.path.is_empty()) else {
+        let Some(executable) = self.executable() else {
             return;
         };
         let is_in_window = |address: &u64| {
