@@ -61,6 +61,7 @@ pub const FILES: &[SourceFile] = embed![
     "src/recorder/slots.rs",
     "src/recorder/tracer.rs",
     "src/recorder/watcher/blocks.rs",
+    "src/recorder/watcher/calls.rs",
     "src/recorder/watcher/counters.rs",
     "src/recorder/watcher/driver_calls.rs",
     "src/recorder/watcher/journal.rs",

@@ -82,6 +82,15 @@ pub struct Thread {
 }
 
 impl Thread {
+    const fn new() -> Self {
+        Self {
+            slot: Cell::new(0),
+            busy: Cell::new(Busy::No),
+            is_caller: Cell::new(false),
+            is_driver: Cell::new(false),
+            innermost: Cell::new(std::ptr::null()),
+        }
+    }
     #[inline(always)]
     pub fn busy(&self) -> Busy {
         self.busy.get()
@@ -110,9 +119,7 @@ pub trait Counter: 'static {
     fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
         // A constant with no destructor: reading it never allocates, and works while a thread ends.
         thread_local! {
-            static THREAD: Thread = const {
-                Thread { slot: Cell::new(0), busy: Cell::new(Busy::No), is_caller: Cell::new(false), is_driver: Cell::new(false), innermost: Cell::new(std::ptr::null()) }
-            };
+            static THREAD: Thread = const { Thread::new() };
         }
         // Only the address is taken inside `with`, which the compiler may decline to inline.
         let thread = THREAD.with(|thread| thread as *const Thread);
