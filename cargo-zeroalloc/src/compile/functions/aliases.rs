@@ -27,7 +27,9 @@ struct Alias {
 
 #[derive(Default)]
 pub struct Aliases {
-    pub imports: Vec<Import>,
+    /// By the path of what they are written in.
+    imports: BTreeMap<Vec<String>, Vec<Import>>,
+    pub module_paths: BTreeSet<Vec<String>>,
     /// The name of every module.
     pub modules: BTreeSet<String>,
     by_name: BTreeMap<String, Vec<Alias>>,
@@ -66,7 +68,8 @@ impl Aliases {
                 self.add(rename.clone(), target, &context.scope);
             }
             let name = if is_mark(last, '*') { None } else { rename.or_else(|| Some(original.clone())) };
-            self.imports.push(Import { name, path, context: context.clone(), is_conditional });
+            let import = Import { name, path, context: context.clone(), is_conditional };
+            self.imports.entry(scope::names(&context.scope)).or_default().push(import);
         }
     }
 
@@ -75,6 +78,10 @@ impl Aliases {
         if name != "_" {
             self.by_name.entry(name).or_default().push(Alias { modules: scope::module_names(scope), target });
         }
+    }
+
+    pub fn imports_of(&self, module: &[String]) -> impl Iterator<Item = &Import> {
+        self.imports.get(module).into_iter().flatten()
     }
 
     /// Whether a path that starts with these modules may stay within the package.

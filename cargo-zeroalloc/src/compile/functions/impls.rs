@@ -1,7 +1,7 @@
 //! What an `impl` is for, and whether it has a method, also where a macro writes that.
 
 use super::index::Surroundings;
-use super::scope::{ImplHeader, Segment, TypeName};
+use super::scope::{self, ImplHeader, Segment, TypeName};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -23,6 +23,10 @@ pub struct Members {
 }
 
 impl Members {
+    pub fn of_call(name: &str) -> Self {
+        Self { macro_calls: [name.to_owned()].into(), ..Self::default() }
+    }
+
     pub fn extend(&mut self, other: &Self) {
         self.functions.extend(other.functions.iter().cloned());
         self.macro_calls.extend(other.macro_calls.iter().cloned());
@@ -59,6 +63,12 @@ impl Surroundings {
             types.extend(targets);
         }
         types
+    }
+
+    /// Whether two scopes each declare a type of this name, so that their impls are for different types.
+    pub fn are_namesakes(&self, name: &str, left: &[Segment], right: &[Segment]) -> bool {
+        let (left, right) = (scope::names(left), scope::names(right));
+        left != right && self.declares_type(&left, name) && self.declares_type(&right, name)
     }
 
     /// The generic arguments of an impl's type, with `_` for each of the impl's parameters.

@@ -4,12 +4,13 @@ use super::aliases::Aliases;
 use super::alternatives::{self, Alternative};
 use super::impls::{Implementation, Members};
 use super::macro_input::Handling;
-use super::scope::{ImplHeader, Segment};
+use super::scope::{self, ImplHeader, Segment};
 use super::signature::Signature;
 use super::{dependencies, paths, walk};
 use crate::support::files;
 use cargo_metadata::{Package, Target};
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -44,8 +45,23 @@ pub struct Surroundings {
     pub macro_members: BTreeMap<String, Members>,
     /// Files that are not made of Rust's tokens.
     pub unreadable: Vec<PathBuf>,
-    /// Files that take items from one that was not found, such as a build script's.
-    pub unread_includes: Vec<PathBuf>,
+    pub unread_includes: Vec<UnreadInclude>,
+    /// Whether a macro fills in the name of a module, whose file is then not found.
+    pub has_unnamed_module: bool,
+}
+
+/// An `include!` that takes items from a file that was not found, such as a build script's.
+pub struct UnreadInclude {
+    /// Where it is written.
+    pub file: PathBuf,
+    pub module: Vec<String>,
+    pub is_conditional: bool,
+}
+
+impl fmt::Display for UnreadInclude {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "an `include!` in {}", self.file.display())
+    }
 }
 
 impl Surroundings {
@@ -72,7 +88,7 @@ pub struct Context {
     pub scope: Vec<Segment>,
     /// The kind of its target: `lib`, `bin`, `test`, `bench` or `example`.
     pub target: &'static str,
-    /// Whether a `cfg` or a macro may leave it out.
+    /// Whether a `cfg` or a macro may leave it out, but not its module.
     pub is_conditional: bool,
     /// Whether it is compiled only for tests, benchmarks or examples.
     pub is_test_code: bool,
@@ -102,6 +118,13 @@ pub struct MacroCall {
 impl Definition {
     pub fn crate_name(&self) -> &str {
         self.context.scope[0].name()
+    }
+
+    /// The names on its path, and its own.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = scope::names(&self.context.scope);
+        words.push(self.signature.name.clone());
+        words
     }
 
     /// What to write for it. For a method in its trait, that is the name of all its implementations.

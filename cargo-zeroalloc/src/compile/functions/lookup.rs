@@ -1,10 +1,11 @@
 //! Decides which of a package's functions a name stands for.
 
 use super::alternatives::Alternative;
-use super::impls;
+use super::impls::{self, Members};
 use super::index::{Definition, Index};
 use super::name::{Name, Part, Role};
-use super::scope::{ImplHeader, Segment, TypeName, module_names};
+use super::routes::{self, Routes};
+use super::scope::{self, ImplHeader, Segment, TypeName, module_names};
 use super::warnings;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -60,14 +61,27 @@ pub fn find(index: &Index, name: &Name) -> Found {
     let is_in_target = |definition: &&Rc<Definition>| {
         name.target.as_ref().is_none_or(|target| target == definition.context.target)
     };
-    let ranked = named().filter(is_in_target).filter_map(|definition| {
-        let fit = scopes(index, definition).iter().filter_map(|scope| fit(&name.parts, scope)).min()?;
-        Some(((definition.signature.attributes.mark_a_test(), fit), definition))
+    let routes = routes(index, name);
+    let last_words =
+        BTreeSet::from_iter(routes.iter().flat_map(|(_, routes)| &routes.paths).flat_map(|path| path.last()));
+    let may_fit = |definition: &&Rc<Definition>| {
+        definition.signature.name == name.function || last_words.contains(&definition.signature.name)
+    };
+    let ranked = index.definitions.iter().filter(may_fit).filter(is_in_target).filter_map(|definition| {
+        Some((
+            (definition.signature.attributes.mark_a_test(), best_fit(index, name, &routes, definition)?),
+            definition,
+        ))
     });
     let ranked: Vec<_> = ranked.collect();
-    let best = ranked.iter().map(|(rank, _)| *rank).min();
+    let Some(best @ (_, best_fit)) = ranked.iter().map(|(rank, _)| *rank).min() else {
+        return Found::Nothing;
+    };
     let mut found: Vec<_> =
-        ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, found)| found.clone()).collect();
+        ranked.into_iter().filter(|(rank, _)| *rank == best).map(|(_, found)| found.clone()).collect();
+    drop_alternatives(&mut found);
+    let closer = Vec::from_iter(routes.iter().filter(|(fit, _)| *fit < best_fit).map(|(_, routes)| routes));
+    found.retain(|method| !closer.iter().any(|routes| is_of_a_namesake(index, routes, method)));
     match name.parts.last() {
         Some(owner) => narrow(index, owner, &mut found),
         None => prefer(&mut found, |definition| definition.signature.body.is_some()),
@@ -76,11 +90,18 @@ pub fn find(index: &Index, name: &Name) -> Found {
     let Some(first) = found.first() else { return Found::Nothing };
     let wants_default = name.parts.last().is_some_and(|owner| matches!(owner.role, Role::DefaultBody));
     let mut candidates = BTreeSet::from_iter(found.iter().map(|found| found.candidate().to_owned()));
-    if found.iter().any(|other| other.family != first.family && !is_for_other_instance(index, first, other)) {
+    let elsewhere = Vec::from_iter(closer.iter().flat_map(|routes| routes.elsewhere.iter().cloned()));
+    if !elsewhere.is_empty() {
+        candidates.extend(elsewhere);
         return Found::Ambiguous(candidates);
     }
-    if first.declaring_trait().is_some() && !wants_default {
-        return Found::TraitMethod(first.clone());
+    if let Some(declaration) = found.iter().find(|method| is_declaration_of(method, &found))
+        && !wants_default
+    {
+        return Found::TraitMethod(declaration.clone());
+    }
+    if found.iter().any(|other| other.family != first.family && !is_for_other_instance(index, first, other)) {
+        return Found::Ambiguous(candidates);
     }
     let mut unread = Vec::new();
     if !name.is_own {
@@ -92,8 +113,92 @@ pub fn find(index: &Index, name: &Name) -> Found {
         unread = others.unread;
         unread.extend(add_alternatives(index, &mut found));
     }
+    unread.extend(closer.iter().flat_map(|routes| macros_naming(index, routes)));
     let warnings = Vec::from_iter(warnings::of_unread(&name.text, unread));
     Found::Functions(Meaning { definitions: found, warnings })
+}
+
+/// Where the name leads by Rust's rules, from each module that its first word may be.
+fn routes(index: &Index, name: &Name) -> Vec<(Fit, Routes)> {
+    let Some((first, parts)) = name.parts.split_first() else { return Vec::new() };
+    let first = &first.written.name;
+    let mut rest = Vec::from_iter(parts.iter().map(|part| part.written.name.clone()));
+    rest.push(name.function.clone());
+    let roots = index.crate_names.iter().filter(|own| first == "crate" || *own == first);
+    let modules = index.surroundings.aliases.module_paths.iter().filter(|path| path.last() == Some(first));
+    let starts = roots.map(|root| (Fit::Whole, vec![root.clone()]));
+    let starts = starts.chain(modules.map(|module| (Fit::Ending, module.clone())));
+    let is_function = |path: &[String]| {
+        let mut definitions = index.definitions.iter();
+        definitions.any(|known| path.last() == Some(&known.signature.name) && known.words() == path)
+    };
+    let follow = |module: Vec<String>| {
+        routes::follow(&index.surroundings, [module, rest.clone()].concat(), &is_function)
+    };
+    starts.map(|(fit, module)| (fit, follow(module))).collect()
+}
+
+fn best_fit(index: &Index, name: &Name, routes: &[(Fit, Routes)], definition: &Definition) -> Option<Fit> {
+    let mut fits = Vec::new();
+    for scope in scopes(index, definition) {
+        if definition.signature.name == name.function {
+            fits.extend(fit(&name.parts, &scope));
+        }
+        if name.parts.last().zip(scope.last()).is_some_and(|(part, segment)| plays_role(part, segment)) {
+            let path = [scope::names(&scope), vec![definition.signature.name.clone()]].concat();
+            fits.extend(
+                routes.iter().filter(|(_, routes)| routes.paths.contains(&path)).map(|(fit, _)| *fit),
+            );
+        }
+    }
+    fits.into_iter().min()
+}
+
+/// Leaves out those that only take another's place, and so are no rivals to it.
+fn drop_alternatives(found: &mut Vec<Rc<Definition>>) {
+    let alternatives = Vec::from_iter(found.iter().flat_map(|definition| definition.alternatives.clone()));
+    prefer(found, |definition| {
+        !alternatives.iter().any(|alternative| {
+            matches!(alternative, Alternative::At(file, offset) if definition.position() == (file.as_path(), *offset))
+        })
+    });
+}
+
+/// Whether the routes lead to a type, and the method is plainly that of another type.
+fn is_of_a_namesake(index: &Index, routes: &Routes, method: &Definition) -> bool {
+    let known = &index.surroundings;
+    let is_of_declared_type = |path: &[String]| match path {
+        [module @ .., owner, _] => known.declares_type(module, owner),
+        _ => false,
+    };
+    let is_alias = known.types.iter().any(|declared| declared.is_alias && declared.name == method.owner());
+    !is_alias
+        && is_of_declared_type(&method.words())
+        && routes.paths.iter().any(|path| is_of_declared_type(path))
+}
+
+/// The macro calls that may write a function where the routes lead.
+fn macros_naming(index: &Index, routes: &Routes) -> Vec<String> {
+    let known = &index.surroundings;
+    let calls = known.macro_calls.iter().filter(|call| {
+        let is_named = |path: &Vec<String>| match path.split_last() {
+            Some((function, module)) => {
+                call.arguments.contains(function) && scope::names(&call.scope) == module
+            }
+            None => false,
+        };
+        routes.paths.iter().any(is_named) && Members::of_call(&call.name).expanded(&[known]).has_unnamed
+    });
+    calls.map(|call| format!("a call of `{}!`", call.name)).collect()
+}
+
+/// Whether the method is declared in a trait, and the others are that or implement it, as for `&dyn Trait`.
+fn is_declaration_of(method: &Definition, others: &[Rc<Definition>]) -> bool {
+    let Some(declaring) = method.declaring_trait() else { return false };
+    others.iter().all(|other| {
+        other.family == method.family
+            || other.impl_header().is_some_and(|header| header.implements(declaring))
+    })
 }
 
 /// Whether two methods differ only in the generic arguments of their type, wherever their impls are written.
@@ -144,6 +249,13 @@ fn other_instances(index: &Index, name: &Name, found: &[Rc<Definition>]) -> Othe
         {
             continue;
         }
+        let is_namesake = |method: &Rc<Definition>| {
+            let scope = &method.context.scope;
+            known.are_namesakes(owner, &scope[..scope.len() - 1], &block.scope)
+        };
+        if found.iter().all(is_namesake) {
+            continue;
+        }
         let instances = known.instances(&block.header, &block.scope);
         let members = block.members.expanded(&[known]);
         if covered.iter().any(|own| impls::covers(own, &instances))
@@ -164,14 +276,14 @@ fn other_instances(index: &Index, name: &Name, found: &[Rc<Definition>]) -> Othe
     others
 }
 
-/// Adds what a `use` puts in the place of those that were found, and gives the imports that lead elsewhere.
+/// Adds what a `use` puts in the place of those that were found, and says where others may come from.
 fn add_alternatives(index: &Index, found: &mut Vec<Rc<Definition>>) -> Vec<String> {
     let (mut unread, mut visited) = (Vec::new(), 0);
     while let Some(definition) = found.get(visited).cloned() {
         visited += 1;
         for alternative in &definition.alternatives {
             match alternative {
-                Alternative::Elsewhere(path) => unread.push(format!("the import of `{path}`")),
+                Alternative::Unread(place) => unread.push(place.clone()),
                 Alternative::At(file, offset) => {
                     let is_it = |other: &&Rc<Definition>| other.position() == (file.as_path(), *offset);
                     if !found.iter().any(|other| is_it(&other)) {
@@ -216,7 +328,7 @@ fn narrow(index: &Index, owner: &Part, found: &mut Vec<Rc<Definition>>) {
     if homes.len() <= 1 || modules.len() == 1 {
         let is_inherent =
             |method: &Definition| method.impl_header().is_some_and(|header| header.trait_name.is_none());
-        let inherent = found.iter().filter(|method| is_inherent(method));
+        let inherent = found.iter().filter(|method| is_inherent(method) && !method.context.is_conditional);
         let covered = Vec::from_iter(inherent.filter_map(|method| instances(index, method)));
         let is_hidden = |method: &Definition| {
             instances(index, method).is_some_and(|own| covered.iter().any(|wide| impls::covers(wide, &own)))
@@ -327,10 +439,13 @@ fn fit(parts: &[Part], scope: &[Segment]) -> Option<Fit> {
 }
 
 fn names(part: &Part, segment: &Segment) -> bool {
-    let plays_role = match (&part.role, segment) {
+    plays_role(part, segment) && part.written.name == segment.name()
+}
+
+fn plays_role(part: &Part, segment: &Segment) -> bool {
+    match (&part.role, segment) {
         (Role::Any, _) | (Role::DefaultBody, Segment::Trait(_)) => true,
         (Role::Implementing(wanted), Segment::Impl(header)) => header.implements(&wanted.name),
         _ => false,
-    };
-    plays_role && part.written.name == segment.name()
+    }
 }

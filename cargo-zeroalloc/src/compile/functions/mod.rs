@@ -15,6 +15,7 @@ mod name;
 mod output;
 mod paths;
 mod refusals;
+mod routes;
 mod scope;
 mod signature;
 mod survey;

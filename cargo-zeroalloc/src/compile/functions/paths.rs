@@ -80,7 +80,13 @@ impl<'a> Rivals<'a> {
         let name = &method.signature.name;
         let is_rival = |(other, instances): &(&Implementation, String)| {
             let other_trait = other.header.trait_name.as_ref();
-            if *instances == own || other_trait.is_some() && impls::covers(&own, instances) {
+            // A type's own method hides a trait's, unless a `cfg` leaves it out.
+            let is_optional = header.trait_name.is_none() && method.context.is_conditional;
+            let is_covered = match other_trait {
+                Some(_) => impls::covers(&own, instances) && !is_optional,
+                None => *instances == own,
+            };
+            if is_covered {
                 return false;
             }
             if let Some(own_trait) = &header.trait_name {
@@ -92,7 +98,10 @@ impl<'a> Rivals<'a> {
                 || other_trait
                     .is_some_and(|other| self.defaults.contains(&(other.name.clone(), name.clone())))
         };
-        self.impls.get(&header.self_type.name).is_some_and(|impls| impls.iter().any(is_rival))
+        let (own_type, scope) =
+            (&header.self_type.name, &method.context.scope[..method.context.scope.len() - 1]);
+        let mut rivals = self.impls.get(own_type).into_iter().flatten().filter(|other| is_rival(other));
+        rivals.any(|(other, _)| !self.surroundings.are_namesakes(own_type, scope, &other.scope))
     }
 }
 

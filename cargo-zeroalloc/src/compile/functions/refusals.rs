@@ -193,6 +193,9 @@ pub fn unknown(watch: &Located<String>, name: &Name, package: &str, index: &Inde
             name.function, call.name
         ));
     }
+    if namesakes.is_empty() && index.surroundings.has_unnamed_module {
+        problem = problem.help("a module whose name a macro fills in, as in `mod $name;`, was not searched");
+    }
     for file in &index.surroundings.unreadable {
         problem = problem.help(format!("{} could not be parsed, so it was not searched", file.display()));
     }

@@ -26,6 +26,10 @@ impl Segment {
     }
 }
 
+pub fn names(scope: &[Segment]) -> Vec<String> {
+    scope.iter().map(|segment| segment.name().to_owned()).collect()
+}
+
 pub fn module_names(scope: &[Segment]) -> Vec<String> {
     let modules = scope.iter().filter(|segment| matches!(segment, Segment::Module(_)));
     modules.map(|module| module.name().to_owned()).collect()

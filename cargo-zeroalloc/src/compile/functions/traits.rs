@@ -86,8 +86,7 @@ impl Search<'_> {
                     unread.push(format!("`#[derive({derive})]` on `{}`", declared.name));
                 }
             }
-            let unread_code =
-                known.unread_includes.iter().map(|file| format!("an `include!` in {}", file.display()));
+            let unread_code = known.unread_includes.iter().map(ToString::to_string);
             unread.extend(unread_code.chain(known.unreadable.iter().map(|file| file.display().to_string())));
         }
         let name = format!("{}::{}", self.trait_name, self.method);
@@ -110,8 +109,7 @@ impl Search<'_> {
     /// Whether a call of the macro `called` may expand what is written in `scope`.
     fn leads_to(&self, called: &str, scope: &[Segment]) -> bool {
         let crates = Vec::from_iter(self.indices.iter().map(|index| &index.surroundings));
-        let call = Members { macro_calls: [called.to_owned()].into(), ..Members::default() };
-        let reached = call.expanded(&crates).macro_calls;
+        let reached = Members::of_call(called).expanded(&crates).macro_calls;
         scope.iter().any(|segment| matches!(segment, Segment::Macro(name) if reached.contains(name)))
     }
 

@@ -3,9 +3,9 @@
 
 use super::attributes::Attributes;
 use super::impls::{Implementation, Members};
-use super::index::{Context, Definition, MacroCall, Surroundings, TypeDeclaration};
+use super::index::{Context, Definition, MacroCall, Surroundings, TypeDeclaration, UnreadInclude};
 use super::macro_input::Handling;
-use super::scope::{ImplHeader, Segment, TypeName};
+use super::scope::{self, ImplHeader, Segment, TypeName};
 use super::signature::Signature;
 use super::tokens::{self, as_group, as_name, is_mark, is_word};
 use crate::compile::wrapper::Module;
@@ -50,7 +50,7 @@ impl Item<'_> {
         let attributes = Attributes::among(self.head);
         let mut context = self.context.clone();
         context.is_test_code |= attributes.need_cfg_test() || attributes.mark_a_test();
-        context.is_conditional |= self.is_conditional();
+        context.is_conditional = self.is_conditional() && !matches!(segment, Some(Segment::Module(_)));
         match segment {
             Some(Segment::Impl(_) | Segment::Trait(_)) => context.attribute_macros = attributes.macros(),
             Some(Segment::Macro(_)) => context.is_in_exported_macro |= attributes.has("macro_export"),
@@ -63,7 +63,7 @@ impl Item<'_> {
 
     /// Whether a `cfg` or a macro may leave out the item, but not its neighbours.
     fn is_conditional(&self) -> bool {
-        Attributes::among(self.head).has("cfg") || !self.context.macro_calls.is_empty()
+        Attributes::among(self.head).has("cfg") || self.context.is_conditional
     }
 
     /// From after its keyword up to the `;` that ends it.
@@ -141,6 +141,10 @@ impl Walk<'_> {
                 self.members.has_unnamed = true;
                 None
             }
+            [_, end, ..] if is_keyword("mod") && is_mark(next, '$') && is_mark(end, ';') => {
+                self.surroundings.has_unnamed_module = true;
+                None
+            }
             _ if is_keyword("fn") => self.function(item),
             _ if is_keyword("use") && !is_mark(next, '<') => {
                 self.surroundings.aliases.add_use(&[], item.statement(), item.context, item.is_conditional());
@@ -175,7 +179,7 @@ impl Walk<'_> {
             path: String::new(),
             family: String::new(),
             signature,
-            file: files::normalise(item.module.file()),
+            file: plain_path(item.module.file()),
             context: item.inner_context(None),
             handling: Handling::default(),
             alternatives: Vec::new(),
@@ -210,6 +214,7 @@ impl Walk<'_> {
         }
         let context = item.inner_context(Some(Segment::Module(name.to_owned())));
         self.surroundings.aliases.modules.insert(name.to_owned());
+        self.surroundings.aliases.module_paths.insert(scope::names(&context.scope));
         for child in item.module.candidates(name, item.head, body) {
             match body {
                 Some(_) => self.items(&child.tokens(), &child, &context),
@@ -260,21 +265,39 @@ impl Walk<'_> {
             } else if matches!(context.scope.last(), Some(Segment::Module(_)))
                 && !item.head.iter().any(|token| is_mark(token, '=') || is_mark(token, '&'))
             {
-                self.surroundings.unread_includes.push(files::normalise(item.module.file()));
+                self.surroundings.unread_includes.push(UnreadInclude {
+                    file: plain_path(item.module.file()),
+                    module: scope::module_names(&context.scope),
+                    is_conditional: context.is_conditional,
+                });
             }
             return;
         }
         // What other macros in a function's body are given is more often data than code, as with `quote!`.
         let is_statement = matches!(context.scope.last(), Some(Segment::Function(_)));
-        if is_statement && !name.starts_with("cfg") || name.contains("quote") || name == "stringify" {
+        let input = tokens::inside(input);
+        let is_code = name.starts_with("cfg") || input.iter().any(|token| is_word(token, "impl"));
+        if is_statement && !is_code || name.contains("quote") || name == "stringify" {
             return;
         }
-        let input = tokens::inside(input);
+        context.is_conditional = true;
         self.members.macro_calls.insert(name.clone());
         context.macro_calls.push(name.clone());
         self.items(&input, item.module, &context);
         let arguments = tokens::names(&input).into_iter().collect();
         self.surroundings.macro_calls.push(MacroCall { name, scope: context.scope, arguments });
+    }
+}
+
+/// The path without `..`. After a link to a folder, only the file system knows where that leads.
+fn plain_path(file: &Path) -> PathBuf {
+    let plain = files::normalise(file);
+    if plain == file {
+        return plain;
+    }
+    match std::fs::canonicalize(file) {
+        Ok(real) if !std::fs::canonicalize(&plain).is_ok_and(|same| same == real) => real,
+        _ => plain,
     }
 }
 

@@ -148,3 +148,74 @@ fn a_library_and_a_binary_with_one_name_are_told_apart() {
         sample.assert_names(&function.path, &[&function.path]);
     }
 }
+
+#[test]
+fn a_public_path_leads_where_it_does_in_rust() {
+    let root = format!("{MANIFEST}[dependencies]\nfx = {{ path = 'fx' }}");
+    let source = "
+        mod dsp { mod simd { fn mix() {} fn pan() {} } pub use simd::mix; pub use self::simd::*; }
+        mod reference { mod dsp { fn mix() {} fn pan() {} } }
+        mod imp { fn render_fast() {} } pub use imp::render_fast as render; pub use fx::blur;
+        macro_rules! make { ($f:ident) => { fn $f() {} } } make!(made);
+        mod text { fn render() {} fn blur() {} fn made() {} }
+        struct Gain; mod ui { struct Gain; impl Gain { fn draw(&self) {} } }";
+    let sample = Sample::new(&[
+        ("Cargo.toml", &root),
+        ("src/lib.rs", source),
+        ("fx/Cargo.toml", &manifest("fx", "")),
+        ("fx/src/lib.rs", "fn blur() {}"),
+    ]);
+    sample.assert_names("sim::dsp::mix", &["sim::dsp::simd::mix"]);
+    sample.assert_names("sim::dsp::pan", &["sim::dsp::simd::pan"]);
+    sample.assert_ambiguous("dsp::mix", &["sim::dsp::simd::mix", "sim::reference::dsp::mix"]);
+    sample.assert_names("sim::render", &["sim::imp::render_fast"]);
+    sample.assert_ambiguous("sim::blur", &["fx::blur", "sim::text::blur"]);
+    assert!(sample.warnings("sim::made").contains("`make!`"));
+    sample.assert_refuses("sim::Gain::draw", &["has no function", "`sim::ui::Gain::draw`"]);
+}
+
+#[test]
+fn a_types_own_method_hides_only_what_it_always_hides() {
+    let sample = Sample::library(
+        "trait Node { fn process(&self); } struct Gain; impl Node for Gain { fn process(&self) {} }
+         mod graph { struct Node; impl Node { fn process(&self) {} } }
+         struct Voice; #[cfg(test)] impl Voice { fn tick(&self) {} } impl Tick for Voice { fn tick(&self) {} }
+         trait Fx { fn apply(&self); } impl Fx for &dyn Fx { fn apply(&self) {} }
+         fn host() { pass! { impl Fx for Gain { fn apply(&self) {} } } }",
+    );
+    sample.assert_refuses("Node::process", &["any of 2", "sim::Node::process", "sim::graph::Node::process"]);
+    sample.assert_names("sim::Node::process", &["<sim::Gain as Node>::process"]);
+    sample.assert_ambiguous("sim::Voice::tick", &["<sim::Voice as Tick>::tick", "sim::Voice::tick[own]"]);
+    sample
+        .assert_names("Fx::apply", &["sim::<impl Fx for &dyn Fx>::apply", "<sim::host::Gain as Fx>::apply"]);
+}
+
+#[test]
+fn a_cfg_alternative_that_cannot_be_read_gets_a_warning() {
+    let sample = Sample::library(
+        "mod a { #[cfg(test)] fn step() {} fn always() {} #[cfg(not(test))] include!(concat!(\"b\", \".rs\")); }
+         macro_rules! real { ($f:ident) => { fn $f() {} } }
+         struct S; impl S { #[cfg(test)] fn run() {} #[cfg(not(test))] real!(run); }
+         macro_rules! module { ($name:ident) => { mod $name; } }",
+    );
+    assert!(sample.warnings("sim::a::step").contains("an `include!`"));
+    assert!(sample.warnings("sim::S::run").contains("`real!`"));
+    assert_eq!(sample.warnings("always"), "");
+    sample.assert_refuses("absent", &["`mod $name;`"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_path_that_leaves_a_linked_folder_leads_to_the_real_file() {
+    let sample = Sample::new(&[
+        ("src/lib.rs", "#[path = \"link/../beside.rs\"] mod beside;"),
+        ("shared/inner/empty.rs", ""),
+        ("shared/beside.rs", "fn step() {}"),
+    ]);
+    let folder = sample.folder.path();
+    std::os::unix::fs::symlink(folder.join("shared/inner"), folder.join("src/link")).unwrap();
+    assert_eq!(
+        sample.resolve("step").unwrap()[0].file,
+        folder.join("shared/beside.rs").canonicalize().unwrap()
+    );
+}
