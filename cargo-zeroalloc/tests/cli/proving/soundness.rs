@@ -1,7 +1,7 @@
 //! Nothing that allocates on its calling thread is ever proved.
 
 use super::{analysis, prove};
-use crate::support::{Entry, Project, Verdict};
+use crate::support::{Entry, Project, Verdict, is_full_stress};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 
@@ -68,7 +68,7 @@ impl<F: Fn()> Drop for Guard<F> { fn drop(&mut self) { (self.0)() } }
 
 #[test]
 fn no_generated_program_hides_its_allocation() {
-    const PROGRAMS: usize = 120;
+    let programs = if is_full_stress() { 120 } else { 48 };
     let inlining = prop::sample::select(&["", "#[inline(never)]", "#[inline(always)]", "#[cold]"][..]);
     let disguises = [&FOLLOWED[..], &CHOSEN, &[HIDDEN]].concat();
     let layers = prop::collection::vec((prop::sample::select(disguises), 0..8u64, inlining), 1..5);
@@ -76,7 +76,7 @@ fn no_generated_program_hides_its_allocation() {
     let (mut source, mut entries) =
         (SHARED.to_owned(), "defaults = { iterations = 1, warmup = 1 }\n".to_owned());
     let mut right_verdicts = Vec::new();
-    for program in 0..PROGRAMS {
+    for program in 0..programs {
         let layers = layers.new_tree(&mut runner).unwrap().current();
         let opening_input = layers.iter().rev().fold(0, |input, (_, key, _)| input << 3 | key);
         // One in three has a twin that allocates nothing.
@@ -104,7 +104,7 @@ fn no_generated_program_hides_its_allocation() {
     let project = Project::fixture("proofs");
     project.write("src/lib.rs", source).entries(&entries);
     for profile in ["--profile=release", "--profile=dev"] {
-        assert_eq!(assert_sound(&project, &[profile]), PROGRAMS);
+        assert_eq!(assert_sound(&project, &[profile]), programs);
     }
     // Else an analysis that never proves anything would pass.
     let twins: crate::support::Report = prove(&project, &["quiet"]).0.json();
@@ -113,7 +113,7 @@ fn no_generated_program_hides_its_allocation() {
         assert!(right.contains(&analysis(twin).verdict), "{} is not {right:?}", twin.name);
     }
     let must_be_proved = right_verdicts.iter().filter(|right| **right == [Verdict::Proved]).count();
-    assert!(must_be_proved >= 10, "{must_be_proved}");
+    assert!(must_be_proved >= programs / 12, "{must_be_proved}");
 }
 
 /// The verdicts that are right for a program with these disguises and no allocation.
