@@ -21,7 +21,7 @@ pub(super) fn trim(frames: &mut Vec<RawFrame>, watched: &Watched) -> bool {
     let mut owners = Vec::from_iter(windows.filter_map(|raw| owner_of_window(&raw.frame.function)));
     // A closure that is written in a watched function may run on a thread that has no window.
     let named = watched.functions.iter().filter(|function| !function.path.contains('{'));
-    owners.extend(named.map(|function| plain_path(&function.path)));
+    owners.extend(named.map(|function| plain_path(&without_labels(&function.path))));
     frames.truncate(outermost.unwrap_or(frames.len()));
 
     // Outside an inner window is the function's new body, which does nothing but open it.
@@ -53,6 +53,12 @@ fn owner_of_window(window: &str) -> Option<String> {
 fn plain_path(function: &str) -> String {
     let mut spellings = spellings(function);
     spellings.swap_remove(usize::from(spellings.len() > 1))
+}
+
+/// A watched function's path without what tells it from its namesakes, which no symbol has.
+fn without_labels(path: &str) -> String {
+    let labels = ["[lib]", "[bin]", "[own]"];
+    labels.iter().fold(path.trim_start_matches("::").to_owned(), |path, label| path.replace(label, ""))
 }
 
 fn without_body(function: &str) -> String {

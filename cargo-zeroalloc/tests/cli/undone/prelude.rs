@@ -109,7 +109,7 @@ fn paths_resolve_in_every_placement_and_edition() {
         project.write("Cargo.toml", manifest("sim").replace("2021", edition));
         project.write("tests/common/mod.rs", "pub fn input() -> u32 { 7 }").entries(ENTRIES);
         let report = project.check(&[]).exits(2);
-        report.assert_error("only for tests", &["not part of this build"]);
+        report.assert_error("only for tests", &["only under `cfg(test)`", "`test = true`"]);
         for entry in report.entries.iter().filter(|entry| entry.name != "only for tests") {
             assert_eq!(entry.status, Status::Pass, "{edition}, {}: {:?}", entry.name, entry.message);
         }
