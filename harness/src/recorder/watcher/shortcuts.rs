@@ -43,7 +43,7 @@ impl Call {
         let Some(watch) = self.watch.get() else { return true };
         let is_clean = !self.is_in_journal.get() && self.untraced.get().is_none();
         let is_innermost = std::ptr::eq(thread.innermost.get(), self);
-        if !(is_clean && is_innermost && !watch.counts_ends() && !watch.asked.all_threads) {
+        if !is_clean || !is_innermost || watch.counts_ends() || watch.asked.all_threads {
             return false;
         }
         thread.innermost.set(self.outer.get());
