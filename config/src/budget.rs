@@ -37,6 +37,12 @@ limits! {
     Bytes = "bytes", Host, Bytes;
     /// Frees in the worst single call.
     Frees = "frees", Host, Count;
+    /// System calls in the worst single call.
+    Syscalls = "syscalls", Host, Count;
+    /// The most bytes that one call holds at once, of those that it allocated.
+    PeakBytes = "peak-bytes", Host, Bytes;
+    /// The largest single request.
+    LargestBytes = "largest-bytes", Host, Bytes;
     /// Allocations in the very first call, before any warm-up.
     FirstCallAllocs = "first-call-allocs", Host, Count;
     /// Allocations over all warm-up calls, the first included.

@@ -1,6 +1,6 @@
 //! One hot path, as the rest of the tool sees it.
 
-use crate::{Budget, Device, Located, Problem, Run, Snippet, Span};
+use crate::{Budget, Device, Limit, Located, Problem, Run, Snippet, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -26,6 +26,10 @@ pub struct Entry {
     pub iterations: u64,
     pub timeout: Duration,
     pub threads: Threads,
+    /// Whether the code runs on a real-time thread, where a lock is a fault too.
+    pub realtime: bool,
+    /// How many seeds of the hashers to measure under, if the entry says.
+    pub seeds: Option<u64>,
     pub allow: Vec<String>,
     /// Globs that are held against a site's own function, and not its callers.
     pub allow_sites: Vec<String>,
@@ -55,6 +59,15 @@ impl Entry {
     /// Whether stacks decide which allocations count.
     pub fn leaves_sites_out(&self) -> bool {
         !self.allow.is_empty() || !self.allow_sites.is_empty()
+    }
+
+    /// How many seeds to measure under, where the code draws one.
+    pub fn seed_count(&self) -> u64 {
+        self.seeds.unwrap_or(if self.run().is_some() { 1 } else { 5 })
+    }
+
+    pub fn limits(&self, limit: Limit) -> bool {
+        self.budget.get(limit).is_some()
     }
 
     /// After how many measured calls a process ends, if any number ends it.

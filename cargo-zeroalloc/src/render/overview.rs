@@ -5,6 +5,7 @@ use crate::report::metric::{METRICS, Metric};
 use crate::report::{EntryReport, Proof, Report, movement};
 use crate::support::text::{counted, duration};
 use std::collections::BTreeSet;
+use zeroalloc_config::Limit;
 
 pub struct Overview<'a> {
     /// The headings of the figures, which follow the verdict and the name.
@@ -54,7 +55,12 @@ impl<'a> Overview<'a> {
             self.add("time/call", |entry| Some(duration(entry.timing.as_ref()?.median_ns)));
         }
         let has_device = report.entries.iter().any(|entry| entry.device.is_some());
-        for metric in METRICS.iter().filter(|metric| has_device || !metric.is_on_device()) {
+        let has_syscalls = report.entries.iter().any(|entry| entry.figure(Limit::Syscalls).is_some());
+        let is_shown = |metric: &&Metric| match metric.total_of {
+            Some(Limit::Syscalls) => has_syscalls,
+            _ => has_device || !metric.is_on_device(),
+        };
+        for metric in METRICS.iter().filter(is_shown) {
             if let Some(heading) = metric.column {
                 self.add(heading, |entry| figure(metric, entry));
             }

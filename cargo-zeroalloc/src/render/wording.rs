@@ -124,6 +124,7 @@ pub fn site_figures(site: &Site) -> String {
         Kind::Device => "device allocation",
         Kind::Copy => "copy call",
         Kind::Sync => return format!("{}{thread}", counted(site.allocs, "synchronisation")),
+        Kind::Free | Kind::Syscall | Kind::Lock => return format!("{}{thread}", site.events()),
     };
     format!("{}, {}{sizes}{thread}", counted(site.allocs, kind), size(site.bytes))
 }

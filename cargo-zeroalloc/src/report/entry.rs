@@ -46,6 +46,12 @@ pub struct EntryReport {
     pub device: Option<Device>,
     #[serde(default)]
     pub sites: Vec<Site>,
+    /// Where the measured calls freed, if the entry limits frees.
+    #[serde(default)]
+    pub free_sites: Vec<Site>,
+    /// Where they entered the kernel, if it limits that.
+    #[serde(default)]
+    pub syscall_sites: Vec<Site>,
     /// Sites that `allow` or `allow-sites` leaves out of the figures.
     #[serde(default)]
     pub allowed_sites: Vec<Site>,

@@ -38,6 +38,22 @@ pub struct Host {
     /// The first few warm-up calls that allocated, counted from 1.
     #[serde(default)]
     pub earliest_allocating_warmup_calls: Vec<u64>,
+    /// The largest single request.
+    pub largest_bytes: Option<u64>,
+    /// Measured only where the entry limits them.
+    pub syscalls: Option<Spread>,
+    /// The calls that freed, where the entry limits frees.
+    pub freeing_calls: Option<SomeCalls>,
+    /// The calls that entered the kernel.
+    pub syscall_calls: Option<SomeCalls>,
+}
+
+/// The measured calls that did some thing.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SomeCalls {
+    pub count: u64,
+    /// The first few, counted from 1.
+    pub earliest: Vec<u64>,
 }
 
 impl Host {
@@ -57,6 +73,7 @@ impl Host {
             leaked_bytes: nothing_held,
             first_call_bytes: figures.first_call.bytes,
             peak_live_bytes: nothing_held,
+            largest_bytes: nothing_held,
             earliest_allocating_calls: figures.earliest.clone(),
             allocs_over_calls: if figures.total.allocs == 0 { Vec::new() } else { figures.stretches.clone() },
             ..Self::default()

@@ -75,6 +75,8 @@ pub struct Bound {
 pub enum Evidence {
     /// In the measured calls, on the host.
     OnHost,
+    Frees,
+    Syscalls,
     OnDevice(Kind),
     InFirstCall,
     /// In the first call, and in the later warm-up calls.
@@ -87,7 +89,7 @@ const IN_WORST_CALL: &str = "{} in the worst call";
 /// Columns and moved figures are shown in this order.
 pub static METRICS: &[Metric] = {
     use Compared::{Always, InPlaceOfTotal, WhetherZero};
-    use Evidence::{InFirstCall, InWarmup, Nowhere, OnDevice, OnHost};
+    use Evidence::{Frees, InFirstCall, InWarmup, Nowhere, OnDevice, OnHost, Syscalls};
     use Span::{MeasuredCalls, OneCall, WarmupCalls};
     &[
         count("allocations", MeasuredCalls, |of| Some(of.host?.allocs.total))
@@ -113,6 +115,27 @@ pub static METRICS: &[Metric] = {
             Limit::Frees,
             "free",
             IN_WORST_CALL,
+            Frees,
+        ),
+        count("system calls", MeasuredCalls, |of| Some(of.host?.syscalls?.total))
+            .total_of(Limit::Syscalls)
+            .column("syscalls"),
+        count("system calls in the worst call", OneCall, |of| Some(of.host?.syscalls?.max)).limited(
+            Limit::Syscalls,
+            "system call",
+            IN_WORST_CALL,
+            Syscalls,
+        ),
+        bytes("peak bytes", OneCall, |of| of.host?.peak_live_bytes).limited(
+            Limit::PeakBytes,
+            "byte",
+            "one call held {} at once",
+            OnHost,
+        ),
+        bytes("largest request", OneCall, |of| of.host?.largest_bytes).limited(
+            Limit::LargestBytes,
+            "byte",
+            "the largest request was for {}",
             OnHost,
         ),
         count("allocations in the first call", OneCall, |of| Some(of.host?.first_call_allocs))

@@ -31,7 +31,7 @@ pub use compare::{Base, Baseline, Change, SiteChange};
 pub use device::Device;
 pub use entry::{EntryReport, Excess, Status};
 pub use fault::Fault;
-pub use host::{Host, Spread};
+pub use host::{Host, SomeCalls, Spread};
 pub use place::Place;
 pub use proof::{Proof, ProofVerdict};
 pub use settings::Settings;

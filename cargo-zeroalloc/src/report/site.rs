@@ -35,6 +35,18 @@ pub struct Site {
     pub caveat: Option<String>,
     /// For a site of a proof, whether the run allocated on its line.
     pub seen: Option<bool>,
+    /// How many frees or system calls a site of those kinds made. Its `allocs` is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+    /// The system call's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub syscall: Option<String>,
+    /// The type whose drop frees, where the stack names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<String>,
+    /// The sites that had allocated the freed blocks, with the one of most blocks first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allocated_at: Vec<Frame>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -82,11 +94,19 @@ pub enum Kind {
     /// Not allocations: such a site counts copies, or synchronisations.
     Copy,
     Sync,
+    /// Nor are these: such a site frees, enters the kernel, or in a proof can wait for a lock.
+    Free,
+    Syscall,
+    Lock,
 }
 
 impl Kind {
     pub fn is_on_host(self) -> bool {
         matches!(self, Self::Rust | Self::C | Self::Mapping)
+    }
+
+    pub fn is_allocation(self) -> bool {
+        self.is_on_host() || self == Self::Device
     }
 }
 
@@ -98,6 +118,11 @@ fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {
 impl Site {
     pub fn place(&self) -> Option<String> {
         place(self.file.as_ref(), self.line)
+    }
+
+    /// How often the site did what its kind says.
+    pub fn events(&self) -> u64 {
+        self.count.unwrap_or(self.allocs)
     }
 
     /// The function that the site's line called.

@@ -99,6 +99,10 @@ pub(crate) struct Table {
     pub timeout: Option<Located<f64>>,
     /// Which threads count. All by default, and the caller with `watch`.
     pub threads: Option<Threads>,
+    /// Guard a real-time thread: no allocation, free or system call, from the first call on.
+    pub realtime: Option<bool>,
+    /// How many fixed seeds of the hashers to measure under. 5 by default, and 1 with `run`.
+    pub seeds: Option<Located<Count>>,
     /// What counts the allocations. By default whichever sees everything.
     pub counter: Option<Counter>,
     /// What drives snippets that use `.await`. By default a built-in executor.

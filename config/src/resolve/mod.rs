@@ -81,6 +81,8 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
                 iterations: iterations(layers)?.unwrap_or(usual.iterations),
                 timeout: timeout(layers)?,
                 threads: layers.get(|table| &table.threads).copied().unwrap_or(usual_threads),
+                realtime: layers.get(|table| &table.realtime).copied().unwrap_or(false),
+                seeds: layers.get(|table| &table.seeds).map(|seeds| seeds.value.0),
                 allow: globs(layers.get(|table| &table.allow)),
                 allow_sites: globs(layers.get(|table| &table.allow_sites)),
                 budget: for_combination.or(for_all).cloned().unwrap_or_default(),

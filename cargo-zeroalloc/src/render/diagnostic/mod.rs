@@ -150,6 +150,8 @@ fn broken_evidence(entry: &EntryReport) -> impl Iterator<Item = Evidence> {
 fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
     let counts_site = |evidence| match evidence {
         Evidence::OnHost => site.kind.is_on_host(),
+        Evidence::Frees => site.kind == Kind::Free,
+        Evidence::Syscalls => site.kind == Kind::Syscall,
         Evidence::OnDevice(kind) => site.kind == kind,
         Evidence::InFirstCall | Evidence::InWarmup | Evidence::Nowhere => false,
     };

@@ -4,7 +4,7 @@ use super::{broken_evidence, is_behind_concern};
 use crate::render::wording;
 use crate::report::causes::{self, Cause, obstacles};
 use crate::report::metric::Evidence;
-use crate::report::{Code, EntryReport, Frame, Kind, Site};
+use crate::report::{Code, EntryReport, Frame, Site};
 use crate::support::text::counted;
 
 const NEVER_RUN: &str = "if no input of yours gets here, name the function around it in `trust`";
@@ -64,9 +64,8 @@ impl<'a> SiteDiagnostic<'a> {
                 _ => "the analysis stops".to_owned(),
             },
         };
-        let allocates = role != Role::Obstacle
-            && site.cause != obstacles::PANIC.id
-            && !matches!(site.kind, Kind::Copy | Kind::Sync);
+        let allocates =
+            role != Role::Obstacle && site.cause != obstacles::PANIC.id && site.kind.is_allocation();
         let verb = if allocates { "allocated by" } else { "through" };
         let mut notes = Vec::new();
         notes.extend(site.library_call().map(|call| format!("{verb} `{}`", call.function)));

@@ -1,6 +1,7 @@
 //! Why code allocates: each cause with its sentence, its remedy and the signs by which it is known.
 
 pub mod obstacles;
+pub mod realtime;
 mod table;
 
 pub use table::{CAUSES, OTHER};
@@ -31,7 +32,7 @@ pub enum Sign {
 
 /// The cause with this id, or `other`: a stored report may name a cause from a later release.
 pub fn by_id(id: &str) -> &'static Cause {
-    CAUSES.iter().chain(obstacles::ALL).find(|cause| cause.id == id).unwrap_or(&OTHER)
+    CAUSES.iter().chain(realtime::ALL).chain(obstacles::ALL).find(|cause| cause.id == id).unwrap_or(&OTHER)
 }
 
 #[cfg(test)]
@@ -51,7 +52,7 @@ mod tests {
 
     #[test]
     fn the_documented_tables_are_these() {
-        assert_documented("causes.md", CAUSES.iter().chain([&OTHER]));
+        assert_documented("causes.md", CAUSES.iter().chain([&OTHER]).chain(realtime::ALL));
         assert_documented("prove.md", obstacles::ALL.into_iter());
     }
 }
