@@ -90,6 +90,9 @@ pub(crate) enum Unit {
 }
 
 impl Limit {
+    /// What `realtime = true` holds at 0, unless it is given.
+    pub const REALTIME: [Self; 3] = [Self::Allocs, Self::Frees, Self::Syscalls];
+
     /// The limit's key in its table of the file.
     pub fn key(self) -> &'static str {
         self.row().name.trim_start_matches("device.")

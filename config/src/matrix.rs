@@ -1,7 +1,7 @@
 //! Turns one table with a `matrix` into its combinations.
 
-use crate::file::{Budgets, Matrix};
-use crate::{Budget, Edit, Located, MatrixCombination, Problem, Snippet, Span};
+use crate::file::{Budgets, Matrix, WrittenBudget};
+use crate::{Edit, Located, MatrixCombination, Problem, Snippet, Span};
 use proc_macro2::{TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -174,10 +174,10 @@ impl Combination<'_> {
     }
 
     /// The budget whose key names the most of this combination's values.
-    pub(crate) fn budget<'b>(&self, budgets: &'b Budgets) -> Result<Option<&'b Budget>, Problem> {
+    pub(crate) fn budget<'b>(&self, budgets: &'b Budgets) -> Result<Option<&'b WrittenBudget>, Problem> {
         let mut matching: Vec<_> = budgets
             .iter()
-            .filter_map(|(key, budget)| Some((self.matched_keys(&key.value)?, key, &budget.0)))
+            .filter_map(|(key, budget)| Some((self.matched_keys(&key.value)?, key, budget)))
             .collect();
         matching.sort_by_key(|&(named, ..)| std::cmp::Reverse(named));
         match matching[..] {

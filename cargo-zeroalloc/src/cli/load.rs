@@ -91,6 +91,7 @@ fn inline_file(inline: &Inline) -> Result<Option<EntryFile>> {
     keys.extend(strings.into_iter().filter_map(|(key, value)| Some((key, quoted(value.as_ref()?)))));
     let counts = [("warmup", inline.warmup), ("iterations", inline.iterations)];
     keys.extend(counts.into_iter().filter_map(|(key, count)| Some((key, count?.to_string()))));
+    keys.extend(inline.realtime.then(|| ("realtime", "true".to_owned())));
     let name = match (call, watch) {
         (Some(_), _) => "call",
         (None, Some(function)) if function.trim().is_empty() => "watch",

@@ -194,6 +194,7 @@ impl Draft {
             (entry.warmup > 0, "warmup", "0"),
             (entry.threads == Threads::All, "threads", "\"caller\""),
             (entry.budget != Budget::default(), "budget", "{ allocs = 0 }"),
+            (entry.realtime, "realtime", "false"),
             (entry.device.is_some(), "device", "false"),
             (entry.prove, "prove", "false"),
         ];

@@ -26,6 +26,14 @@ pub fn since(old: &Listed, new: &EntryReport) -> Vec<String> {
     if before.threads == Threads::All && after.threads == Threads::Caller {
         found.push("other threads no longer count".to_owned());
     }
+    if before.realtime && !after.realtime {
+        found.push("`realtime` is no longer demanded".to_owned());
+    }
+    if let (Some(was), Some(is)) = (before.seeds, after.seeds)
+        && is < was
+    {
+        found.push(format!("`seeds` fell from {was} to {is}"));
+    }
     if after.counter == Some(Counter::Rust) && before.counter != after.counter {
         found.push("C allocations no longer count".to_owned());
     }
@@ -78,4 +86,29 @@ fn limits(before: &Settings, after: &Settings) -> Vec<String> {
 
 fn expected_calls(settings: &Settings) -> Option<&[DriverCall]> {
     settings.device.as_ref()?.expect.as_deref()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn between(before: Settings, after: Settings) -> Vec<String> {
+        let old = Listed { name: String::new(), iterations: 0, settings: before };
+        since(&old, &EntryReport { settings: after, ..EntryReport::default() })
+    }
+
+    #[test]
+    fn turning_realtime_off_is_noted() {
+        let realtime = |realtime| Settings { realtime, ..Settings::default() };
+        assert_eq!(between(realtime(true), realtime(false)), ["`realtime` is no longer demanded"]);
+        assert!(between(realtime(false), realtime(true)).is_empty());
+    }
+
+    #[test]
+    fn only_a_known_fall_in_seeds_is_noted() {
+        let seeds = |seeds| Settings { seeds, ..Settings::default() };
+        assert_eq!(between(seeds(Some(5)), seeds(Some(2))), ["`seeds` fell from 5 to 2"]);
+        assert!(between(seeds(Some(2)), seeds(Some(5))).is_empty());
+        assert!(between(seeds(None), seeds(Some(1))).is_empty());
+    }
 }

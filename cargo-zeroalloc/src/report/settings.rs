@@ -23,6 +23,9 @@ pub struct Settings {
     pub run: Option<String>,
     pub warmup: u64,
     pub threads: Threads,
+    pub realtime: bool,
+    /// How many seeds of the hashers to measure under. A report from before seeds were fixed has none.
+    pub seeds: Option<u64>,
     /// Set only if the entry names one.
     pub counter: Option<Counter>,
     pub allow: Vec<String>,
@@ -42,6 +45,8 @@ impl Settings {
             run: entry.run().map(ToString::to_string),
             warmup: entry.warmup,
             threads: entry.threads,
+            realtime: entry.realtime,
+            seeds: Some(entry.seed_count()),
             counter: entry.build.counter,
             allow: entry.allow.clone(),
             allow_sites: entry.allow_sites.clone(),

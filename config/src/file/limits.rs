@@ -63,8 +63,8 @@ fn read<'de, A: MapAccess<'de>>(scope: Scope, mut table: A) -> Result<Written, A
     Ok(written)
 }
 
-pub(super) fn read_budget<'de, A: MapAccess<'de>>(table: A) -> Result<Budget, A::Error> {
-    Ok(Budget::new(read(Scope::Host, table)?.numbers))
+pub(super) fn read_budget<'de, A: MapAccess<'de>>(table: A) -> Result<Vec<(Limit, u64)>, A::Error> {
+    Ok(read(Scope::Host, table)?.numbers)
 }
 
 pub(super) fn read_device<'de, A: MapAccess<'de>>(table: A) -> Result<Device, A::Error> {

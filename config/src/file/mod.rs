@@ -91,13 +91,13 @@ pub(crate) struct Table {
     /// One entry per combination of values. It fills `$key` in snippets, `features`, `watch` and `run`.
     #[schemars(with = "Option<BTreeMap<String, Vec<Scalar>>>")]
     pub matrix: Option<Matrix>,
-    /// Uncounted calls before the measured ones. 16 by default, and 0 with `run`.
+    /// Uncounted calls before the measured ones. 16 by default, and 0 with `run` or `realtime`.
     pub warmup: Option<Count>,
     /// Measured calls. 1000 by default; with `run`, all calls of a test or a program.
     pub iterations: Option<Located<Count>>,
     /// Seconds that one process may take. 60 by default.
     pub timeout: Option<Located<f64>>,
-    /// Which threads count. All by default, and the caller with `watch`.
+    /// Which threads count. All by default, and the caller with `watch` or `realtime`.
     pub threads: Option<Threads>,
     /// Guard a real-time thread: no allocation, free or system call, from the first call on.
     pub realtime: Option<bool>,

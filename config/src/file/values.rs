@@ -1,7 +1,7 @@
 //! Values that people write in more than one way.
 
 use super::limits::{self, DeviceLimits, HostLimits};
-use crate::{Budget, Device, DriverCall, Span, TestBuild};
+use crate::{Budget, Device, DriverCall, Limit, Span, TestBuild};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
@@ -193,19 +193,20 @@ written_as!(WrittenTest, "true, false, or the name of an integration test",
     }
 });
 
+/// The limits that are given. `"none"` has no table at all.
 #[derive(Clone)]
-pub(crate) struct WrittenBudget(pub Budget);
+pub(crate) struct WrittenBudget(pub Option<Vec<(Limit, u64)>>);
 
 written_as!(WrittenBudget, "a table of limits such as { allocs = 1 }, or \"none\"",
     |generator| { "anyOf": [generator.subschema_for::<HostLimits>(), { "const": "none" }] }, impl<'de> {
     fn visit_str<E: Error>(self, text: &str) -> Result<WrittenBudget, E> {
         match text {
-            "none" => Ok(WrittenBudget(Budget::NONE)),
+            "none" => Ok(WrittenBudget(None)),
             _ => Err(E::invalid_value(Unexpected::Str(text), &self)),
         }
     }
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<WrittenBudget, A::Error> {
-        limits::read_budget(table).map(WrittenBudget)
+        Ok(WrittenBudget(Some(limits::read_budget(table)?)))
     }
 });
 

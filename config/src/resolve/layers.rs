@@ -28,6 +28,16 @@ impl<'a> Layers<'a> {
             .find_map(|(layer, table)| Some(Found { layer, value: key(table).as_ref()? }))
     }
 
+    pub(super) fn is_realtime(&self) -> bool {
+        self.get(|table| &table.realtime).copied().unwrap_or(false)
+    }
+
+    /// Whether a value of this layer may ask for less than `realtime` does. `[defaults]` that were written
+    /// for other entries may not: the entry would say `realtime = true`, and pass with an allocation.
+    pub(super) fn may_loosen(&self, layer: usize) -> bool {
+        !self.is_realtime() || layer < self.entries().len() || self.0[layer].realtime == Some(true)
+    }
+
     /// The entry's table and its ancestors, without `[defaults]`.
     pub(super) fn entries(&self) -> &[&'a Table] {
         &self.0[..self.0.len() - 1]

@@ -1,5 +1,6 @@
 //! From tables as written to entries: applies `extends` and defaults, expands matrices and checks values.
 
+mod budget;
 mod build;
 mod code;
 mod driver;
@@ -18,6 +19,7 @@ const DEFAULT_WARMUP: u64 = 16;
 const DEFAULT_ITERATIONS: u64 = 1000;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT_SECONDS: f64 = 1e7;
+const MAX_SEEDS: u64 = 1000;
 const MAX_NAME_BYTES: usize = 1000;
 const MAX_EXPANDED_BYTES: usize = 32 << 20;
 
@@ -57,8 +59,6 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
         }
         all_combinations.extend(combinations.iter().cloned());
         for (combination, full_name) in combinations.iter().zip(names) {
-            let for_combination = budgets.map_or(Ok(None), |budgets| combination.budget(budgets))?;
-            let for_all = layers.get(|table| &table.budget).map(|budget| &budget.0);
             let mut build = build::from_keys(layers, combination);
             let driver = written.as_ref().map_err(Problem::clone);
             let driver = driver.and_then(|written| written.resolve(layers, combination, &mut build));
@@ -67,7 +67,8 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
                 Err(problem) => (Err(problem), None),
             };
             let usual = Usual::for_driver(driver.as_ref().ok());
-            let usual_threads = if watch.is_some() { Threads::Caller } else { Threads::All };
+            let realtime = layers.is_realtime();
+            let usual_threads = if watch.is_some() || realtime { Threads::Caller } else { Threads::All };
             entries.push(Entry {
                 name: full_name,
                 span: name.span.clone(),
@@ -77,15 +78,15 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
                 watch,
                 build,
                 env: env(layers)?,
-                warmup: layers.get(|table| &table.warmup).map_or(usual.warmup, |count| count.0),
+                warmup: warmup(layers).unwrap_or(if realtime { 0 } else { usual.warmup }),
                 iterations: iterations(layers)?.unwrap_or(usual.iterations),
                 timeout: timeout(layers)?,
                 threads: layers.get(|table| &table.threads).copied().unwrap_or(usual_threads),
-                realtime: layers.get(|table| &table.realtime).copied().unwrap_or(false),
-                seeds: layers.get(|table| &table.seeds).map(|seeds| seeds.value.0),
+                realtime,
+                seeds: seeds(layers)?,
                 allow: globs(layers.get(|table| &table.allow)),
                 allow_sites: globs(layers.get(|table| &table.allow_sites)),
-                budget: for_combination.or(for_all).cloned().unwrap_or_default(),
+                budget: budget::on_host(layers, combination)?,
                 device: layers.get(|table| &table.device).and_then(|device| device.0.clone()),
                 prove: layers.get(|table| &table.prove).copied().unwrap_or(false),
                 trust: globs(layers.get(|table| &table.trust)),
@@ -250,6 +251,22 @@ fn env(layers: &Layers<'_>) -> Result<BTreeMap<String, String>, Problem> {
             Ok((name.value.clone(), value.0.clone()))
         })
         .collect()
+}
+
+fn warmup(layers: &Layers<'_>) -> Option<u64> {
+    let written = layers.find(|table| &table.warmup)?;
+    layers.may_loosen(written.layer).then_some(written.value.0)
+}
+
+fn seeds(layers: &Layers<'_>) -> Result<Option<u64>, Problem> {
+    let Some(Located { value: count, span }) = layers.get(|table| &table.seeds) else { return Ok(None) };
+    match count.0 {
+        0 => Err(Problem::at(span, "`seeds = 0` would measure nothing").help("use 1 or more")),
+        count @ 1..=MAX_SEEDS => Ok(Some(count)),
+        _ => Err(Problem::at(span, format!("`seeds` is above the limit of {MAX_SEEDS}")).help(
+            "this is how many seeds to measure under, each in a run of its own, and not a seed's value",
+        )),
+    }
 }
 
 fn iterations(layers: &Layers<'_>) -> Result<Option<u64>, Problem> {

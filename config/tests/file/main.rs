@@ -6,6 +6,7 @@ mod extends;
 mod limits;
 mod matrix;
 mod properties;
+mod realtime;
 mod run;
 mod saved_forms;
 mod schema;

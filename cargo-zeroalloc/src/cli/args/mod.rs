@@ -289,6 +289,9 @@ pub struct Inline {
     /// Calls to measure; with --run, they end a program that has no end
     #[arg(long, value_name = "N")]
     pub iterations: Option<u64>,
+    /// Allow no allocation, free or system call, from the first call on
+    #[arg(long)]
+    pub realtime: bool,
     /// Measure this expression
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "config_file")]
     pub call: Option<String>,

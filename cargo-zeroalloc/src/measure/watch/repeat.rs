@@ -39,6 +39,7 @@ fn inline_entry(entry: &Entry, run: &Run, case: &Case<'_>, settings: &Settings) 
 
     let watch = settings.watch.clone().unwrap_or_default();
     let mut words = vec!["--watch".to_owned(), watch, "--run".to_owned(), shell_line(&cargo)];
+    words.extend(entry.realtime.then(|| "--realtime".to_owned()));
     words.extend((entry.warmup > 0).then(|| format!("--warmup={}", entry.warmup)));
     words.extend(entry.call_limit().map(|iterations| format!("--iterations={iterations}")));
     words

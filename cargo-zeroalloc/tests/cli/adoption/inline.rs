@@ -25,6 +25,7 @@ fn mistakes_with_watch_are_named_before_any_build() {
     let cases: &[(&[&str], &str)] = &[
         (&["check", "--run", "test"], "--watch"),
         (&["explain", "step", "--run", "test"], "`--run` needs `--watch`"),
+        (&["check", "--realtime"], "`--realtime` needs `--watch` or `--call`"),
         (&["explain", "step", "--watch", "f"], "cannot be used with"),
         (&["check", "--watch", "f", "--run", "test", "--call", "f()"], "cannot be used with"),
         (&["check", "--watch", "f", "--archive", "a.tar"], "cannot be used with"),
