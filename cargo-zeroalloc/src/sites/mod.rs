@@ -11,6 +11,7 @@ mod leaks;
 mod lost_frames;
 mod names;
 mod outline;
+mod realtime;
 mod sources;
 mod stack;
 mod trace;
