@@ -132,6 +132,9 @@ impl fmt::Display for Limit {
     }
 }
 
+/// The limits that are written as arithmetic, each with its text.
+pub type Formulas = BTreeMap<Limit, String>;
+
 /// Every limit in force, the implied one included. With none, the entry is only tracked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Budget(BTreeMap<Limit, u64>);

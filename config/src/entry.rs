@@ -1,6 +1,6 @@
 //! One hot path, as the rest of the tool sees it.
 
-use crate::{Budget, Device, Limit, Located, Problem, Run, Snippet, Span};
+use crate::{Budget, Device, Formulas, Limit, Located, Problem, Run, Snippet, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -35,6 +35,8 @@ pub struct Entry {
     pub allow_sites: Vec<String>,
     pub budget: Budget,
     pub device: Option<Device>,
+    /// Which limits of `budget` and `device` were worked out from arithmetic.
+    pub formulas: Formulas,
     pub prove: bool,
     pub trust: Vec<String>,
 }

@@ -10,6 +10,7 @@ mod device;
 mod edit;
 mod entry;
 mod file;
+mod formula;
 mod matrix;
 mod problem;
 mod resolve;
@@ -18,7 +19,7 @@ mod snippet;
 mod source;
 mod text;
 
-pub use budget::{Budget, Limit};
+pub use budget::{Budget, Formulas, Limit};
 pub use device::{Device, DriverCall};
 pub use edit::{BudgetEdit, Keys, quoted, table_text, with_budgets, with_entries};
 pub use entry::{

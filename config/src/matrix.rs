@@ -169,7 +169,11 @@ impl Combination<'_> {
         Located { value: filled, span: text.span.clone() }
     }
 
-    fn value_of(&self, name: &str) -> Option<&str> {
+    pub(crate) fn keys(&self) -> Vec<&str> {
+        self.0.iter().map(|&(key, _)| key).collect()
+    }
+
+    pub(crate) fn value_of(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| *value)
     }
 
@@ -231,7 +235,7 @@ fn find_placeholders(tokens: TokenStream, found: &mut Vec<(String, Span)>) {
 }
 
 /// The name that the text starts with, and the rest. It ends where a Rust identifier would.
-fn split_name(text: &str) -> (&str, &str) {
+pub(crate) fn split_name(text: &str) -> (&str, &str) {
     let rest = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
     text.split_at(text.len() - rest.len())
 }

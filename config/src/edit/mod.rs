@@ -6,12 +6,14 @@ mod splice;
 pub use append::{Keys, table_text, with_entries};
 
 use crate::resolve::{self, Layers};
-use crate::{Budget, Device, Entry, Limit, Problem, Source, file};
+use crate::{Budget, Device, Entry, Formulas, Limit, Problem, Source, file};
 use splice::{Place, Splices};
 use std::collections::{BTreeMap, BTreeSet};
 use toml_edit::{Document, Item, Value};
 
 /// A new budget for one entry. It may change limits, add some, and put one in another's place.
+///
+/// A limit that is arithmetic keeps its text, so `budget` must have it at the value that it had.
 pub struct BudgetEdit<'a> {
     pub entry: &'a Entry,
     pub budget: Budget,
@@ -30,8 +32,12 @@ pub fn with_budgets(source: &Source, edits: &[BudgetEdit<'_>]) -> Result<String,
     let wanted = before.iter().map(|entry| Wanted {
         entry,
         budget: new_budgets.get(&entry.name).unwrap_or(&&entry.budget),
+        formulas: &entry.formulas,
         device: entry.device.clone().map(|old| match new_devices.get(&entry.table) {
-            Some(&budget) => Device { budget: budget.clone(), ..old },
+            Some(shared) => {
+                let own = old.budget.limits().filter(|(limit, _)| entry.formulas.contains_key(limit));
+                Device { budget: Budget::for_device(shared.limits().chain(own)), ..old }
+            }
             None => old,
         }),
     });
@@ -53,12 +59,31 @@ struct Wanted<'a> {
     entry: &'a Entry,
     budget: &'a Budget,
     device: Option<Device>,
+    formulas: &'a Formulas,
 }
 
 impl Wanted<'_> {
     fn is_change(&self) -> bool {
-        self.entry.budget != *self.budget
+        spelled(&self.entry.budget, &self.entry.formulas) != spelled(self.budget, self.formulas)
     }
+
+    /// Whether `realtime` says as much, so that a table need not.
+    fn is_implied(&self, limit: Limit) -> bool {
+        let is_zero = self.budget.get(limit) == Some(0) && !self.formulas.contains_key(&limit);
+        self.entry.realtime && Limit::REALTIME.contains(&limit) && is_zero
+    }
+}
+
+/// Each limit with its value in TOML.
+fn spelled(budget: &Budget, formulas: &Formulas) -> Vec<(Limit, String)> {
+    let text =
+        |limit, value: u64| formulas.get(&limit).map_or_else(|| value.to_string(), |text| quoted(text));
+    budget.limits().map(|(limit, value)| (limit, text(limit, value))).collect()
+}
+
+fn inline_table(pairs: impl Iterator<Item = (Limit, String)>) -> String {
+    let pairs = Vec::from_iter(pairs.map(|(limit, value)| format!("{} = {value}", limit.key())));
+    if pairs.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", pairs.join(", ")) }
 }
 
 /// Edits the tables that extend none, then those that extend these, and so on. Each generation is compared
@@ -76,8 +101,9 @@ fn edit_generations(source: &Source, wanted: &[Wanted<'_>]) -> Option<String> {
             }
         }
         if generation.is_empty() {
-            let read = entries.iter().map(|entry| (&entry.budget, &entry.device));
-            let reads_back = read.eq(wanted.iter().map(|wanted| (wanted.budget, &wanted.device)));
+            let read = entries.iter().map(|entry| (&entry.budget, &entry.device, &entry.formulas));
+            let reads_back =
+                read.eq(wanted.iter().map(|wanted| (wanted.budget, &wanted.device, wanted.formulas)));
             return reads_back.then(|| edited.text().to_owned());
         }
         edited = Source::from_text(source.name(), &edit(edited.text(), &generation, &layers)?);
@@ -94,14 +120,16 @@ fn edit(text: &str, wanted: &[Wanted<'_>], layers: &[Layers<'_>]) -> Option<Stri
         by_table.clone().map(|siblings| &siblings[0]).filter(|first| first.device != first.entry.device)
     {
         let table = Place::of(document.get("entry")?.get(first.entry.table)?, text)?;
-        write_device(&mut splices, &table, first.entry.device.as_ref()?, first.device.as_ref()?)?;
+        write_device(&mut splices, &table, first)?;
     }
     for siblings in by_table.filter(|siblings| siblings.iter().any(Wanted::is_change)) {
         let first = &siblings[0];
         let table = Place::of(document.get("entry")?.get(first.entry.table)?, text)?;
         let has_own_budgets = table.get("budgets").is_some();
         let inherits_budgets = layers[first.entry.table].inherits_budgets();
-        let all_agree = siblings.iter().all(|sibling| sibling.budget == first.budget);
+        let all_agree = siblings.iter().all(|sibling| {
+            spelled(sibling.budget, sibling.formulas) == spelled(first.budget, first.formulas)
+        });
         if first.entry.combination.is_none() || all_agree && !has_own_budgets && !inherits_budgets {
             write_budget(&mut splices, &table, "budget", first)?;
             continue;
@@ -131,7 +159,9 @@ fn write_budget(splices: &mut Splices, parent: &Place<'_>, key: &str, wanted: &W
         return splices.set(parent, key, "\"none\"");
     }
     if !parent.get(key).is_some_and(Item::is_table_like) {
-        return splices.set(parent, key, &format!("{{ {new} }}"));
+        let needed =
+            spelled(new, wanted.formulas).into_iter().filter(|&(limit, _)| !wanted.is_implied(limit));
+        return splices.set(parent, key, &inline_table(needed));
     }
     let limits = parent.child(key)?;
     let written = |limit: Limit| limits.keys().find(|key| key.replace('_', "-") == limit.key());
@@ -148,22 +178,24 @@ fn write_budget(splices: &mut Splices, parent: &Place<'_>, key: &str, wanted: &W
         } else if let Some(key) = dropped.next() {
             splices.rename(&limits, key, limit.key())?;
             splices.set(&limits, key, &number)?;
-        } else if limit != Limit::Allocs || !implies_no_allocs {
+        } else if !(wanted.is_implied(limit) || limit == Limit::Allocs && implies_no_allocs) {
             splices.set(&limits, limit.key(), &number)?;
         }
     }
     Some(())
 }
 
-fn write_device(splices: &mut Splices, table: &Place<'_>, old: &Device, new: &Device) -> Option<()> {
+fn write_device(splices: &mut Splices, table: &Place<'_>, wanted: &Wanted<'_>) -> Option<()> {
+    let (old, new) = (wanted.entry.device.as_ref()?, wanted.device.as_ref()?);
     if !table.get("device").is_some_and(Item::is_table_like) {
         // An entry's own value replaces an inherited one whole, so `expect` comes along.
         let calls = new
             .expect
             .as_ref()
             .map(|calls| Vec::from_iter(calls.iter().map(|call| quoted(&call.to_string()))));
-        let expect = calls.map(|calls| format!(", expect = [{}]", calls.join(", "))).unwrap_or_default();
-        return splices.set(table, "device", &format!("{{ {}{expect} }}", new.budget));
+        let expect = calls.map(|calls| (Limit::DeviceExpect, format!("[{}]", calls.join(", "))));
+        let limits = spelled(&new.budget, wanted.formulas);
+        return splices.set(table, "device", &inline_table(limits.into_iter().chain(expect)));
     }
     let limits = table.child("device")?;
     for (limit, value) in new.budget.limits().filter(|&(limit, value)| old.budget.get(limit) != Some(value)) {

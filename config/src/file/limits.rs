@@ -1,8 +1,8 @@
 //! The tables of limits under `budget` and `device`. Their keys are the rows of [`Limit`].
 
-use super::values::{Count, Size, WrittenCall};
+use super::values::{Quantity, Size, WrittenCall, WrittenLimit};
 use crate::budget::{Scope, Unit};
-use crate::{Budget, Device, Limit};
+use crate::{DriverCall, Limit, Located};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess};
 use std::borrow::Cow;
@@ -41,13 +41,13 @@ impl<'de> DeserializeSeed<'de> for Key {
 
 /// What one table holds.
 #[derive(Default)]
-struct Written {
-    numbers: Vec<(Limit, u64)>,
-    expect: Option<Vec<WrittenCall>>,
+pub(crate) struct LimitTable {
+    pub limits: Vec<(Limit, Located<WrittenLimit>)>,
+    pub expect: Option<Vec<DriverCall>>,
 }
 
-fn read<'de, A: MapAccess<'de>>(scope: Scope, mut table: A) -> Result<Written, A::Error> {
-    let mut written = Written::default();
+pub(super) fn read<'de, A: MapAccess<'de>>(scope: Scope, mut table: A) -> Result<LimitTable, A::Error> {
+    let mut written = LimitTable::default();
     let mut seen = BTreeSet::new();
     while let Some(limit) = table.next_key_seed(Key(scope))? {
         // TOML lets both spellings of one key through.
@@ -55,29 +55,28 @@ fn read<'de, A: MapAccess<'de>>(scope: Scope, mut table: A) -> Result<Written, A
             return Err(A::Error::duplicate_field(limit.key()));
         }
         match limit.unit() {
-            Unit::Count => written.numbers.push((limit, table.next_value::<Count>()?.0)),
-            Unit::Bytes => written.numbers.push((limit, table.next_value::<Size>()?.0)),
-            Unit::Implied => written.expect = Some(table.next_value()?),
+            Unit::Count => {
+                let Located { value: Quantity(value), span } = table.next_value()?;
+                written.limits.push((limit, Located { value, span }));
+            }
+            Unit::Bytes => {
+                let Located { value: Size(value), span } = table.next_value()?;
+                written.limits.push((limit, Located { value, span }));
+            }
+            Unit::Implied => {
+                let calls: Vec<WrittenCall> = table.next_value()?;
+                written.expect = Some(calls.into_iter().map(|call| call.0).collect());
+            }
         }
     }
     Ok(written)
-}
-
-pub(super) fn read_budget<'de, A: MapAccess<'de>>(table: A) -> Result<Vec<(Limit, u64)>, A::Error> {
-    Ok(read(Scope::Host, table)?.numbers)
-}
-
-pub(super) fn read_device<'de, A: MapAccess<'de>>(table: A) -> Result<Device, A::Error> {
-    let Written { numbers, expect } = read(Scope::Device, table)?;
-    let expect = expect.map(|calls| calls.into_iter().map(|call| call.0).collect());
-    Ok(Device { budget: Budget::for_device(numbers), expect })
 }
 
 fn schema(scope: Scope, description: &str, generator: &mut SchemaGenerator) -> Schema {
     let mut properties = BTreeMap::new();
     for limit in keys(scope) {
         let (mut value, about) = match limit.unit() {
-            Unit::Count => (generator.subschema_for::<Option<Count>>(), limit.description()),
+            Unit::Count => (generator.subschema_for::<Option<Quantity>>(), limit.description()),
             Unit::Bytes => (generator.subschema_for::<Option<Size>>(), limit.description()),
             Unit::Implied => (generator.subschema_for::<Option<Vec<WrittenCall>>>(), EXPECT),
         };

@@ -5,7 +5,9 @@ mod syntax_error;
 mod values;
 
 pub use values::Located;
-pub(crate) use values::{Count, OneOrMany, Scalar, Words, WrittenBudget, WrittenDevice, WrittenTest};
+pub(crate) use values::{
+    Count, OneOrMany, Scalar, Words, WrittenBudget, WrittenDevice, WrittenLimit, WrittenTest, parse_size,
+};
 
 use crate::{Counter, Problem, Returns, Runtime, Source, Threads};
 use schemars::generate::SchemaSettings;

@@ -1,7 +1,8 @@
 //! Values that people write in more than one way.
 
-use super::limits::{self, DeviceLimits, HostLimits};
-use crate::{Budget, Device, DriverCall, Limit, Span, TestBuild};
+use super::limits::{self, DeviceLimits, HostLimits, LimitTable};
+use crate::budget::Scope;
+use crate::{DriverCall, Limit, Span, TestBuild, formula};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor};
@@ -89,22 +90,61 @@ written_as!(Count, "a whole number, 0 or more", |_| { "type": "integer", "minimu
     }
 });
 
-#[derive(Clone, Copy)]
-pub(crate) struct Size(pub u64);
+/// The value of one limit.
+#[derive(Clone)]
+pub(crate) enum WrittenLimit {
+    Number(u64),
+    /// Arithmetic, which is checked when it is worked out for an entry.
+    Formula(String),
+}
 
-written_as!(Size, "a number of bytes, or a size such as \"4 KiB\" (B, kB, MB, GB, KiB, MiB, GiB)",
+impl WrittenLimit {
+    fn from_number(number: i64) -> Option<Self> {
+        number.try_into().ok().map(Self::Number)
+    }
+
+    fn from_text(text: &str, as_number: Option<u64>) -> Option<Self> {
+        as_number
+            .map(Self::Number)
+            .or_else(|| formula::is_meant(text).then(|| Self::Formula(text.to_owned())))
+    }
+}
+
+/// A limit on a number of things.
+pub(crate) struct Quantity(pub WrittenLimit);
+
+written_as!(Quantity, "a whole number, 0 or more, or arithmetic such as \"2 * $n\"",
+    |_| { "type": ["integer", "string"], "minimum": 0 }, impl<'de> {
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Quantity, E> {
+        let limit = WrittenLimit::from_number(number);
+        limit.map(Quantity).ok_or_else(|| E::invalid_value(Unexpected::Signed(number), &self))
+    }
+    fn visit_str<E: Error>(self, text: &str) -> Result<Quantity, E> {
+        let limit = WrittenLimit::from_text(text, text.trim().replace('_', "").parse().ok());
+        limit.map(Quantity).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+    }
+});
+
+/// A limit on bytes.
+pub(crate) struct Size(pub WrittenLimit);
+
+written_as!(Size,
+    "a number of bytes, or a size such as \"4 KiB\" (B, kB, MB, GB, KiB, MiB, GiB), \
+     or arithmetic such as \"8 * $n\"",
     |_| { "type": ["integer", "string"], "minimum": 0 }, impl<'de> {
     fn visit_i64<E: Error>(self, number: i64) -> Result<Size, E> {
-        number.try_into().map(Size).map_err(|_| E::invalid_value(Unexpected::Signed(number), &self))
+        let limit = WrittenLimit::from_number(number);
+        limit.map(Size).ok_or_else(|| E::invalid_value(Unexpected::Signed(number), &self))
     }
     fn visit_str<E: Error>(self, text: &str) -> Result<Size, E> {
-        parse_size(text).map(Size).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+        let limit = WrittenLimit::from_text(text, parse_size(text));
+        limit.map(Size).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
     }
 });
 
 /// The bytes in a size such as `1.5 MiB`, with any part of a byte dropped. The arithmetic is exact, so that a
 /// limit never moves by a rounding error.
-fn parse_size(text: &str) -> Option<u64> {
+pub(crate) fn parse_size(text: &str) -> Option<u64> {
     let text = text.replace('_', "").to_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let scale: u128 = match unit.trim() {
@@ -195,7 +235,7 @@ written_as!(WrittenTest, "true, false, or the name of an integration test",
 
 /// The limits that are given. `"none"` has no table at all.
 #[derive(Clone)]
-pub(crate) struct WrittenBudget(pub Option<Vec<(Limit, u64)>>);
+pub(crate) struct WrittenBudget(pub Option<Vec<(Limit, Located<WrittenLimit>)>>);
 
 written_as!(WrittenBudget, "a table of limits such as { allocs = 1 }, or \"none\"",
     |generator| { "anyOf": [generator.subschema_for::<HostLimits>(), { "const": "none" }] }, impl<'de> {
@@ -206,19 +246,19 @@ written_as!(WrittenBudget, "a table of limits such as { allocs = 1 }, or \"none\
         }
     }
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<WrittenBudget, A::Error> {
-        Ok(WrittenBudget(Some(limits::read_budget(table)?)))
+        Ok(WrittenBudget(Some(limits::read(Scope::Host, table)?.limits)))
     }
 });
 
-pub(crate) struct WrittenDevice(pub Option<Device>);
+pub(crate) struct WrittenDevice(pub Option<LimitTable>);
 
 written_as!(WrittenDevice, "true, false, or a table of device limits such as { allocs = 1 }",
     |generator| { "anyOf": [generator.subschema_for::<DeviceLimits>(), { "type": "boolean" }] }, impl<'de> {
     fn visit_bool<E: Error>(self, is_on: bool) -> Result<WrittenDevice, E> {
-        Ok(WrittenDevice(is_on.then(|| Device { budget: Budget::for_device([]), expect: None })))
+        Ok(WrittenDevice(is_on.then(LimitTable::default)))
     }
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<WrittenDevice, A::Error> {
-        Ok(WrittenDevice(Some(limits::read_device(table)?)))
+        Ok(WrittenDevice(Some(limits::read(Scope::Device, table)?)))
     }
 });
 

@@ -1,23 +1,60 @@
 //! The limits of one entry: those that are written for it, and those that its keys imply.
 
 use super::layers::Layers;
-use crate::file::WrittenBudget;
+use crate::file::{WrittenBudget, WrittenLimit};
+use crate::formula::{self, Context};
 use crate::matrix::Combination;
-use crate::{Budget, Limit, Problem};
+use crate::{Budget, Device, Formulas, Limit, Located, Problem};
 
-/// The limits on the host.
-pub(super) fn on_host(layers: &Layers<'_>, combination: &Combination<'_>) -> Result<Budget, Problem> {
-    let is_realtime = layers.is_realtime();
-    let (given, may_loosen) = match written(layers, combination)? {
-        Some((layer, budget)) => (budget.0.as_deref(), layers.may_loosen(layer)),
-        None => (Some(&[][..]), true),
+pub(super) struct Limits {
+    pub budget: Budget,
+    pub device: Option<Device>,
+    pub formulas: Formulas,
+}
+
+pub(super) fn limits(layers: &Layers<'_>, context: &Context<'_>) -> Result<Limits, Problem> {
+    let mut formulas = Formulas::new();
+    let mut evaluate = |(limit, written): &(Limit, Located<WrittenLimit>)| match &written.value {
+        WrittenLimit::Number(number) => Ok((*limit, *number)),
+        WrittenLimit::Formula(text) => {
+            formulas.insert(*limit, text.clone());
+            let formula = Located { value: text.clone(), span: written.span.clone() };
+            Ok((*limit, formula::evaluate(&formula, limit.unit(), context)?))
+        }
     };
-    if given.is_none() && may_loosen {
-        return Ok(Budget::NONE);
+    let budget = match given_on_host(layers, context.combination)? {
+        Some(given) => {
+            let implied =
+                Limit::REALTIME.into_iter().filter(|_| layers.is_realtime()).map(|limit| (limit, 0));
+            let given = given.into_iter().map(&mut evaluate).collect::<Result<Vec<_>, Problem>>()?;
+            Budget::new(implied.chain(given))
+        }
+        None => Budget::NONE,
+    };
+    let device = match layers.get(|table| &table.device).and_then(|device| device.0.as_ref()) {
+        Some(table) => {
+            let given = table.limits.iter().map(&mut evaluate).collect::<Result<Vec<_>, Problem>>()?;
+            Some(Device { budget: Budget::for_device(given), expect: table.expect.clone() })
+        }
+        None => None,
+    };
+    Ok(Limits { budget, device, formulas })
+}
+
+type Given<'a> = Vec<&'a (Limit, Located<WrittenLimit>)>;
+
+/// The written limits that hold for a combination. Nothing stands for `"none"`.
+fn given_on_host<'a>(
+    layers: &Layers<'a>,
+    combination: &Combination<'_>,
+) -> Result<Option<Given<'a>>, Problem> {
+    let Some((layer, WrittenBudget(table))) = written(layers, combination)? else {
+        return Ok(Some(Vec::new()));
+    };
+    if layers.may_loosen(layer) {
+        return Ok(table.as_ref().map(Vec::from_iter));
     }
-    let implied = Limit::REALTIME.iter().filter(|_| is_realtime).map(|&limit| (limit, 0));
-    let given = given.unwrap_or_default().iter().copied();
-    Ok(Budget::new(implied.chain(given.filter(|(limit, _)| may_loosen || !Limit::REALTIME.contains(limit)))))
+    Ok(Some(table.iter().flatten().filter(|(limit, _)| !Limit::REALTIME.contains(limit)).collect()))
 }
 
 /// The table of limits that applies to a combination, and the layer that has it.

@@ -10,7 +10,8 @@ pub(crate) use layers::{Layers, layers};
 
 use crate::file::{File, Matrix, Table, Words};
 use crate::matrix::{self, Combination, MAX_ENTRIES, Placeholders};
-use crate::{Driver, Entry, Located, Problem, Source, Subcommand, Threads};
+use crate::{Driver, Entry, Located, Problem, Source, Subcommand, Threads, formula};
+use budget::Limits;
 use driver::WrittenDriver;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -59,6 +60,9 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
         }
         all_combinations.extend(combinations.iter().cloned());
         for (combination, full_name) in combinations.iter().zip(names) {
+            let context = formula::Context { name: &full_name, combination, source };
+            let Limits { budget, device, formulas } = budget::limits(layers, &context)?;
+            room.take(formulas.values().map(String::len).sum(), name)?;
             let mut build = build::from_keys(layers, combination);
             let driver = written.as_ref().map_err(Problem::clone);
             let driver = driver.and_then(|written| written.resolve(layers, combination, &mut build));
@@ -86,8 +90,9 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
                 seeds: seeds(layers)?,
                 allow: globs(layers.get(|table| &table.allow)),
                 allow_sites: globs(layers.get(|table| &table.allow_sites)),
-                budget: budget::on_host(layers, combination)?,
-                device: layers.get(|table| &table.device).and_then(|device| device.0.clone()),
+                budget,
+                device,
+                formulas,
                 prove: layers.get(|table| &table.prove).copied().unwrap_or(false),
                 trust: globs(layers.get(|table| &table.trust)),
             });

@@ -3,6 +3,7 @@
 mod editing;
 mod errors;
 mod extends;
+mod formulas;
 mod limits;
 mod matrix;
 mod properties;

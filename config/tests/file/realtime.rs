@@ -71,3 +71,16 @@ fn seeds_out_of_range_are_refused() {
     assert_refused(&format!("{ENTRY}seeds = 0"), 4, &["`seeds = 0` would measure nothing"]);
     assert_refused(&format!("[defaults]\nseeds = 1001\n{ENTRY}"), 2, &["limit of 1000"]);
 }
+
+#[test]
+fn an_edit_does_not_write_what_realtime_implies() {
+    let entry = format!("{ENTRY}realtime = true\n");
+    let own = format!("{entry}budget.syscalls = 9\n");
+    assert_eq!(edited(&own, &[(0, limits(0, 0, 2))]), own.replace('9', "2"));
+    let inherited = format!("[defaults]\nrealtime = true\nbudget.syscalls = 9\n{entry}");
+    assert_eq!(
+        edited(&inherited, &[(0, limits(0, 0, 2))]),
+        format!("{inherited}budget = {{ syscalls = 2 }}\n")
+    );
+    assert_eq!(edited(&inherited, &[(0, limits(0, 0, 0))]), format!("{inherited}budget = {{}}\n"));
+}
