@@ -46,8 +46,9 @@ pub fn render(report: &Report, file_links: Option<String>, key: &str, target: &T
 ///
 /// Names come from the pull request, so each is quoted for the shell that it will be pasted into.
 fn bless_command(report: &Report) -> Option<String> {
-    let can_be_blessed =
-        |entry: &&EntryReport| entry.violations.iter().any(|violation| violation.budget.is_in_a_budget());
+    let can_be_blessed = |entry: &&EntryReport| {
+        entry.violations.iter().any(|violation| entry.settings.can_bless(violation.budget))
+    };
     let broken: Vec<_> = report.entries.iter().filter(can_be_blessed).collect();
     let file = report.place(&broken.first()?.settings.file, 1, None).map(|place| place.file);
     let file = file

@@ -78,7 +78,7 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Bench(args) => bench::run(&args, shared, progress),
         Command::Scan(args) => scan::run(&args, shared, progress),
         Command::Report(args) => report::run(&args, shared),
-        Command::Bless(selection) => bless::run(&selection, shared, progress),
+        Command::Bless(args) => bless::run(&args, shared, progress),
         Command::Bisect(args) => bisect::run(&args, shared, progress),
         Command::Prove(args) => prove::run(&args, shared, progress),
         Command::Archive(args) => archive::run(&args, shared, progress),

@@ -34,7 +34,7 @@ pub use fault::Fault;
 pub use host::{Host, SomeCalls, Spread};
 pub use place::Place;
 pub use proof::{Proof, ProofVerdict};
-pub use settings::Settings;
+pub use settings::{Fixed, Settings};
 pub use site::{Code, Frame, Kind, Site, Thread};
 pub use test_run::TestRun;
 pub use timing::{Histogram, Timing};

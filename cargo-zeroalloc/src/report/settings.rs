@@ -2,7 +2,7 @@
 
 use super::Combination;
 use serde::{Deserialize, Serialize};
-use zeroalloc_config::{Budget, Counter, Limit, Threads};
+use zeroalloc_config::{Budget, Counter, Formulas, Limit, Threads};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,9 +32,20 @@ pub struct Settings {
     pub allow_sites: Vec<String>,
     pub budget: Budget,
     pub device: Option<zeroalloc_config::Device>,
+    /// The text of each limit that is written as arithmetic.
+    #[serde(skip_serializing_if = "Formulas::is_empty")]
+    pub formulas: Formulas,
     pub prove: bool,
     pub trust: Vec<String>,
     pub matrix: Option<Combination>,
+}
+
+/// Why a limit does not follow its figure under `bless`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fixed {
+    Formula,
+    /// It is one of the zeros that `realtime` stands for.
+    Realtime,
 }
 
 impl Settings {
@@ -52,6 +63,7 @@ impl Settings {
             allow_sites: entry.allow_sites.clone(),
             budget: entry.budget.clone(),
             device: entry.device.clone(),
+            formulas: entry.formulas.clone(),
             prove: entry.prove,
             trust: entry.trust.clone(),
             matrix: Combination::of(entry),
@@ -72,6 +84,19 @@ impl Settings {
             }
         }
         limits.into_iter()
+    }
+
+    pub fn fixed(&self, limit: Limit) -> Option<Fixed> {
+        if self.formulas.contains_key(&limit) {
+            return Some(Fixed::Formula);
+        }
+        let is_zero = Limit::REALTIME.contains(&limit) && self.budget.get(limit) == Some(0);
+        (self.realtime && is_zero).then_some(Fixed::Realtime)
+    }
+
+    /// Whether `bless` sets this limit to its figure.
+    pub fn can_bless(&self, limit: Limit) -> bool {
+        limit.is_in_a_budget() && self.fixed(limit).is_none()
     }
 
     pub fn has_limit(&self, limit: Limit) -> bool {

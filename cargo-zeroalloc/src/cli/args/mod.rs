@@ -9,6 +9,7 @@ pub use shared::Shared;
 use crate::history::bisect::{Find, Followed};
 use crate::project::EntryFile;
 use crate::render::flame::Weight;
+use crate::report::bless::Headroom;
 use crate::runner::cuda::survey;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
@@ -49,8 +50,9 @@ pub enum Command {
     #[command(after_help = "Exit status: 0 every test passed, 2 one failed or nothing could be measured.")]
     Scan(Scan),
     /// Write measured values into the budgets
-    #[command(after_help = "Exit status: 0 all is written, 2 an entry could not be measured.")]
-    Bless(Selection),
+    #[command(after_help = "Exit status: 0 all is written, 1 a figure breaks a limit that had to stay, \
+        2 an entry could not be measured.")]
+    Bless(Bless),
     /// Render saved reports, merged into one or compared with another
     #[command(after_help = EXIT_STATUSES)]
     Report(Reports),
@@ -178,6 +180,15 @@ pub struct Scan {
     /// Add entries to zeroalloc.toml for the outermost functions that never allocated
     #[arg(long)]
     pub write: bool,
+}
+
+#[derive(Args)]
+pub struct Bless {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Write each limit this much above its figure, unless that is 0
+    #[arg(long, value_name = "PERCENT", allow_negative_numbers = true)]
+    pub headroom: Option<Headroom>,
 }
 
 #[derive(Args)]

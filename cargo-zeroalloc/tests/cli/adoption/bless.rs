@@ -1,7 +1,7 @@
 //! `bless`, and the slack that it removes.
 
 use super::LIBRARY;
-use crate::support::{Output, Project, Status, Violation};
+use crate::support::{Output, Project, Status, Violation, count_builds};
 
 const BEFORE: &str = r#"# Größen, by hand.
 [defaults]
@@ -114,6 +114,47 @@ fn entries_in_error_keep_their_budgets() {
     project.entries(&(entry("sound", "sim::boxes(2)", 9) + &faulty));
     project.run(&["bless"]).exits(2).says(&["1 budget changed", "panics", "malformed", "keep their budgets"]);
     assert_eq!(project.read("zeroalloc.toml"), entry("sound", "sim::boxes(2)", 2) + &faulty);
+}
+
+/// `shifting` makes 12 allocations in each call of the process that creates `marker`, and 10 in later ones.
+const UNSTEADY: &str = r#"
+[[entry]]
+name = "shifting"
+setup = 'let count = if std::fs::File::create_new("../marker").is_ok() { 12 } else { 10 };'
+call = "sim::boxes(count)"
+
+[[entry]]
+name = "sized"
+matrix = { n = [1, 4] }
+call = "sim::boxes($n)"
+budget = { allocs = 4, bytes = "8 * $n + 16" }
+"#;
+
+#[test]
+fn a_figure_that_varies_needs_headroom_and_arithmetic_stays() {
+    let project = Project::library(LIBRARY);
+    let builds = count_builds(&project, ".");
+    // Twice the range of 2 is a third of 12.
+    let advice = ["`shifting`: `allocs` varied from 10 to 12", "it stays 0", "`--headroom 34`"];
+    project.entries(UNSTEADY).run(&["bless", "shifting", "--rebuild"]).exits(1).says(&advice);
+    assert_eq!((project.read("zeroalloc.toml").as_str(), builds()), (UNSTEADY, 1));
+
+    std::fs::remove_file(project.path("../marker")).unwrap();
+    project.run(&["bless", "--headroom", "34"]).exits(0).says(&["the limit 17 leaves room", "--deny-slack"]);
+    let by_size = [(1, 2), (4, 6)]
+        .map(|(n, allocs)| format!("budgets.\"n={n}\" = {{ allocs = {allocs}, bytes = \"8 * $n + 16\" }}\n"));
+    let blessed =
+        UNSTEADY.replace("(count)\"\n", "(count)\"\nbudget = { allocs = 17 }\n") + &by_size.concat();
+    assert_eq!(project.read("zeroalloc.toml"), blessed);
+    project.check(&[]).exits(0);
+
+    let tight = UNSTEADY.replace("8 * $n + 16", "7 * $n");
+    let broken = "`sized[n=4]`: `bytes` measured 32; the limit \"7 * $n\" is 28";
+    project.entries(&tight).run(&["bless", "sized[n=4]"]).exits(1).says(&[broken]);
+    assert_eq!(project.read("zeroalloc.toml"), tight);
+    let report = project.check(&["sized[n=4]"]).exits(1);
+    let violation = Violation { budget: "bytes".into(), limit: 28, measured: 32 };
+    assert_eq!(report.entry("sized[n=4]").violations, [violation]);
 }
 
 #[cfg(unix)]

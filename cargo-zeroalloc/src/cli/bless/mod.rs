@@ -1,12 +1,16 @@
 //! `bless`: measures, and writes the figures into the budgets.
 
-use super::args::{Inline, Selection, Shared};
+mod remarks;
+mod repeat;
+
+use super::args::{Bless, Inline, Shared};
 use super::origin::Origin;
 use super::{Exit, check, load};
 use crate::project::EntryFile;
 use crate::render::{self, Format};
+use crate::report::Report;
+use crate::report::bless::{self, Measurements, Plan, Remark};
 use crate::report::judge::{self, Verdict};
-use crate::report::{Report, bless};
 use crate::support::files;
 use crate::support::terminal::{self, BAD, GOOD, Progress};
 use crate::support::text::{counted, inert, printable};
@@ -14,17 +18,27 @@ use anyhow::{Result, anyhow, ensure};
 use similar::ChangeTag;
 use zeroalloc_config::{BudgetEdit, Limit};
 
-pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Result<Exit> {
-    let origin = Origin::Project(Box::new(load::project(shared, &Inline::default())?));
-    let report = origin.measure_part(selection, shared, shared.options(), progress)?;
+pub fn run(args: &Bless, shared: &Shared, progress: &Progress) -> Result<Exit> {
+    let mut origin = Origin::Project(Box::new(load::project(shared, &Inline::default())?));
+    let mut report = origin.measure_part(&args.selection, shared, shared.options(), progress)?;
+    let Origin::Project(project) = &mut origin else { unreachable!("`bless` takes no archive") };
+    // The first measurement has seen to `--rebuild`.
+    project.workspace.flags.rebuild = false;
+    let results = repeat::measure_again(project, &report.entries, shared.options(), progress)?;
+    report.entries = results.iter().map(Measurements::report).cloned().collect();
     progress.clear();
     check::save(&report, shared)?;
 
     let file = origin.file();
-    let edits = bless::edits(&file.entries, &report.entries);
+    let headroom = args.headroom.unwrap_or_default();
+    let Plan { edits, remarks } = bless::plan(&file.entries, &results, headroom);
     let mut changes = if edits.is_empty() { String::new() } else { write(file, &edits)? };
     let budgets = counted(edits.len() as u64, "budget");
     changes += &format!("{budgets} changed in {}\n", printable(file.source.name()));
+    if !headroom.is_none() && !edits.is_empty() {
+        changes += "note: headroom is slack, so `check` notes it, and `check --deny-slack` fails on it\n";
+    }
+    changes.extend(remarks.iter().map(remarks::describe));
     for entry in &report.entries {
         let name = printable(&entry.name);
         if entry.figure(Limit::Prove).is_some_and(|objections| objections > 0) {
@@ -41,9 +55,10 @@ pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Resul
         terminal::print(&render::render(&report, shared.format, shared.detail())?)?;
     }
 
+    let exit = if remarks.iter().any(Remark::is_broken) { Exit::Broken } else { Exit::Success };
     let unmeasured: Vec<_> = report.entries.iter().filter(|entry| !entry.is_judged()).cloned().collect();
     if unmeasured.is_empty() {
-        return Ok(Exit::Success);
+        return Ok(exit);
     }
     let verdict = judge::verdict(&report);
     terminal::say(&render::human::report(&Report { entries: unmeasured, ..report }, shared.detail()));
@@ -51,7 +66,7 @@ pub fn run(selection: &Selection, shared: &Shared, progress: &Progress) -> Resul
         verdict != Verdict::NotMeasured,
         "entries in error keep their budgets, as do skipped ones; fix them, and run `bless` again"
     );
-    Ok(Exit::Success)
+    Ok(exit)
 }
 
 /// Writes the edits into the file. Returns lines that tell of them, and the diff.
