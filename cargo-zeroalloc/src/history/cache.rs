@@ -1,8 +1,8 @@
 //! A commit's results, stored under everything that decides them. A cache that is damaged or cannot
 //! be written only costs a build.
 
-use super::revision::{LOCAL_SETTINGS, LOCKFILE};
-use crate::project::Project;
+use super::revision::LOCAL_SETTINGS;
+use crate::project::{Lockfile, Project};
 use crate::report::compare::{Past, PastEntry};
 use crate::support::files;
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,8 @@ fn key(project: &Project) -> std::io::Result<String> {
     let settings =
         workspace.folder.ancestors().flat_map(|folder| LOCAL_SETTINGS.map(|name| folder.join(name)));
     let cargo_home = workspace.config.cargo_home().unwrap_or(Path::new(""));
-    let others = [cargo_home.join("config.toml"), cargo_home.join("config"), workspace.root().join(LOCKFILE)];
+    let others =
+        [cargo_home.join("config.toml"), cargo_home.join("config"), workspace.root().join(Lockfile::NAME)];
     let contents: Vec<_> =
         settings.chain(others).map(|path| std::fs::read(path).ok().map(files::digest)).collect();
     let build = (&overrides.packages, &overrides.features, &overrides.profile, &overrides.target);

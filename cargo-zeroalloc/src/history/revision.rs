@@ -4,7 +4,7 @@ use super::tree::Tree;
 use crate::compile::{self, Scratch, Sharing};
 
 use crate::compile::Skips;
-use crate::project::{CargoFlags, EntryFile, Project, Workspace};
+use crate::project::{CargoFlags, EntryFile, Lockfile, Project, Workspace};
 use crate::report::compare::Listed;
 use crate::report::{Settings, short_id};
 use crate::suite::{Revision, Suite};
@@ -20,7 +20,6 @@ use zeroalloc_config::{Entry, FILE_NAME, Located};
 /// Untracked files that decide a build, and come from the working tree when git ignores them.
 pub const LOCAL_SETTINGS: [&str; 4] =
     [".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
-pub const LOCKFILE: &str = "Cargo.lock";
 
 /// Builds a commit that is checked out in `tree`.
 pub struct Builder<'a> {
@@ -48,7 +47,7 @@ impl Builder<'_> {
         self.borrow_local_settings()?;
         let mut workspace = self.workspace(entries)?;
         let (lockfile, todays_lockfile) =
-            (workspace.root().join(LOCKFILE), self.today.workspace.root().join(LOCKFILE));
+            (workspace.root().join(Lockfile::NAME), self.today.workspace.root().join(Lockfile::NAME));
         if !lockfile.exists() {
             // It may be a link to nowhere.
             let _ = std::fs::remove_file(&lockfile);

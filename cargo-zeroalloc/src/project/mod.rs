@@ -1,6 +1,7 @@
 //! What to measure: the file's entries, and the workspace that holds their code.
 
 mod draft;
+mod lockfile;
 mod partition;
 mod run_targets;
 pub mod starter;
@@ -9,6 +10,7 @@ mod unit;
 mod workspace;
 
 pub use draft::{Draft, ScanFlags};
+pub use lockfile::Lockfile;
 pub use partition::Partition;
 pub use subject::{CargoSettings, Overrides, Subject};
 pub use unit::{Mode, Unit};

@@ -1,7 +1,7 @@
 //! Finds the package that a crate's name stands for.
 
 use super::index::{crate_name, is_library};
-use crate::project::Workspace;
+use crate::project::{Lockfile, Workspace};
 use crate::support::process;
 use anyhow::Result;
 use cargo_metadata::{Dependency, DependencyKind, Metadata, MetadataCommand, Package, PackageId};
@@ -68,11 +68,11 @@ impl<'a> Dependencies<'a> {
         if !name.starts_with(char::is_lowercase) || user.dependencies.is_empty() {
             return false;
         }
-        let Ok(lockfile) = std::fs::read_to_string(self.workspace.root().join("Cargo.lock")) else {
+        let Some(lockfile) = Lockfile::read(self.workspace) else {
             return true;
         };
         // A library's name is often a part of its package's, as `xml` is of `xml-rs`.
-        let letters = |name: &str| name.replace(['-', '_', '"'], "");
+        let letters = |name: &str| name.replace(['-', '_'], "");
         let is_like = |package: &str| {
             letters(package) == letters(name)
                 || user
@@ -80,7 +80,7 @@ impl<'a> Dependencies<'a> {
                     .iter()
                     .any(|dependency| letters(&dependency.name) == letters(package) && package.contains(name))
         };
-        lockfile.lines().filter_map(|line| line.strip_prefix("name = ")).any(is_like)
+        lockfile.package_names().any(is_like)
     }
 
     /// Cargo locks every feature's dependencies for any build, so this changes the lockfile only

@@ -1,7 +1,6 @@
 //! Builds with watched functions in them. Cargo cannot see which those are, so each set has a folder of its own.
 
 mod columns;
-mod lockfile;
 mod programs;
 mod variables;
 
@@ -10,7 +9,7 @@ pub use programs::{BuiltPrograms, ProgramBuild};
 use super::cargo::Cargo;
 use super::functions::Function;
 use super::{Scratch, units};
-use crate::project::Workspace;
+use crate::project::{Lockfile, Workspace};
 use crate::suite::{Watched, WatchedFunction};
 use crate::support::files;
 use crate::support::terminal::Progress;
@@ -49,8 +48,10 @@ pub(super) fn in_own_folder<T>(
     let own = scratch.for_watching(&files::digest(serde_json::to_vec(&(settings, ids))?), progress)?;
     // A registry crate with a watched function in it is not the one that other builds have.
     let is_in_registry = functions.iter().any(|function| function.is_in_dependency);
-    // The build may be what writes the lockfile.
-    let shares_dependencies = || !is_in_registry && !lockfile::has_patched_dependency(workspace);
+    // Nor is one above a local crate, which may have windows in this folder only. The build may be what
+    // writes the lockfile, so it is read twice.
+    let is_patched = || Lockfile::read(workspace).is_some_and(|lockfile| lockfile.has_patched_dependency());
+    let shares_dependencies = || !is_in_registry && !is_patched();
     if shares_dependencies() {
         units::add_shared(&own.cargo_target(), &scratch.cargo_target())?;
     }

@@ -38,10 +38,7 @@ impl Case<'_> {
 
     /// The program's arguments.
     pub fn arguments(&self, run: &Run, pace: Pace) -> Vec<String> {
-        let mut arguments = match &self.name {
-            None => [&run.filters[..], &run.arguments].concat(),
-            Some(_) => self.selection(run),
-        };
+        let mut arguments = self.selection(run);
         // Capturing output allocates where printing does not.
         if self.program.framework == Framework::Libtest {
             arguments.push("--nocapture".to_owned());
@@ -54,10 +51,7 @@ impl Case<'_> {
 
     /// The `run` that has this case alone.
     pub fn as_run(&self, run: &Run) -> Vec<String> {
-        let arguments = match &self.name {
-            None => [&run.filters[..], &run.arguments].concat(),
-            Some(_) => self.selection(run),
-        };
+        let arguments = self.selection(run);
         let mut words = vec![run.subcommand.name().to_owned(), self.program.flag.clone()];
         if !arguments.is_empty() {
             words.push("--".to_owned());
@@ -66,14 +60,15 @@ impl Case<'_> {
         words
     }
 
-    /// The arguments that choose a named case, and the user's own that choose no other.
+    /// The arguments that choose this case, and the user's own that choose no other.
     fn selection(&self, run: &Run) -> Vec<String> {
+        let Some(name) = &self.name else { return [&run.filters[..], &run.arguments].concat() };
         let is_setting = |argument: &&String| match argument.split_once('=') {
             Some((flag, _)) => flag.starts_with("--") && flag != "--skip" && !OUTPUT.contains(&flag),
             None => IGNORED.contains(&argument.as_str()),
         };
         let settings = run.arguments.iter().filter(is_setting).cloned();
-        ["--exact".to_owned(), self.name().to_owned()].into_iter().chain(settings).collect()
+        ["--exact".to_owned(), name.clone()].into_iter().chain(settings).collect()
     }
 }
 

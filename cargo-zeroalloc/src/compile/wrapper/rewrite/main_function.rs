@@ -3,7 +3,7 @@
 //! The rest of `main` never runs, but the optimiser cannot tell. So it sees every caller of each
 //! function and every writer of each static, as it does in the real binary.
 
-use super::{Patches, read_source};
+use super::{Patches, read_source, without_shebang};
 use crate::compile::codegen::program;
 use std::path::Path;
 use syn::spanned::Spanned;
@@ -79,12 +79,4 @@ fn start_of_statements(function: &ItemFn) -> usize {
     let inner = function.attrs.iter().filter(|attribute| matches!(attribute.style, syn::AttrStyle::Inner(_)));
     let opening = function.block.brace_token.span.open().byte_range().end;
     inner.map(|attribute| attribute.span().byte_range().end).max().unwrap_or(opening)
-}
-
-/// The same text at the same offsets, with a first line such as `#!/usr/bin/env cargo` as a comment.
-fn without_shebang(text: &str) -> String {
-    match text.strip_prefix("#!") {
-        Some(rest) if !rest.trim_start().starts_with('[') => format!("//{rest}"),
-        _ => text.to_owned(),
-    }
 }

@@ -60,6 +60,14 @@ pub fn read_source(path: &Path) -> std::io::Result<String> {
     Ok(text.strip_prefix('\u{FEFF}').map(str::to_owned).unwrap_or(text))
 }
 
+/// The same text at the same offsets, with a first line such as `#!/usr/bin/env cargo` as a comment.
+fn without_shebang(text: &str) -> String {
+    match text.strip_prefix("#!") {
+        Some(rest) if !rest.trim_start().starts_with('[') => format!("//{rest}"),
+        _ => text.to_owned(),
+    }
+}
+
 /// The files in and below a folder, without other packages, build output and hidden files.
 pub fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_own = |entry: &walkdir::DirEntry| entry.depth() == 0 || files::belongs_to_package(entry);

@@ -3,7 +3,7 @@
 //! This works on tokens, so that it also finds modules that are declared inside macros such as
 //! `cfg_if!`. It evaluates no `cfg`: it finds every candidate, and rustc compiles only the live one.
 
-use super::{Patches, read_source};
+use super::{Patches, read_source, without_shebang};
 use crate::support::files;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::path::{Path, PathBuf};
@@ -190,14 +190,6 @@ impl Module {
             path_base: folder,
         };
         redirected.chain(usual).map(inline).collect()
-    }
-}
-
-/// The same text at the same offsets, with a first line such as `#!/usr/bin/env cargo` as a comment.
-pub fn without_shebang(text: &str) -> String {
-    match text.strip_prefix("#!") {
-        Some(rest) if !rest.trim_start().starts_with('[') => format!("//{rest}"),
-        _ => text.to_owned(),
     }
 }
 
