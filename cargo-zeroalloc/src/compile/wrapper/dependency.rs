@@ -12,13 +12,16 @@ use super::watched;
 use crate::compile::codegen::program;
 use crate::compile::dep_info::DepInfo;
 use crate::support::files;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Ends the name of an empty file beside a crate whose allocator only forwards to `System`.
 const FORWARDER_SUFFIX: &str = ".forwards";
+const UNLISTED: &str = "\
+    rustc could not list this crate's files, so the watched functions in it cannot be counted\n\
+    help: check that the disk has room, and that any `RUSTC_WRAPPER` accepts `--emit dep-info` alone";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -40,9 +43,13 @@ pub fn compile(wrapping: &Wrapping, rustc: Invocation, role: Role) -> Result<Exi
     if patches.is_empty() && !has_forwarder && functions.is_empty() && rust_counter.is_none() {
         return super::hand_over(rustc.command());
     }
-    // The real compilation says best what is wrong with the crate.
-    let Ok(inputs) = rustc::inputs(&rustc, &wrapping.mirrors) else {
-        return super::hand_over(rustc.command());
+    let inputs = match rustc::inputs(&rustc, &wrapping.mirrors) {
+        Ok(inputs) => inputs,
+        // The real compilation says best what is wrong with the crate.
+        Err(_) if functions.is_empty() => return super::hand_over(rustc.command()),
+        Err(_) if !rustc.command().status()?.success() => return Ok(ExitCode::FAILURE),
+        // Nothing is wrong with it, and without its windows its calls would go uncounted.
+        Err(failure) => bail!("{UNLISTED}\n{}", failure.rendered()),
     };
     let working_folder = std::env::current_dir()?;
     let read: BTreeSet<_> =

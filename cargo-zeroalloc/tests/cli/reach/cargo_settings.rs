@@ -109,3 +109,19 @@ fn the_toolchain_file_chooses_the_compiler() {
     command.env_remove("RUSTUP_TOOLCHAIN").env_remove("CARGO").env_remove("RUSTC");
     assert_each_call(&Output::of(&mut command).exits(0).json(), "work", 1, 2);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_crate_whose_files_cannot_be_listed_is_not_left_unwatched() {
+    // The unit test's call is clean. The integration test's allocates, in the library that the wrapper hinders.
+    let project = Project::library(
+        "pub fn fill(bytes: usize) { std::hint::black_box(vec![1u8; bytes]); }\n#[test] fn clean() { fill(0) }",
+    );
+    let hinder = r#"case "$* " in *--test*) ;; *--emit[=\ ]dep-info\ *) echo 'no listing' >&2; exit 1;; esac; exec "$@""#;
+    super::write_script(&project, "wrapper", hinder);
+    project
+        .write("tests/loud.rs", "#[test] fn loud() { sim::fill(8) }")
+        .entries("entry = [{ name = 'fill', watch = 'fill' }]");
+    let report = check_with_env(&project, &[("RUSTC_WRAPPER", project.path("wrapper").to_str().unwrap())]);
+    report.exits(2).assert_error("fill", &["could not list this crate's files", "no listing"]);
+}
