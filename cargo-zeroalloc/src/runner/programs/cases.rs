@@ -86,11 +86,25 @@ pub fn list<'a>(runner: &Runner<'_>, program: &'a Program, run: &Run) -> Result<
         }
         Err(error) => return Err(error),
     };
+    // A program may link a framework, and still do its work in its own `main`. Cargo would run it.
+    if program.framework == Framework::LikeLibtest && names.is_empty() && lists_nothing(runner, program, run)?
+    {
+        return whole();
+    }
     let chooses_ignored = run.arguments.iter().any(|argument| IGNORED.contains(&argument.as_str()));
     if program.framework == Framework::Libtest && !chooses_ignored && !names.is_empty() {
         names = &names - &self::names(runner, program, run, Some("--ignored"))?;
     }
     Ok(names.into_iter().map(|name| Case { program, name: Some(name) }).collect())
+}
+
+/// Whether a listing was empty of itself, and not because the user's filters left nothing.
+fn lists_nothing(runner: &Runner<'_>, program: &Program, run: &Run) -> Result<bool> {
+    if run.filters.is_empty() && run.arguments.is_empty() {
+        return Ok(true);
+    }
+    let unfiltered = Run { filters: Vec::new(), arguments: Vec::new(), ..run.clone() };
+    Ok(names(runner, program, &unfiltered, None)?.is_empty())
 }
 
 fn names(runner: &Runner<'_>, program: &Program, run: &Run, more: Option<&str>) -> Result<BTreeSet<String>> {

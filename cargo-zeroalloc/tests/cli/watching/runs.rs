@@ -112,6 +112,15 @@ fn each_benchmark_that_reaches_the_function_makes_its_iterations() {
 }
 
 #[test]
+fn a_program_that_links_a_framework_and_lists_nothing_runs_whole() {
+    let report = &RUNS.1;
+    assert_eq!(tests_of(report.entry("unlisted")), [("unlisted", 1, 1), ("unrelated", 10, 0)]);
+    assert_eq!(report.entry("unlisted").status, Status::Fail);
+    // Cargo would start it with the filter too, and it takes no notice of one.
+    assert_eq!(tests_of(report.entry("unlisted-filtered")), [("unlisted", 1, 1)]);
+}
+
+#[test]
 fn criterion_and_divan_themselves_are_understood() {
     if !is_full_stress() {
         return;
