@@ -11,6 +11,8 @@ pub type ControlFlowGraph = BTreeMap<u64, Block>;
 #[derive(Clone, Debug)]
 pub struct Block {
     pub terminator: Terminator,
+    /// The address of the last instruction.
+    pub last: u64,
     /// The block's successors. A landing pad is not among them.
     pub next: Vec<u64>,
     /// The constant pointers that the block puts into a register or memory.

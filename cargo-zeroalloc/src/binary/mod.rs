@@ -14,7 +14,7 @@ mod reach;
 mod symbols;
 mod tail_calls;
 
-pub use arch::{conventional_clobbers, explore_in_context};
+pub use arch::{conventional_clobbers, explore_in_context, is_legacy_system_call};
 pub use control_flow::{
     Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, RegisterSet, Target,
     Terminator,

@@ -1,6 +1,6 @@
 //! The steps of one entry's measurement: count, prove, judge and time.
 
-use super::{Options, time};
+use super::{Options, locks, time};
 use crate::binary::Images;
 use crate::prove::{PanicPaths, Prover};
 use crate::report::{EntryReport, judge};
@@ -51,6 +51,7 @@ impl Measuring<'_> {
                 Some(self.prover.prove(self.measured, &self.report, panic_paths, self.images)?);
         }
         judge::judge(&mut self.report, counted? == OtherThreads::Settled);
+        locks::warn([measured], self.images, &mut self.report);
         if let Some(duration) = self.options.time {
             self.report.timing = Some(time::per_call(&self.runner, duration).context("while timing")?);
         }

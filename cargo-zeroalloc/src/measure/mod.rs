@@ -4,6 +4,7 @@ mod blind_spots;
 mod device;
 mod entry;
 mod host;
+mod locks;
 mod queue;
 pub mod scan;
 mod time;

@@ -170,6 +170,8 @@ impl Analysis {
             Some(summary)
         } else if summaries::is_harness_exit(paths) {
             Some(Summary::Aborts)
+        } else if summaries::opens_or_closes_window(paths) {
+            Some(Summary::Harmless)
         } else if *code == Code::Std && summaries::starts_panic(paths) {
             Some(Summary::Panics)
         } else if *code == Code::Native {
@@ -280,7 +282,7 @@ impl Analysis {
         }
         let termination = |&target: &Target| match self.summary(target, &call.arguments) {
             Some(Summary::Panics | Summary::Aborts) => Some(Termination::AlwaysPanics),
-            Some(Summary::Allocates | Summary::Harmless) => Some(Termination::MayReturn),
+            Some(Summary::Allocates | Summary::Frees | Summary::Harmless) => Some(Termination::MayReturn),
             None => Some(self.function(target.address()?, Arguments::default())?.termination),
         };
         call.targets().iter().map(termination).collect()

@@ -4,7 +4,7 @@
 //! twin that the call may stand for, and it never matches the frames by which the harness makes the call.
 
 use super::analysis::{Analysis, InlineFrame};
-use super::summaries::{self, Summary};
+use super::summaries;
 use super::twins::Twins;
 use crate::binary::{Arguments, Block, Target};
 use crate::report::Code;
@@ -27,7 +27,7 @@ pub struct Assumptions<'a> {
     pub refused: BTreeMap<u64, String>,
 }
 
-/// A function that is taken not to allocate, and the key that says so.
+/// A function that is taken to do nothing that the entry bans, and the key that says so.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Assumption {
     key: AssumingKey,
@@ -78,7 +78,7 @@ impl<'a> Assumptions<'a> {
         let first = outermost_first.iter().take_while(is_harness).count().max(1);
         for (depth, frame) in outermost_first.iter().enumerate().skip(first) {
             // The inside of the allocator matches nothing, just as where it is not inlined.
-            if summaries::allocator_shim(&outermost_first[depth - 1].function) == Some(Summary::Allocates) {
+            if summaries::allocator_shim(&outermost_first[depth - 1].function).is_some() {
                 return false;
             }
             let Some(assumption) = self.covering(&frame.function) else { continue };

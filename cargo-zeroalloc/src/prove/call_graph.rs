@@ -1,13 +1,16 @@
 //! The call graph of one entry. Whatever is not understood becomes an obstacle, and is never left out.
 
-use super::PanicPaths;
 use super::analysis::{Analysis, ExploredFunction, InlineFrame};
 use super::assumptions::{Approach, Assumptions};
+use super::finding::{Finding, Obstacle};
 use super::formatting::FormattingCalls;
+use super::kernel::{self, KernelEntry};
 use super::linked_allocators;
+use super::locks::{self, LockUse};
+use super::scope::{PanicPaths, Scope};
 use super::summaries::{self, Summary};
-use crate::binary::{Argument, Arguments, Block, CallSite, Callee, Executable, Target, Terminator};
-use crate::report::causes::{Cause, obstacles};
+use crate::binary::{self, Argument, Arguments, Block, CallSite, Callee, Executable, Target, Terminator};
+use crate::report::Code;
 use std::collections::{BTreeSet, HashMap};
 
 /// The most sets of constant arguments for which one function is read. One more reading serves all others.
@@ -37,58 +40,17 @@ pub enum Destination {
     Finding(Finding),
 }
 
-/// Something that stands between an entry and its proof. All but the first two are obstacles.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Finding {
-    Allocation { c_function: Option<String> },
-    Panic,
-    DynamicCall,
-    ForeignFunction(String),
-    SystemCall,
-    CaughtPanic,
-    UnreadableCode,
-}
-
-impl Finding {
-    /// Whether this only stopped the analysis, and may not allocate.
-    pub fn is_obstacle(&self) -> bool {
-        !matches!(self, Self::Allocation { .. } | Self::Panic)
-    }
-
-    /// The C function that is called, if it is one.
-    pub fn foreign_function(&self) -> Option<&str> {
-        match self {
-            Self::Allocation { c_function } => c_function.as_deref(),
-            Self::ForeignFunction(name) => Some(name),
-            _ => None,
-        }
-    }
-
-    /// The cause to report. That of an allocation depends on its stack.
-    pub fn cause(&self) -> Option<&'static Cause> {
-        match self {
-            Self::Allocation { .. } => None,
-            Self::Panic => Some(&obstacles::PANIC),
-            Self::DynamicCall => Some(&obstacles::DYNAMIC_CALL),
-            Self::ForeignFunction(_) => Some(&obstacles::FOREIGN_FUNCTION),
-            Self::SystemCall => Some(&obstacles::SYSTEM_CALL),
-            Self::CaughtPanic => Some(&obstacles::CAUGHT_PANIC),
-            Self::UnreadableCode => Some(&obstacles::UNREADABLE_CODE),
-        }
-    }
-}
-
 impl CallGraph {
     pub fn build(
         root: u64,
         analysis: &mut Analysis,
         assumptions: &mut Assumptions<'_>,
-        panic_paths: PanicPaths,
+        scope: Scope,
     ) -> Self {
         let mut builder = GraphBuilder {
             analysis,
             assumptions,
-            panic_paths,
+            scope,
             graph: Self::default(),
             formatting: FormattingCalls::default(),
             nodes: Vec::new(),
@@ -98,6 +60,31 @@ impl CallGraph {
         builder.node(Context { entry: root, arguments: Arguments::default(), approach });
         builder.run_to_fixpoint();
         builder.graph
+    }
+
+    /// Leaves only the findings that are wanted, and the calls that lead to one.
+    pub fn retain_findings(&mut self, is_wanted: impl Fn(&Finding) -> bool) {
+        let mut callers = vec![Vec::new(); self.edges.len()];
+        let mut worklist = Vec::new();
+        for Edge { instruction, to } in self.edges.iter().flatten() {
+            match to {
+                Destination::Node(callee) => callers[*callee].push(instruction.node),
+                Destination::Finding(finding) if is_wanted(finding) => worklist.push(instruction.node),
+                Destination::Finding(_) => {}
+            }
+        }
+        let mut leading = BTreeSet::new();
+        while let Some(node) = worklist.pop() {
+            if leading.insert(node) {
+                worklist.append(&mut callers[node]);
+            }
+        }
+        for edges in &mut self.edges {
+            edges.retain(|edge| match &edge.to {
+                Destination::Node(callee) => leading.contains(callee),
+                Destination::Finding(finding) => is_wanted(finding),
+            });
+        }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
@@ -119,7 +106,7 @@ struct Context {
 struct GraphBuilder<'a, 'entry> {
     analysis: &'a mut Analysis,
     assumptions: &'a mut Assumptions<'entry>,
-    panic_paths: PanicPaths,
+    scope: Scope,
     graph: CallGraph,
     formatting: FormattingCalls,
     nodes: Vec<Context>,
@@ -142,7 +129,7 @@ impl GraphBuilder<'_, '_> {
             }
         }
         for call in self.formatting.calls_without_a_writer() {
-            self.report(call, Finding::DynamicCall);
+            self.report(call, Obstacle::DynamicCall);
         }
     }
 
@@ -167,7 +154,8 @@ impl GraphBuilder<'_, '_> {
         let (mut worklist, mut seen) = (vec![entry], BTreeSet::new());
         let (mut addresses_taken, mut called) = (Vec::new(), BTreeSet::new());
         while let Some(start) = worklist.pop() {
-            let is_left_out = self.panic_paths == PanicPaths::LeftOut && function.panic_only.contains(&start);
+            let is_left_out =
+                self.scope.panic_paths == PanicPaths::LeftOut && function.panic_only.contains(&start);
             if is_left_out || !seen.insert(start) {
                 continue;
             }
@@ -189,7 +177,7 @@ impl GraphBuilder<'_, '_> {
             if let Some(pad) = call.landing_pad
                 && !function.panic_only.contains(&pad)
             {
-                self.report(instruction, Finding::CaughtPanic);
+                self.report(instruction, Obstacle::CaughtPanic);
                 worklist.push(pad);
             }
         }
@@ -197,32 +185,57 @@ impl GraphBuilder<'_, '_> {
     }
 
     fn visit_other_terminator(&mut self, node: usize, block: &Block) {
-        let (address, finding) = match block.terminator {
-            Terminator::SystemCall { address, number } => match number.and_then(summaries::system_call) {
-                Some(Summary::Allocates) => {
-                    (address, Finding::Allocation { c_function: Some("mmap".to_owned()) })
-                }
-                Some(_) => return,
-                None => (address, Finding::SystemCall),
-            },
-            Terminator::Unreadable(address) => (address, Finding::UnreadableCode),
-            _ => return,
-        };
+        let Some(address) = block.terminator_address() else { return };
         let instruction = Instruction { node, address };
-        if !self.is_assumed_at(instruction) {
-            self.report(instruction, finding);
+        let findings = match block.terminator {
+            Terminator::SystemCall { number, .. } => self.raw_system_call(number),
+            _ if self.scope.syscalls && binary::is_legacy_system_call(&self.analysis.executable, address) => {
+                // Its numbers are those of another table, and the code after it is not read.
+                vec![Finding::SystemCall { name: None, c_function: None }, Obstacle::UnreadableCode.into()]
+            }
+            _ => vec![Obstacle::UnreadableCode.into()],
+        };
+        if !findings.is_empty() && !self.is_assumed_at(instruction) {
+            findings.into_iter().for_each(|finding| self.report(instruction, finding));
         }
+    }
+
+    /// The findings of a `syscall` instruction.
+    fn raw_system_call(&self, number: Option<u64>) -> Vec<Finding> {
+        let summary = number.and_then(summaries::system_call);
+        if summary == Some(Summary::Allocates) {
+            return vec![Finding::Allocation { c_function: Some("mmap".to_owned()) }];
+        }
+        let mut findings = self.kernel_entry(KernelEntry::numbered(number), None);
+        if findings.is_empty() && summary.is_none() {
+            findings.push(Obstacle::SystemCall.into());
+        }
+        findings
+    }
+
+    /// What the scope bans of a system call.
+    fn kernel_entry(&self, entry: KernelEntry, c_function: Option<&str>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if self.scope.frees && entry.unmaps() {
+            findings.push(Finding::Free { c_function: Some("munmap".to_owned()) });
+        }
+        if self.scope.syscalls {
+            findings
+                .push(Finding::SystemCall { name: entry.name, c_function: c_function.map(str::to_owned) });
+        }
+        findings
     }
 
     fn visit_call(&mut self, instruction: Instruction, call: &CallSite) {
         let frames = self.analysis.frames(call.address);
         // An allocator that is inlined leaves only its frames.
         if let Some(shim) = frames.iter().rev().find_map(|frame| summaries::allocator_shim(&frame.function)) {
-            if shim == Summary::Allocates {
-                self.report(instruction, Finding::Allocation { c_function: None });
+            match shim {
+                Summary::Allocates => self.report(instruction, Finding::Allocation { c_function: None }),
+                _ => self.report_free(instruction, None),
             }
         } else if formats_to_any_writer(&frames) {
-            self.report(instruction, Finding::DynamicCall);
+            self.report(instruction, Obstacle::DynamicCall);
         } else if let Callee::OneOf(targets) = &call.callee {
             for &target in targets {
                 self.link(instruction, target, &call.arguments);
@@ -230,7 +243,7 @@ impl GraphBuilder<'_, '_> {
         } else if let Some(dispatch) = self.formatting.dispatch_for(&frames[0], &call.callee) {
             dispatch.add_call(instruction);
         } else {
-            self.report(instruction, Finding::DynamicCall);
+            self.report(instruction, Obstacle::DynamicCall);
         }
     }
 
@@ -241,11 +254,18 @@ impl GraphBuilder<'_, '_> {
             return;
         };
         let names = self.analysis.names_of(target);
-        match (self.analysis.summary(target, arguments), target) {
-            (Some(Summary::Panics), _) if self.panic_paths == PanicPaths::Followed => {
+        if self.scope.syscalls && self.ends_in_lock(call, &names) {
+            return;
+        }
+        let summary = match self.analysis.summary(target, arguments) {
+            // A C library that is linked statically has its `free` in the binary.
+            None if self.scope.frees && names.iter().any(|name| name == "free") => Some(Summary::Frees),
+            summary => summary,
+        };
+        match (summary, target) {
+            (Some(Summary::Panics), _) if self.scope.panic_paths == PanicPaths::Followed => {
                 self.report(call, Finding::Panic);
             }
-            (Some(Summary::Harmless | Summary::Aborts | Summary::Panics), _) => {}
             (Some(Summary::Allocates), _) => {
                 // An allocator that replaces `malloc` has both names, and its own says more.
                 let linked = names.iter().find(|name| linked_allocators::allocates(name));
@@ -253,10 +273,68 @@ impl GraphBuilder<'_, '_> {
                 let c_function = linked.or(plain).cloned();
                 self.report(call, Finding::Allocation { c_function });
             }
-            (None, Target::Import(_)) => self.report(call, Finding::ForeignFunction(names.concat())),
+            (Some(Summary::Frees), _) => {
+                let is_rusts = names.iter().any(|name| summaries::allocator_shim(name).is_some());
+                self.report_free(call, names.into_iter().next().filter(|_| !is_rusts));
+            }
+            (Some(Summary::Harmless) | None, Target::Import(_)) => {
+                self.link_import(call, names.concat(), arguments, summary);
+            }
+            (Some(Summary::Harmless | Summary::Aborts | Summary::Panics), _) => {}
             (None, Target::Address(entry)) => {
                 self.link_function(call, Context { entry, arguments: *arguments, approach }, &names);
             }
+        }
+    }
+
+    /// Reports the lock that a call uses, if any, and says whether the callee is only that lock's inside.
+    /// A `Once` has more: it runs its caller's code.
+    fn ends_in_lock(&mut self, call: Instruction, names: &[String]) -> bool {
+        let by_name = |name: &String| {
+            Some((locks::rust_function(name).or_else(|| locks::c_function(name))?, Some(name.clone())))
+        };
+        let inlined = locks::inlined(&self.analysis.frames(call.address)).map(|usage| (usage, None));
+        let Some((usage, callee)) = inlined.or_else(|| names.iter().find_map(by_name)) else { return false };
+        let Context { entry, arguments, .. } = self.nodes[call.node];
+        let caller = self.analysis.function(entry, arguments);
+        let merged = caller.map(|caller| locks::merged_uses(call.address, &caller.blocks, self.analysis));
+        let mut uses =
+            Vec::from_iter(merged.into_iter().flatten().map(|address| Instruction { address, ..call }));
+        uses.retain(|&instruction| !self.is_assumed_at(instruction));
+        // Those only give better lines. The call is a finding whatever becomes of them.
+        if uses.is_empty() {
+            uses.push(call);
+        }
+        for instruction in uses {
+            self.report(instruction, Finding::Lock { usage, callee: callee.clone() });
+        }
+        usage != LockUse::Initialise
+    }
+
+    /// Adds the findings of an import that is not known to allocate, free or abort.
+    fn link_import(
+        &mut self,
+        call: Instruction,
+        name: String,
+        arguments: &Arguments,
+        summary: Option<Summary>,
+    ) {
+        let is_std_clock =
+            |frame: &InlineFrame| frame.code == Code::Std && kernel::reads_std_clock(&frame.paths);
+        let is_vdso = name == "clock_gettime" && self.analysis.frames(call.address).iter().any(is_std_clock);
+        let entry = KernelEntry::of_import(&name, arguments).filter(|_| !is_vdso);
+        let mut findings = entry.map(|entry| self.kernel_entry(entry, Some(&name))).unwrap_or_default();
+        if findings.is_empty() && summary.is_none() {
+            findings.push(Obstacle::ForeignFunction(name).into());
+        }
+        findings.into_iter().for_each(|finding| self.report(call, finding));
+    }
+
+    fn report_free(&mut self, call: Instruction, c_function: Option<String>) {
+        if self.scope.frees {
+            self.report(call, Finding::Free { c_function });
+        } else if self.scope.syscalls {
+            self.report(call, Finding::FreeIntoKernel { c_function });
         }
     }
 
@@ -265,7 +343,7 @@ impl GraphBuilder<'_, '_> {
         if names.iter().any(|name| summaries::starts_formatting(name))
             && !self.analysis.frames(call.address)[0].supplies_a_known_writer()
         {
-            return self.report(call, Finding::DynamicCall);
+            return self.report(call, Obstacle::DynamicCall);
         }
         // Only the arguments that could resolve a call in the callee are worth a node of their own.
         let is_formatting = names.iter().any(|name| name.contains("fmt"));
@@ -285,8 +363,9 @@ impl GraphBuilder<'_, '_> {
         self.assumptions.cuts_inlined(instruction.address, approach, self.analysis)
     }
 
-    fn report(&mut self, instruction: Instruction, finding: Finding) {
-        self.graph.edges[instruction.node].push(Edge { instruction, to: Destination::Finding(finding) });
+    fn report(&mut self, instruction: Instruction, finding: impl Into<Finding>) {
+        self.graph.edges[instruction.node]
+            .push(Edge { instruction, to: Destination::Finding(finding.into()) });
     }
 }
 

@@ -1,6 +1,8 @@
 //! The shortest call chain to each place where written code leads to a finding.
 
-use super::call_graph::{CallGraph, Destination, Edge, Finding};
+use super::analysis::Analysis;
+use super::call_graph::{CallGraph, Destination, Edge};
+use super::finding::Finding;
 use crate::report::Code;
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -13,20 +15,21 @@ pub struct Chain {
     pub finding: Finding,
 }
 
-/// The chains to list, shortest first. `code_at` gives whose code each frame of an instruction is.
+/// The chains to list, shortest first.
 ///
 /// Many lines share one `grow_one`, so a chain for each finding would name only the first of them.
 /// Instead, each call in the user's code gets a chain to the nearest finding of each kind that it
 /// reaches without passing through more of that code. So does each call in a dependency.
-pub fn all(graph: &CallGraph, mut code_at: impl FnMut(u64) -> Vec<Code>) -> Vec<Chain> {
+pub fn all(graph: &CallGraph, analysis: &mut Analysis) -> Vec<Chain> {
     let edges = || graph.edges.iter().flatten();
     let addresses = edges().map(|edge| edge.instruction.address);
-    let codes: HashMap<_, _> = addresses.map(|address| (address, code_at(address))).collect();
+    let frames: HashMap<_, _> = addresses.map(|address| (address, analysis.frames(address))).collect();
     let parents = shortest_path_tree(graph);
     let mut chains = Vec::new();
     for written in [&[Code::Own, Code::Entry][..], &[Code::Own, Code::Entry, Code::Dependency]] {
         let is_written = |Edge { instruction, .. }: &Edge| {
-            instruction.node == ROOT || codes[&instruction.address].iter().any(|code| written.contains(code))
+            instruction.node == ROOT
+                || frames[&instruction.address].iter().any(|frame| written.contains(&frame.code))
         };
         for edge in edges().filter(|edge| is_written(edge)) {
             let parent = |edge: &&Edge| parents[edge.instruction.node];

@@ -1,9 +1,10 @@
 //! The allocators that a program may link and call under their own names, past `malloc` and every counter.
 
-use super::PanicPaths;
 use super::analysis::Analysis;
 use super::assumptions::Assumptions;
-use super::call_graph::{CallGraph, Finding};
+use super::call_graph::CallGraph;
+use super::finding::Finding;
+use super::scope::Scope;
 use super::summaries::Summary;
 use crate::binary::Image;
 use std::collections::BTreeSet;
@@ -33,7 +34,7 @@ pub fn summary(function: &str) -> Option<Summary> {
             return Some(Summary::Allocates);
         }
         if is_one_of(operation, FREEING, &[VARIANTS, FREEING_VARIANTS]) {
-            return Some(Summary::Harmless);
+            return Some(Summary::Frees);
         }
     }
     None
@@ -54,7 +55,7 @@ pub fn is_any_in(image: &Image) -> bool {
 /// so it never reaches those that serve it.
 pub fn reachable(window: &str, analysis: &mut Analysis, assumptions: &mut Assumptions<'_>) -> Vec<String> {
     let [window] = &analysis.image.symbols().functions_named(window)[..] else { return Vec::new() };
-    let graph = CallGraph::build(window.start, analysis, assumptions, PanicPaths::LeftOut);
+    let graph = CallGraph::build(window.start, analysis, assumptions, Scope::ALLOCATIONS);
     let called: BTreeSet<_> = graph.findings().filter_map(Finding::foreign_function).collect();
     called.into_iter().filter(|function| allocates(function)).map(str::to_owned).collect()
 }
@@ -76,7 +77,7 @@ fn only_the_functions_that_take_or_free_memory_are_known() {
         assert_eq!(summary(name), Some(Summary::Allocates), "{name}");
     }
     for name in ["mi_free", "mi_free_size_aligned", "_rjem_sdallocx", "sn_rust_dealloc", "rpfree"] {
-        assert_eq!(summary(name), Some(Summary::Harmless), "{name}");
+        assert_eq!(summary(name), Some(Summary::Frees), "{name}");
     }
     for name in
         ["malloc", "mi_malloc_size", "_rjem_nallocx", "rpmalloc_initialize", "mi_heap_new_in_arena", "rpc"]

@@ -1,17 +1,27 @@
 //! Finds every allocation that an entry's `call` can reach, in the call graph of the optimised harness
-//! binary.
+//! binary. Where the entry bans them, it finds the frees, locks and system calls too.
 
 mod analysis;
 mod assumptions;
 mod call_graph;
 mod chains;
 mod definitions;
+mod finding;
 mod formatting;
+mod kernel;
 mod linked_allocators;
+mod listing;
+mod locks;
+mod reachable_locks;
+mod scope;
 mod summaries;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod tests;
 mod twins;
+
+pub use locks::LockUse;
+pub use reachable_locks::{ReachableLock, reachable_locks};
+pub use scope::PanicPaths;
 
 use crate::binary::{Arguments, Images};
 use crate::report::causes::obstacles;
@@ -22,23 +32,13 @@ use crate::suite::generated;
 use analysis::Analysis;
 use anyhow::{Context, Result, bail, ensure};
 use assumptions::Assumptions;
-use call_graph::{CallGraph, Finding};
-use chains::Chain;
+use call_graph::CallGraph;
+use scope::Scope;
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use twins::{ParsedCrates, Twins};
 use zeroalloc_config::Call;
-
-/// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
-const MOST_LISTED: usize = 200;
-
-/// What a proof does with the paths that can only end in a panic or an abort.
-#[derive(Clone, Copy, PartialEq)]
-pub enum PanicPaths {
-    LeftOut,
-    Followed,
-}
 
 /// Proves entries, and keeps what it learns of each binary for that binary's other entries.
 #[derive(Default)]
@@ -70,17 +70,19 @@ impl Prover {
         let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
         let (allow, trust) = (&measured.entry.allow, &measured.entry.trust);
         let mut assumptions = Assumptions::new(allow, trust, Some(twins));
-        let graph = CallGraph::build(window.start, analysis, &mut assumptions, panic_paths);
-        let chains =
-            chains::all(&graph, |address| analysis.frames(address).iter().map(|frame| frame.code).collect());
+        let scope = Scope::of(measured.entry, panic_paths);
+        let graph = CallGraph::build(window.start, analysis, &mut assumptions, scope);
+        let chains = chains::all(&graph, analysis);
 
         let mut proof = Proof {
             verdict: verdict(&graph, can_return),
             includes_panics: panic_paths == PanicPaths::Followed,
+            includes_frees: scope.frees,
+            includes_syscalls: scope.syscalls,
             assumptions: assumptions.made.iter().map(ToString::to_string).collect(),
             ..Proof::default()
         };
-        list_chains(chains, ChainSites::new(measured, images), &assumptions, run, &mut proof);
+        listing::list_chains(chains, ChainSites::new(measured, images), &assumptions, run, &mut proof);
         if !can_return {
             proof.obstacles.insert(0, never_returns(run));
         }
@@ -125,9 +127,14 @@ pub fn is_call_deleted(measured: MeasuredEntry<'_>, images: &mut Images) -> bool
     images.image(&measured.binary_path()).is_call_deleted(&window, arguments)
 }
 
+/// Whether the machine code of binaries for this target can be analysed.
+pub fn can_read(target: &str) -> bool {
+    target.starts_with("x86_64-") && target.contains("-linux-") && !target.ends_with("x32")
+}
+
 fn require_readable(target: &str) -> Result<()> {
     ensure!(
-        target.starts_with("x86_64-") && target.contains("-linux-") && !target.ends_with("x32"),
+        can_read(target),
         "`prove` reads only x86-64 Linux binaries, and this entry is built for {target}\n\
          help: prove it with `--target x86_64-unknown-linux-gnu`, on such a machine"
     );
@@ -142,47 +149,6 @@ fn verdict(graph: &CallGraph, can_return: bool) -> ProofVerdict {
         ProofVerdict::Unknown
     } else {
         ProofVerdict::Proved
-    }
-}
-
-/// Adds a site or an obstacle to the proof for each chain that says something new.
-fn list_chains(
-    chains: Vec<Chain>,
-    mut sites: ChainSites<'_>,
-    assumptions: &Assumptions<'_>,
-    run: &EntryReport,
-    proof: &mut Proof,
-) {
-    let seen: HashSet<_> = run
-        .sites
-        .iter()
-        .chain(&run.first_call_sites)
-        .chain(&run.warmup_sites)
-        .map(|site| (&site.file, site.line))
-        .collect();
-    let (mut symbolised, mut listed) = (HashSet::new(), HashSet::new());
-    for chain in &chains {
-        let Chain { addresses, finding } = chain;
-        let list = if finding.is_obstacle() { &mut proof.obstacles } else { &mut proof.sites };
-        if list.len() >= MOST_LISTED || !symbolised.insert(chain) {
-            continue;
-        }
-        let mut site = sites.site(addresses, finding.foreign_function());
-        if let Some(cause) = finding.cause() {
-            site.cause = cause.id.to_owned();
-        }
-        if let Some(refusal) = addresses.iter().find_map(|address| assumptions.refused.get(address)) {
-            site.caveat = Some(refusal.clone());
-        }
-        // A run that failed says nothing about what it reached.
-        if run.host.is_some() && !finding.is_obstacle() {
-            site.seen = Some(seen.contains(&(&site.file, site.line)));
-        }
-        // One line may call several functions that are not read, and each needs its own `trust`.
-        let unread = if let Finding::ForeignFunction(name) = finding { Some(name) } else { None };
-        if listed.insert((site.place(), site.column, site.cause.clone(), unread)) {
-            list.push(site);
-        }
     }
 }
 

@@ -27,13 +27,19 @@ const C_ALLOCATORS: [&str; 17] = [
     "_Znam",
 ];
 
-/// Imports that neither allocate nor call back, in glibc or musl. `__tls_get_addr` is not one.
-const HARMLESS: &str = "__errno_location __memcpy_chk __memmove_chk __memset_chk bcmp clock_gettime \
-    clock_nanosleep close free getpid gettid gettimeofday lseek lseek64 memchr memcmp memcpy memmove memrchr \
-    memset munmap nanosleep poll pread64 pthread_cond_broadcast pthread_cond_signal pthread_getspecific \
-    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock pthread_self pwrite64 read readv recv \
-    recvfrom sched_yield send sendto strchr strcmp strlen strncmp strnlen write writev _ZdlPv _ZdlPvm _ZdaPv \
-    _ZdaPvm";
+/// Those that free.
+const C_FREES: [&str; 5] = ["free", "_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm"];
+
+/// Imports that do not allocate, free, call back or enter the kernel, in glibc or musl. `__tls_get_addr` is
+/// not one.
+const SELF_CONTAINED: &str = "__errno_location __memcpy_chk __memmove_chk __memset_chk bcmp gettimeofday \
+    memchr memcmp memcpy memmove memrchr memset pthread_getspecific pthread_self strchr strcmp strlen strncmp \
+    strnlen";
+
+/// Imports that neither allocate nor call back, but can enter the kernel. `kernel` or `locks` knows each.
+const INTO_KERNEL: &str = "clock_gettime clock_nanosleep close getpid gettid lseek lseek64 munmap nanosleep \
+    poll pread64 pthread_cond_broadcast pthread_cond_signal pthread_mutex_lock pthread_mutex_trylock \
+    pthread_mutex_unlock pwrite64 read readv recv recvfrom sched_yield send sendto write writev";
 
 /// The harmless functions of `math.h`. Each also has a form for `f32`, with an `f` at the end.
 const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh exp exp10 exp2 \
@@ -66,6 +72,9 @@ const PANICS: [&str; 7] = [
 const HARNESS_EXITS: [&str; 2] =
     ["zeroalloc_harness::driver::exchange::fail", "zeroalloc_harness::driver::propagate::Never::from"];
 
+/// How a watched function that another calls tells the recorder of its own call.
+const WINDOW_EDGES: [&str; 2] = ["zeroalloc_harness::watch::enter", "zeroalloc_harness::watch::leave"];
+
 /// The standard library's calls on the `dyn fmt::Write` inside a `Formatter`.
 const WRITER_CALLS: [&str; 13] = [
     "core::fmt::write",
@@ -87,6 +96,8 @@ const WRITER_CALLS: [&str; 13] = [
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Summary {
     Allocates,
+    Frees,
+    /// It returns, and leaves the heap alone. It may still enter the kernel.
     Harmless,
     Panics,
     Aborts,
@@ -101,10 +112,13 @@ pub fn c_function(name: &str) -> Option<Summary> {
         Some(summary)
     } else if C_ALLOCATORS.contains(&name) {
         Some(Summary::Allocates)
+    } else if C_FREES.contains(&name) {
+        Some(Summary::Frees)
     } else if ABORTS.contains(&name) || name == RESUME {
         Some(Summary::Aborts)
     } else {
-        (is_listed(HARMLESS, name) || is_mathematics).then_some(Summary::Harmless)
+        (is_listed(SELF_CONTAINED, name) || is_listed(INTO_KERNEL, name) || is_mathematics)
+            .then_some(Summary::Harmless)
     }
 }
 
@@ -126,7 +140,7 @@ pub fn allocator_shim(function: &str) -> Option<Summary> {
     };
     match method {
         "alloc" | "alloc_zeroed" | "realloc" => Some(Summary::Allocates),
-        "dealloc" => Some(Summary::Harmless),
+        "dealloc" => Some(Summary::Frees),
         _ => None,
     }
 }
@@ -158,6 +172,10 @@ pub fn is_harness_exit(paths: &[String]) -> bool {
     paths.iter().any(|path| HARNESS_EXITS.contains(&path.as_str()))
 }
 
+pub fn opens_or_closes_window(paths: &[String]) -> bool {
+    paths.iter().any(|path| WINDOW_EDGES.contains(&path.as_str()))
+}
+
 pub fn calls_the_writer(paths: &[String]) -> bool {
     static GLOBS: LazyLock<Globs> = LazyLock::new(|| Globs::new(&WRITER_CALLS));
     GLOBS.matches_any(paths)
@@ -175,4 +193,19 @@ pub fn starts_formatting(function: &str) -> bool {
 pub fn wraps_formatting(paths: &[String]) -> bool {
     const NAMES: [&str; 5] = ["fmt", "write_fmt", "spec_write_fmt", "default_write_fmt", "format_inner"];
     paths.iter().any(|path| path.rsplit("::").next().is_some_and(|name| NAMES.contains(&name)))
+}
+
+#[test]
+fn each_import_that_can_enter_the_kernel_is_known_to() {
+    let enters_kernel = |name| {
+        let arguments = crate::binary::Arguments::default();
+        super::kernel::KernelEntry::of_import(name, &arguments).is_some()
+            || super::locks::c_function(name).is_some()
+    };
+    for name in INTO_KERNEL.split(' ') {
+        assert!(enters_kernel(name), "{name}");
+    }
+    for name in SELF_CONTAINED.split(' ').chain(MATHEMATICS.split(' ')) {
+        assert!(!enters_kernel(name), "{name}");
+    }
 }

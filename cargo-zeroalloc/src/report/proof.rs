@@ -9,7 +9,12 @@ pub struct Proof {
     pub verdict: ProofVerdict,
     /// Whether paths that can only end in a panic were followed.
     pub includes_panics: bool,
-    /// Where the call can allocate. Each site has its shortest call chain for a stack, and no figures.
+    /// Whether the proof is about frees too, as it is where the entry limits them to 0.
+    pub includes_frees: bool,
+    /// The same for system calls and locks.
+    pub includes_syscalls: bool,
+    /// Where the call can do what the proof is about. Each site has its shortest call chain for a stack,
+    /// and no figures.
     pub sites: Vec<Site>,
     /// Where the analysis could not go on. Each one's `cause` says why.
     pub obstacles: Vec<Site>,

@@ -3,11 +3,27 @@
 use super::MeasuredEntry;
 use super::classify::classify;
 use super::frames::{RawFrame, Symboliser};
+use super::realtime::{cause_of_syscall, dropped_type, frames_of_lock};
 use super::stack::Stack;
 use crate::binary::Images;
-use crate::report::{Frame, Kind, Site};
+use crate::report::causes::{Cause, realtime as causes};
+use crate::report::{Code, Frame, Kind, Site};
 use std::collections::HashMap;
 use std::rc::Rc;
+
+/// What the innermost instruction of a chain does.
+#[derive(Clone, Copy)]
+pub enum ChainEnd {
+    Allocation,
+    Free,
+    /// A free, as the reason for a system call that the allocator may make.
+    FreeIntoKernel,
+    /// With the kernel's name for it, if that is known.
+    SystemCall(Option<&'static str>),
+    Lock,
+    /// Something whose cause does not depend on its stack.
+    Other(&'static Cause),
+}
 
 /// Makes the sites of one entry's call chains.
 pub struct ChainSites<'a> {
@@ -23,7 +39,7 @@ impl<'a> ChainSites<'a> {
 
     /// The site of a chain of instructions in the executable, innermost first. `foreign` is the C function
     /// that the first of them calls.
-    pub fn site(&mut self, calls: &[u64], foreign: Option<&str>) -> Site {
+    pub fn site(&mut self, calls: &[u64], foreign: Option<&str>, end: ChainEnd) -> Site {
         let mut frames = Vec::new();
         for &call in calls {
             let at_call = self.frames.entry(call).or_insert_with(|| self.symboliser.in_executable(call));
@@ -39,6 +55,32 @@ impl<'a> ChainSites<'a> {
             stack.frames.insert(0, Rc::new(Frame { function: name.to_owned(), ..Frame::default() }));
         }
         let sources = &self.symboliser.sources;
-        Site { cause: classify(&stack, sources).id.to_owned(), ..stack.to_site(sources) }
+        let site = |kind, cause: &Cause| Site { kind, cause: cause.id.to_owned(), ..stack.to_site(sources) };
+        match end {
+            ChainEnd::Allocation => site(stack.kind, classify(&stack, sources)),
+            ChainEnd::Free => {
+                // The standard library keeps some of its own values with the system's allocator.
+                let is_std = stack.frames.get(1).is_some_and(|frame| frame.code == Code::Std);
+                let is_drop = foreign.is_none_or(|name| name == "free" && is_std);
+                let cause = if is_drop { &causes::DROP } else { &causes::C_FREE };
+                Site { dropped: dropped_type(&stack), ..site(Kind::Free, cause) }
+            }
+            ChainEnd::FreeIntoKernel => site(Kind::Syscall, &causes::MEMORY),
+            ChainEnd::SystemCall(name) => match cause_of_syscall(name, &stack) {
+                cause if cause.id == causes::LOCK.id => self.lock_site(stack),
+                cause => Site { syscall: name.map(str::to_owned), ..site(Kind::Syscall, cause) },
+            },
+            ChainEnd::Lock => self.lock_site(stack),
+            ChainEnd::Other(cause) => site(stack.kind, cause),
+        }
+    }
+
+    /// The site is the code that uses the lock, even where the lock is a dependency's.
+    fn lock_site(&self, mut stack: Stack) -> Site {
+        let inside = Vec::from_iter(stack.frames.drain(..frames_of_lock(&stack)));
+        let mut site = stack.to_site(&self.symboliser.sources);
+        site.frame += inside.len();
+        site.stack.splice(..0, inside.iter().map(|frame| Frame::clone(frame)));
+        Site { kind: Kind::Lock, cause: causes::LOCK.id.to_owned(), ..site }
     }
 }

@@ -18,12 +18,13 @@ mod trace;
 mod twins;
 mod watched;
 
-pub use call_chains::ChainSites;
+pub use call_chains::{ChainEnd, ChainSites};
 pub use frames::{SNIPPET, code_of};
-pub use names::{Globs, spellings};
+pub use names::{Globs, plain_spellings, spellings};
+pub use realtime::is_of_lock;
 pub use trace::{Coverage, Period, Share, SymbolisedTrace};
 
-pub use watched::merged;
+pub use watched::{BODY as WATCHED_BODY, merged};
 
 use crate::suite::{Harness, Suite, Watched};
 use std::path::PathBuf;

@@ -43,6 +43,13 @@ pub fn spellings(name: &str) -> Vec<String> {
     found
 }
 
+/// The spellings without generic arguments, in which a pattern could meet some other type's path. There is
+/// always one.
+pub fn plain_spellings(name: &str) -> Vec<String> {
+    let mut spellings = spellings(name);
+    spellings.split_off(usize::from(spellings.len() > 1))
+}
+
 /// The function's own name: `clone` above, and `step` for `sim::step::{{closure}}`.
 pub fn last_segment(name: &str) -> String {
     let plain = spellings(name).pop().unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Says why a stack enters the kernel, and what it drops. Runs and proofs share these answers.
 
-use super::names::{Globs, last_segment, spellings};
+use super::names::{Globs, last_segment, plain_spellings};
 use super::stack::Stack;
 use crate::report::causes::{Cause, realtime};
 use crate::report::{Code, Frame};
@@ -86,7 +86,7 @@ pub(super) fn cause_of_syscall(name: Option<&str>, stack: &Stack) -> &'static Ca
     static PRINTS: LazyLock<Globs> = LazyLock::new(|| Globs::new(&PRINTING));
     static THREADS: LazyLock<Globs> = LazyLock::new(|| Globs::new(&THREADING));
     let frames = library_frames(stack);
-    let paths = Vec::from_iter(frames.iter().flat_map(|frame| spellings(&frame.function)));
+    let paths = Vec::from_iter(frames.iter().flat_map(|frame| plain_spellings(&frame.function)));
     let by_name = BY_NAME.iter().find(|(_, names)| name.is_some_and(|name| has_word(names, name)));
     let by_name = by_name.map(|(cause, _)| *cause);
     let is_locking = frames.iter().any(|frame| is_of_lock(&frame.function));
@@ -114,17 +114,24 @@ pub(super) fn dropped_type(stack: &Stack) -> Option<String> {
     (!is_type_parameter(dropped)).then(|| dropped.to_owned())
 }
 
+/// How many of the innermost frames are inside a lock. One frame is always left to be the site.
+pub(super) fn frames_of_lock(stack: &Stack) -> usize {
+    let is_inside =
+        |frame: &Rc<Frame>| is_of_lock(&frame.function) || frame.function.starts_with("parking_lot::");
+    let outermost = library_frames(stack).iter().rposition(is_inside);
+    outermost.map_or(0, |index| index + 1).min(stack.frames.len().saturating_sub(1))
+}
+
 /// The frames below the innermost that the user wrote. A lock further out only runs that code.
 fn library_frames(stack: &Stack) -> &[Rc<Frame>] {
     let written = stack.frames.iter().position(|frame| matches!(frame.code, Code::Own | Code::Entry));
     &stack.frames[..written.unwrap_or(stack.frames.len())]
 }
 
-fn is_of_lock(function: &str) -> bool {
+/// Whether a function belongs to a lock or its guard, whatever it does.
+pub fn is_of_lock(function: &str) -> bool {
     static GLOBS: LazyLock<Globs> = LazyLock::new(|| Globs::new(&LOCKS));
-    // A lock's path may be only a generic argument of the name as it stands.
-    let spellings = spellings(function);
-    GLOBS.matches_any(&spellings[usize::from(spellings.len() > 1)..])
+    GLOBS.matches_any(&plain_spellings(function))
 }
 
 fn waiting_or_waking(function: &str) -> Option<&'static Cause> {

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 /// How the two schemes of symbol names spell the closure that a watched body has become.
-const BODY: [&str; 2] = ["::{{closure}}", "::{closure#0}"];
+pub const BODY: [&str; 2] = ["::{{closure}}", "::{closure#0}"];
 
 /// Cuts the frames at the outermost window of the watched functions, and removes what watching added inside
 /// it. Says whether there was such a window: another thread's stack has none.

@@ -2,4 +2,4 @@
 
 mod x86;
 
-pub use x86::{DirectCall, conventional_clobbers, explore_in_context, plumbing};
+pub use x86::{DirectCall, conventional_clobbers, explore_in_context, is_legacy_system_call, plumbing};

@@ -108,6 +108,7 @@ impl Reading<'_> {
         }
 
         self.warn_of_blind_spots(&observed);
+        super::locks::warn(observed.binaries(self.suite, self.entry), self.images, self.report);
         // Another function's window can only bring back an allocation that the optimiser would remove.
         let lacks_sites = !is_whole && traced < total;
         self.report.needs_own_build =

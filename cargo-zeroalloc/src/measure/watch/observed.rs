@@ -100,6 +100,11 @@ impl<'a> Observed<'a> {
         })
     }
 
+    /// The entry in each program that called the function.
+    pub fn binaries(&'a self, suite: &'a Suite, entry: &'a Entry) -> impl Iterator<Item = MeasuredEntry<'a>> {
+        self.programs.values().map(move |(harness, _)| MeasuredEntry { suite, entry, harness })
+    }
+
     pub fn measured_calls(&self) -> u64 {
         self.callers.iter().map(|caller| caller.calls.measured()).sum()
     }

@@ -1,13 +1,11 @@
 //! What is said about one site.
 
 use super::{broken_evidence, is_behind_concern};
-use crate::render::wording;
+use crate::render::{proof, wording};
 use crate::report::causes::{self, Cause, obstacles};
 use crate::report::metric::Evidence;
 use crate::report::{Code, EntryReport, Frame, Site};
 use crate::support::text::counted;
-
-const NEVER_RUN: &str = "if no input of yours gets here, name the function around it in `trust`";
 
 pub struct SiteDiagnostic<'a> {
     pub site: &'a Site,
@@ -28,7 +26,7 @@ pub enum Role {
     /// In a warm-up call after the first.
     Warmup,
     Allowed,
-    /// In a proof, where the call can allocate.
+    /// In a proof, where the call can do what is banned.
     Reachable,
     /// In a proof, where the analysis stopped.
     Obstacle,
@@ -48,16 +46,14 @@ impl Role {
 impl<'a> SiteDiagnostic<'a> {
     pub fn new(site: &'a Site, role: Role) -> Self {
         let with_figures = |prefix| format!("{prefix}{}", wording::site_figures(site));
-        let figures = match (role, site.seen) {
-            (Role::Counted, _) => with_figures(""),
-            (Role::New, _) => with_figures("new site: "),
-            (Role::FirstCall, _) => with_figures("first call: "),
-            (Role::Warmup, _) => with_figures("warm-up: "),
-            (Role::Allowed, _) => with_figures("allowed: "),
-            (Role::Reachable, Some(true)) => "reachable, and seen in the run,".to_owned(),
-            (Role::Reachable, Some(false)) => "reachable, but never run,".to_owned(),
-            (Role::Reachable, None) => "reachable".to_owned(),
-            (Role::Obstacle, _) => match site.stack.first() {
+        let figures = match role {
+            Role::Counted => with_figures(""),
+            Role::New => with_figures("new site: "),
+            Role::FirstCall => with_figures("first call: "),
+            Role::Warmup => with_figures("warm-up: "),
+            Role::Allowed => with_figures("allowed: "),
+            Role::Reachable => proof::reachability(site),
+            Role::Obstacle => match site.stack.first() {
                 Some(import) if site.cause == obstacles::FOREIGN_FUNCTION.id => {
                     format!("the analysis stops at `{}`", import.function)
                 }
@@ -70,11 +66,10 @@ impl<'a> SiteDiagnostic<'a> {
         let mut notes = Vec::new();
         notes.extend(site.library_call().map(|call| format!("{verb} `{}`", call.function)));
         notes.extend(site.caveat.clone());
-        if site.seen == Some(false) {
-            notes.push(NEVER_RUN.to_owned());
-        }
+        notes.extend(proof::way_to_trust(site).map(str::to_owned));
         notes.extend(wording::lifetime(site));
-        Self { site, role, cause: causes::by_id(&site.cause), figures, notes }
+        let obstacle = obstacles::by_id(&site.cause).filter(|_| role == Role::Obstacle);
+        Self { site, role, cause: obstacle.unwrap_or_else(|| causes::by_id(&site.cause)), figures, notes }
     }
 
     /// Whether the site is part of why its entry needs attention.

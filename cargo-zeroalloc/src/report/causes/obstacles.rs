@@ -45,3 +45,8 @@ pub const NEVER_RETURNS: Cause = obstacle(
 
 pub const ALL: [&Cause; 7] =
     [&PANIC, &DYNAMIC_CALL, &FOREIGN_FUNCTION, &SYSTEM_CALL, &CAUGHT_PANIC, &UNREADABLE_CODE, &NEVER_RETURNS];
+
+/// The obstacle with this id. `system-call` is also the id of a site's cause, which has other words.
+pub fn by_id(id: &str) -> Option<&'static Cause> {
+    ALL.into_iter().find(|cause| cause.id == id)
+}

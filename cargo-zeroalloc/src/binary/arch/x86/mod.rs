@@ -65,6 +65,13 @@ pub fn explore_in_context(
     explorer.blocks
 }
 
+/// Whether the instruction at an address enters the kernel as 32-bit code does, with `int 0x80` or `sysenter`.
+pub fn is_legacy_system_call(executable: &Executable, address: u64) -> bool {
+    let instruction = Decoder::new(64, executable.bytes(address), DecoderOptions::NONE).decode();
+    instruction.code() == Code::Sysenter
+        || instruction.code() == Code::Int_imm8 && instruction.immediate8() == 0x80
+}
+
 struct Explorer<'a> {
     executable: &'a Executable,
     /// The extent of the function that is explored.
@@ -102,7 +109,7 @@ impl Explorer<'_> {
         self.extent = if is_inside { self.function.clone() } else { extent_at(self.executable, start) };
         let (mut addresses_taken, mut clobbered) = (Vec::new(), RegisterSet::default());
         let mut decoder = decoder(self.executable, start);
-        let (terminator, next) = loop {
+        let (last, (terminator, next)) = loop {
             let instruction = decoder.decode();
             if instruction.flow_control() != FlowControl::Next {
                 let may_leave =
@@ -110,18 +117,19 @@ impl Explorer<'_> {
                 if may_leave && state.can_return() {
                     clobbered = state.clobbered();
                 }
-                break self.exit(&instruction, state);
+                break (instruction.ip(), self.exit(&instruction, state));
             }
             addresses_taken.extend(self.address_taken(&instruction));
             state.step(&instruction, self.executable, &mut self.info);
             if instruction.next_ip() >= self.extent.end {
-                break (Terminator::Branch, vec![self.jump(&instruction, instruction.next_ip(), state)]);
+                let next = self.jump(&instruction, instruction.next_ip(), state);
+                break (instruction.ip(), (Terminator::Branch, vec![next]));
             }
         };
         if !next.is_empty() {
             clobbered = RegisterSet::default();
         }
-        Block { terminator, next, addresses_taken, clobbered }
+        Block { terminator, last, next, addresses_taken, clobbered }
     }
 
     /// The constant pointer that an instruction makes or loads.
@@ -229,6 +237,7 @@ impl Explorer<'_> {
         }
         let block = Block {
             terminator: Terminator::Call(self.tail_call(from, &Value::at(to), &state)),
+            last: from.ip(),
             next: Vec::new(),
             addresses_taken: Vec::new(),
             clobbered: state.clobbered(),

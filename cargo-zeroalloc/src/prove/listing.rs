@@ -1,0 +1,70 @@
+//! Turns the chains to an entry's findings into the sites and obstacles that its proof lists.
+
+use super::assumptions::Assumptions;
+use super::chains::Chain;
+use super::finding::{Finding, Obstacle};
+use super::locks::LockUse;
+use crate::report::proof::Proof;
+use crate::report::{EntryReport, Kind, Site};
+use crate::sites::ChainSites;
+use std::collections::HashSet;
+
+/// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
+const MOST_LISTED: usize = 200;
+
+/// Adds a site or an obstacle to the proof for each chain that says something new.
+pub fn list_chains(
+    mut chains: Vec<Chain>,
+    mut sites: ChainSites<'_>,
+    assumptions: &Assumptions<'_>,
+    run: &EntryReport,
+    proof: &mut Proof,
+) {
+    // A line that takes a lock and releases it is listed for the taking.
+    chains.sort_by_key(|chain| chain.finding.lock_use() == Some(LockUse::Release));
+    let (mut symbolised, mut listed) = (HashSet::new(), HashSet::new());
+    for chain in &chains {
+        let Chain { addresses, finding } = chain;
+        let list = if finding.is_obstacle() { &mut proof.obstacles } else { &mut proof.sites };
+        if list.len() >= MOST_LISTED || !symbolised.insert(chain) {
+            continue;
+        }
+        let mut site = sites.site(addresses, finding.foreign_function(), finding.chain_end());
+        if let Some(refusal) = addresses.iter().find_map(|address| assumptions.refused.get(address)) {
+            site.caveat = Some(refusal.clone());
+        }
+        if let Some(note) = finding.note() {
+            site.caveat = Some(site.caveat.map_or(note.to_owned(), |caveat| format!("{note}; {caveat}")));
+        }
+        if !finding.is_obstacle() {
+            site.seen = was_seen(&site, run);
+        }
+        // One line may call several functions that are not read, and each needs its own `trust`.
+        let subject = match finding {
+            Finding::Obstacle(Obstacle::ForeignFunction(name)) => Some(name.clone()),
+            _ => site.syscall.clone().or_else(|| site.dropped.clone()),
+        };
+        let column = site.column.filter(|_| site.kind != Kind::Lock);
+        if listed.insert((site.place(), column, site.cause.clone(), subject)) {
+            list.push(site);
+        }
+    }
+}
+
+/// Whether the run did on the site's line what the site can do. A run that failed, or that did not count
+/// such things, says nothing.
+fn was_seen(site: &Site, run: &EntryReport) -> Option<bool> {
+    let host = run.host.as_ref()?;
+    let is_here = |ran: &&Site| (&ran.file, ran.line) == (&site.file, site.line);
+    // A lock's slow path may have lost the line that its fast path has.
+    let may_be_here = |ran: &&Site| is_here(ran) || ran.line.is_none() && ran.function == site.function;
+    let mut syscalls = run.syscall_sites.iter().filter(may_be_here);
+    Some(match site.kind {
+        Kind::Free => run.free_sites.iter().any(|ran| is_here(&ran)),
+        Kind::Syscall | Kind::Lock if host.syscalls.is_none() => return None,
+        Kind::Syscall => syscalls.any(|ran| site.syscall.is_none() || ran.syscall == site.syscall),
+        // A condition variable is a lock to a proof, and a wait or a waking to a run.
+        Kind::Lock => syscalls.any(|ran| matches!(ran.syscall.as_deref(), Some("futex" | "sched_yield"))),
+        _ => run.sites.iter().chain(&run.first_call_sites).chain(&run.warmup_sites).any(|ran| is_here(&ran)),
+    })
+}
