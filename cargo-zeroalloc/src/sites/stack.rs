@@ -11,13 +11,15 @@ use std::rc::Rc;
 use zeroalloc_harness::protocol::Effect;
 
 /// Parts of the names of the functions by which Rust code enters its global allocator.
-const RUST_ALLOCATOR: [&str; 7] = [
+const RUST_ALLOCATOR: [&str; 9] = [
     "__rust_alloc",
+    "__rust_dealloc",
     "__rust_realloc",
     "__rdl_",
     "__rg_",
     "std::sys::alloc::",
     "alloc::alloc::alloc",
+    "alloc::alloc::dealloc",
     "alloc::alloc::realloc",
 ];
 

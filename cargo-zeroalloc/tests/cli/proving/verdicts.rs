@@ -63,7 +63,8 @@ fn the_verdicts_hold_at_a_fixed_address() {
 #[test]
 fn an_inlined_allocator_is_still_an_allocator() {
     let project = Project::library(
-        "bump::install!();\npub fn rare(n: usize) -> usize { if n == usize::MAX { *std::hint::black_box(Box::new(n)) } else { n } }\n",
+        "bump::install!();\npub fn rare(n: usize) -> usize { if n == usize::MAX { *std::hint::black_box(Box::new(n)) } else { n } }\n\
+         pub fn clear(slot: &mut Option<Box<u8>>) { *slot = None }\n",
     );
     project.beside("bump").copy_from(&repository().join("cargo-zeroalloc/tests/fixtures/bump"));
     let more =
@@ -72,11 +73,15 @@ fn an_inlined_allocator_is_still_an_allocator() {
         r#"entry = [
             { name = "reachable: outside", call = "sim::rare(iteration)" },
             { name = "reachable: inside", module = "crate", call = "rare(iteration)" },
+            { name = "reachable: free", setup = "let mut slot = None;", call = "sim::clear(&mut slot)", budget = { frees = 0 } },
             { name = "proved: nothing", call = "iteration + 1" },
         ]"#,
     );
     for profile in ["--profile=release", "--profile=fat"] {
-        assert_verdicts_match_names(&prove(&project, &[profile]).exits(1));
+        let report = prove(&project, &[profile]).exits(1);
+        assert_verdicts_match_names(&report);
+        let free = (project.place_of("src/lib.rs", "*slot = None"), "drop", Some(false));
+        assert_eq!(described(&report.entry("reachable: free").sites), [free]);
     }
 }
 
