@@ -68,3 +68,34 @@ fn was_seen(site: &Site, run: &EntryReport) -> Option<bool> {
         _ => run.sites.iter().chain(&run.first_call_sites).chain(&run.warmup_sites).any(|ran| is_here(&ran)),
     })
 }
+
+#[test]
+fn a_site_is_seen_only_where_the_run_did_the_same_thing() {
+    use crate::report::{Host, Spread};
+    let site = |kind, line, syscall: Option<&str>| Site {
+        kind,
+        line: Some(line),
+        syscall: syscall.map(str::to_owned),
+        ..Site::default()
+    };
+    let mut run = EntryReport {
+        host: Some(Host { syscalls: Some(Spread { total: 2, max: 2 }), ..Host::default() }),
+        sites: vec![site(Kind::Rust, 1, None)],
+        free_sites: vec![site(Kind::Free, 2, None)],
+        syscall_sites: vec![site(Kind::Syscall, 3, Some("write")), site(Kind::Syscall, 4, Some("futex"))],
+        ..EntryReport::default()
+    };
+    for (kind, syscall, seen_on) in [
+        (Kind::Rust, None, &[1][..]),
+        (Kind::Free, None, &[2]),
+        (Kind::Syscall, Some("write"), &[3]),
+        (Kind::Syscall, None, &[3, 4]),
+        (Kind::Lock, None, &[4]),
+    ] {
+        for line in 1..=4 {
+            assert_eq!(was_seen(&site(kind, line, syscall), &run), Some(seen_on.contains(&line)));
+        }
+    }
+    run.host = Some(Host::default());
+    assert_eq!(was_seen(&site(Kind::Lock, 4, None), &run), None);
+}
