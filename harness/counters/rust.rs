@@ -4,6 +4,9 @@
 //! optimiser from removing allocations that it otherwise would. Its methods must also stay too
 //! large for LTO to inline, which has the same effect; the `unchanged_code` tests notice.
 
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod getrandom;
+
 use stats_alloc::StatsAlloc;
 use std::alloc::{GlobalAlloc, Layout, System};
 use zeroalloc_harness::protocol::Tally;
@@ -29,6 +32,9 @@ static INSTANCES: [Padded; SLOTS] = [UNUSED; SLOTS];
 struct Counting;
 
 impl recorder::Counter for Counting {
+    const FIXES_SEEDS: bool =
+        cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
+
     /// stats_alloc counts the event as it serves it.
     #[inline(always)]
     fn add(_: Slot, _: Event) {}

@@ -9,6 +9,9 @@ mod arrays;
 mod calls;
 mod copies;
 mod cupti;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[path = "../getrandom.rs"]
+mod getrandom;
 mod gpus;
 mod graphs;
 mod journal;
@@ -21,13 +24,19 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use zeroalloc_harness::driver::Probe;
 use zeroalloc_harness::protocol::{DeviceFindings, Failure, ProbeAnswer, Probing, Request, Wire};
 use zeroalloc_harness::recorder::tracer::Mark;
-use zeroalloc_harness::recorder::{Plain, Recorder, Recording};
+use zeroalloc_harness::recorder::{Counter, Recorder, Recording};
 
 /// The driver looks this name up.
 #[no_mangle]
 pub static ZEROALLOC_PROBE: &dyn Probe = &Cuda;
 
-const RECORDER: &dyn Recorder = Recording::<Plain>::RECORDER;
+const RECORDER: &dyn Recorder = Recording::<Probed>::RECORDER;
+
+enum Probed {}
+
+impl Counter for Probed {
+    const FIXES_SEEDS: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+}
 
 enum Method {
     Cupti(Subscription),

@@ -5,18 +5,26 @@
 
 #[macro_use]
 mod next;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[path = "../getrandom.rs"]
+mod getrandom;
 mod heap;
 mod mappings;
+mod threads;
 
 use zeroalloc_harness::recorder::{Counter, Recorder, Recording};
 
+const RECORDER: &dyn Recorder = Recording::<Libc>::RECORDER;
+
 /// The driver looks this name up.
 #[no_mangle]
-pub static ZEROALLOC_RECORDER: &dyn Recorder = Recording::<Libc>::RECORDER;
+pub static ZEROALLOC_RECORDER: &dyn Recorder = RECORDER;
 
 enum Libc {}
 
 impl Counter for Libc {
+    const FIXES_SEEDS: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+
     /// Finds the thread's state with the initial-exec TLS model, which a preloaded library may use
     /// but Rust cannot ask for. `thread_local!` would go through `__tls_get_addr`, which is slow and
     /// can itself call `malloc`. See [the TLS ABI](https://www.akkadia.org/drepper/tls.pdf).

@@ -19,12 +19,17 @@ static OWNING_PROCESS: AtomicU32 = AtomicU32::new(0);
 /// `fork`, which may have inherited the lock held.
 fn with_mappings<R: Default>(work: impl FnOnce(&mut BTreeMap<usize, usize>, &Thread) -> R) -> R {
     Libc::with_thread(|thread| {
-        let process = std::process::id();
-        let owner = OWNING_PROCESS.compare_exchange(0, process, Relaxed, Relaxed).err().unwrap_or(process);
-        if thread.busy() != Busy::No || owner != process {
+        if thread.busy() != Busy::No {
             return R::default();
         }
         thread.while_busy(Busy::Recording, || {
+            let process = std::process::id();
+            if OWNING_PROCESS
+                .compare_exchange(0, process, Relaxed, Relaxed)
+                .is_err_and(|owner| owner != process)
+            {
+                return R::default();
+            }
             work(&mut MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner), thread)
         })
     })

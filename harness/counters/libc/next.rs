@@ -27,7 +27,7 @@ macro_rules! hooked {
 
 hooked! {
     free malloc calloc realloc reallocarray aligned_alloc memalign posix_memalign valloc pvalloc
-    mmap mmap64 mremap munmap
+    mmap mmap64 mremap munmap pthread_create
 }
 
 #[allow(clippy::declare_interior_mutable_const)] // Only copied into the array.

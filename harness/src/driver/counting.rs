@@ -2,7 +2,7 @@
 
 use super::device::{self, Probe};
 use super::settle::{self, Ending, Patience};
-use super::{exchange, fail, inspect};
+use super::{exchange, fail, guards, inspect};
 
 use crate::protocol::{self, Failure, Figures, Measurement, Outcome, Request, Tally, Trace, Uncounted, Wire};
 use crate::recorder::tracer::{Mark, TraceSetup};
@@ -57,12 +57,15 @@ impl Counting {
                 iterations: request.iterations,
                 all_threads: request.all_threads,
                 calls_file: &exchange::path(protocol::CALLS_FILE),
+                follows_frees: request.follows_frees == Some(true),
+                logs_steps: request.logs_steps == Some(true),
                 on_sampled: |trace| exchange::conclude(&Outcome::Sampled(decoded(Some(trace)))),
             });
         }
         if let Some(watching) = &request.watching {
             watch::watch_with(recorder, watching, Some(request.warmup));
         }
+        guards::start(recorder, request);
         counting
     }
 
@@ -122,6 +125,7 @@ impl Counting {
                 has_busy_thread: ending == Ending::Busy,
                 unhooked_libraries: super::unhooked_libraries(),
             }),
+            drew_seed: Some(self.recorder.has_drawn_seed()),
         })
     }
 
@@ -151,7 +155,8 @@ impl Counting {
     }
 
     fn mark(&self, mark: Mark) {
-        if self.request.tracing.is_some() || self.request.watching.is_some() {
+        let Request { tracing, watching, counts_syscalls, .. } = &self.request;
+        if tracing.is_some() || watching.is_some() || *counts_syscalls == Some(true) {
             self.recorder.mark(mark);
         }
         if let Some(probe) = self.probe {

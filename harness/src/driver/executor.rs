@@ -1,5 +1,6 @@
 //! Runs a future on the calling thread. Once started, it allocates nothing.
 
+use super::guards::without_counting;
 use std::future::Future;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
@@ -19,7 +20,7 @@ impl Wake for Signal {
 
     fn wake_by_ref(self: &Arc<Self>) {
         self.woken.store(true, Ordering::Release);
-        self.thread.unpark();
+        without_counting(|| self.thread.unpark());
     }
 }
 
@@ -32,7 +33,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
             return output;
         }
         while !signal.woken.swap(false, Ordering::Acquire) {
-            thread::park();
+            without_counting(thread::park);
         }
     }
 }

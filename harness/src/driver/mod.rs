@@ -4,6 +4,7 @@ mod counting;
 pub(crate) mod device;
 pub(crate) mod exchange;
 mod executor;
+pub(crate) mod guards;
 pub mod inspect;
 mod panics;
 mod propagate;

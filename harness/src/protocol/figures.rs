@@ -28,6 +28,14 @@ wire! {
         /// Allocations in each equal stretch of the measured calls.
         pub stretches: Vec<u64>,
         pub in_warmup: Option<WarmupFigures>,
+        pub freeing: Option<FreeingCalls>,
+    }
+
+    /// The measured calls that freed.
+    pub struct FreeingCalls {
+        pub count: u64,
+        /// The earliest, counted from 1.
+        pub earliest: Vec<u64>,
     }
 
     /// The summary of the warm-up calls, the first included.
@@ -79,7 +87,7 @@ impl Sub for Tally {
 }
 
 impl Figures {
-    const EARLIEST_KEPT: usize = 32;
+    pub const EARLIEST_KEPT: usize = 32;
     const STRETCHES: u64 = 100;
 
     pub fn new(warmup: u64, iterations: u64) -> Self {
@@ -98,6 +106,7 @@ impl Figures {
                 earliest: Vec::with_capacity(Self::EARLIEST_KEPT),
                 ..WarmupFigures::default()
             }),
+            freeing: Some(FreeingCalls { count: 0, earliest: Vec::with_capacity(Self::EARLIEST_KEPT) }),
         }
     }
 
@@ -133,6 +142,12 @@ impl Figures {
             self.stretches[(measured / Self::calls_per_stretch(self.iterations)) as usize] += tally.allocs;
             if self.earliest.len() < Self::EARLIEST_KEPT {
                 self.earliest.push(measured + 1);
+            }
+        }
+        if let (Some(freeing), 1..) = (&mut self.freeing, tally.frees) {
+            freeing.count += 1;
+            if freeing.earliest.len() < Self::EARLIEST_KEPT {
+                freeing.earliest.push(measured + 1);
             }
         }
     }

@@ -18,6 +18,7 @@ mod codec;
 mod device;
 mod figures;
 mod progress;
+mod syscalls;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -26,8 +27,9 @@ mod watch;
 
 pub use codec::{is_intact, take_frame, FrameWriter, Wire};
 pub use device::*;
-pub use figures::{Figures, Tally, WarmupFigures};
+pub use figures::{Figures, FreeingCalls, Tally, WarmupFigures};
 pub use progress::{Progress, Step};
+pub use syscalls::*;
 pub use trace::*;
 pub use undone::*;
 pub use watch::*;
@@ -68,6 +70,20 @@ wire! {
         pub timer: Option<Timer>,
         pub device: Option<DeviceRequest>,
         pub watching: Option<Watching>,
+        pub seed: Option<Seed>,
+        pub counts_syscalls: Option<bool>,
+        /// Has a trace take the stack of each free, and of each block that a call might free.
+        pub follows_frees: Option<bool>,
+        /// Has each [`CallRecord`] list its steps.
+        pub logs_steps: Option<bool>,
+    }
+
+    /// What the keys of the standard library's hashers are made from.
+    #[derive(Copy)]
+    pub struct Seed {
+        pub value: u64,
+        /// Whether a process that cannot fix them must fail.
+        pub is_required: bool,
     }
 
     /// How to time the calls.
@@ -116,6 +132,8 @@ wire! {
         /// What suggests that some of the work never ran.
         pub undone: Option<Vec<Undone>>,
         pub uncounted: Option<Uncounted>,
+        /// Whether a hasher took its keys from the request's seed.
+        pub drew_seed: Option<bool>,
     }
 
     /// What a process saw that its figures do not cover.
@@ -154,6 +172,7 @@ wire! {
         /// The request holds a variant that is newer than the binary.
         UnknownRequest,
         Undone(undone: Undone),
+        SeedsNotFixed,
     }
 
     pub struct Place {

@@ -14,13 +14,24 @@ wire! {
         Sample(allocations: u64),
     }
 
-    /// Where a block's memory came from.
+    /// Where a block's memory came from, or what else a site does.
     #[derive(Copy, Hash, Default)]
     pub enum Origin {
         #[default]
         Heap,
         Mapping,
         Device(event: DeviceEvent),
+        Free(birth: Birth),
+        /// The kernel's number for it.
+        Syscall(number: u64),
+    }
+
+    /// The site that allocated a freed block, by its index.
+    #[derive(Copy, Hash)]
+    pub enum Birth {
+        InCall(site: u64),
+        OutsideCalls(site: u64),
+        Unknown,
     }
 
     /// What a traced process found.
@@ -72,6 +83,8 @@ wire! {
         pub later_warmup: Option<Requests>,
         /// Set for a site in `each` or `args`. It is in no call's figures, and only its blocks' fate matters.
         pub inputs: Option<Requests>,
+        /// How often the measured calls freed or entered the kernel here.
+        pub events: Option<u64>,
     }
 
     /// Some allocations, and the range of their sizes.
@@ -97,10 +110,21 @@ wire! {
         /// Counted from 0, warm-up included.
         pub call: u64,
         pub shares: Vec<SiteShare>,
+        /// In order, each change to what the call holds of its own blocks.
+        pub steps: Option<Vec<HeapStep>>,
+    }
+
+    #[derive(Copy)]
+    pub struct HeapStep {
+        /// The site that allocated the block.
+        pub site: u64,
+        pub bytes: u64,
+        pub is_release: bool,
     }
 
     pub struct SiteShare {
-        /// An index into [`Trace::sites`]. Frees of blocks from outside any call have none.
+        /// An index into [`Trace::sites`]. A free has a site of its own where frees are followed. Otherwise it
+        /// has its block's, or none if that is from outside any call.
         pub site: Option<u64>,
         pub tally: Tally,
     }
@@ -149,6 +173,11 @@ impl TracedSite {
         }
     }
 
+    /// Adds frees or system calls of the measured calls.
+    pub fn add_events(&mut self, count: u64) {
+        *self.events.get_or_insert(0) += count;
+    }
+
     /// Credits the site with a block from before the measured calls.
     pub fn release(&mut self, size: u64) {
         self.released_bytes += size;
@@ -165,6 +194,7 @@ impl TracedSite {
         self.live_blocks += other.live_blocks;
         self.live_bytes += other.live_bytes;
         self.released_bytes += other.released_bytes;
+        other.events.into_iter().for_each(|count| self.add_events(count));
     }
 }
 

@@ -62,6 +62,8 @@ wire! {
         pub needs_every_frame: bool,
         /// The executable whose `main` is libtest's. Its main thread is never one of a call's other threads.
         pub libtest_executable: Option<String>,
+        /// Takes the stack of every allocation in the process, since a call may free any block.
+        pub follows_births: Option<bool>,
     }
 
     /// The functions of one entry. No function is in two.
@@ -74,6 +76,8 @@ wire! {
         /// How many allocations, and how many frees, to put in the journal, if not all.
         /// The later ones are only counted.
         pub sample: Option<u64>,
+        /// Takes the stack of each free that goes in the journal.
+        pub follows_frees: Option<bool>,
     }
 
     /// How a watched program ended, if it had the chance to say.
@@ -141,6 +145,9 @@ wire! {
         /// How many calls had begun.
         pub begun: u64,
         pub charge: Option<Charge>,
+        /// The stack of the free, and the one that allocated the block, where they are followed.
+        pub stack: Option<u64>,
+        pub birth: Option<u64>,
     }
 
     /// What a block was to a watch, before it was freed or resized.

@@ -5,8 +5,10 @@
 //! the tallies, and counts from a process's first allocation.
 
 mod ledger;
+pub mod seeds;
 pub mod sequences;
 mod slots;
+mod syscalls;
 pub mod tracer;
 pub mod watcher;
 
@@ -17,7 +19,9 @@ pub use slots::{Slot, SLOTS};
 use crate::protocol::{Ending, Tally};
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::path::Path;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{compiler_fence, AtomicBool};
 use tracer::TraceSetup;
 use watcher::{Call, WatchSetup, Watchpoint};
 
@@ -99,7 +103,10 @@ impl Thread {
     #[inline(always)]
     pub fn while_busy<R>(&self, busy: Busy, work: impl FnOnce() -> R) -> R {
         let before = self.busy.replace(busy);
+        // The handler of a system call's trap reads the state too.
+        compiler_fence(SeqCst);
         let result = work();
+        compiler_fence(SeqCst);
         self.busy.set(before);
         result
     }
@@ -115,6 +122,9 @@ impl Thread {
 
 /// How one counter keeps its state. The defaults suit a counter that is linked into the binary.
 pub trait Counter: 'static {
+    /// Whether it stands in front of `getrandom`.
+    const FIXES_SEEDS: bool = false;
+
     #[inline(always)]
     fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
         // A constant with no destructor: reading it never allocates, and works while a thread ends.
@@ -202,17 +212,32 @@ pub trait Recorder: Sync {
     fn stop_counting_caller(&self);
     /// Starts to keep stacks and lifetimes, and takes the thread that asks for the calling thread.
     fn start_trace(&self, setup: &TraceSetup<'_>);
-    /// Tells the trace, or the watcher, where one call ends or the next begins.
+    /// Tells the trace, the watcher and the log of system calls where one call ends or the next begins.
     fn mark(&self, mark: tracer::Mark);
     /// The encoded [`crate::protocol::Trace`], or nothing if the calls file could not be written.
     fn finish_trace(&self) -> Option<&'static [u8]>;
     /// Starts to follow the calls of watched functions, and says whether it could.
     fn start_watching(&self, setup: &WatchSetup<'_>) -> bool;
+    /// Fixes the keys of the hashers that are made from now on, and says whether it could.
+    fn fix_seeds(&self, seed: u64) -> bool;
+    fn has_drawn_seed(&self) -> bool;
+    /// Starts to log system calls, after any watching, and says whether it could make its files in the folder.
+    fn count_syscalls(&self, folder: &Path, all_threads: bool) -> bool;
+    /// Makes sure that the system calls of the thread that asks are seen, if any are.
+    fn count_syscalls_of_caller(&self);
     /// The state of the thread that asks, which lasts as long as that thread.
     fn thread(&self) -> *const Thread;
     /// Opens a watched call, or a further poll of it, on the thread that asks.
     fn enter(&self, point: &Watchpoint, call: &Call);
     fn leave(&self, call: &Call, ending: Ending);
+}
+
+impl dyn Recorder {
+    /// Does work of the harness's own, whose requests and system calls never count.
+    pub fn uncounted<R>(&self, work: impl FnOnce() -> R) -> R {
+        // SAFETY: a thread's state lasts as long as the thread.
+        unsafe { &*self.thread() }.while_busy(Busy::Recording, work)
+    }
 }
 
 /// The [`Recorder`] over the counter `C`.
@@ -252,6 +277,7 @@ impl<C: Counter> Recorder for Recording<C> {
     }
 
     fn mark(&self, mark: tracer::Mark) {
+        syscalls::mark(mark);
         match watcher::active() {
             Some(watcher) => watcher.mark(mark),
             None => C::with_thread(|thread| thread.while_busy(Busy::Recording, || tracer::mark(mark))),
@@ -271,6 +297,28 @@ impl<C: Counter> Recorder for Recording<C> {
             LISTENING.store(has_started, Relaxed);
             has_started
         })
+    }
+
+    fn fix_seeds(&self, seed: u64) -> bool {
+        C::with_thread(|thread| thread.while_busy(Busy::Recording, || seeds::fix(seed)));
+        C::FIXES_SEEDS
+    }
+
+    fn has_drawn_seed(&self) -> bool {
+        seeds::is_drawn()
+    }
+
+    fn count_syscalls(&self, folder: &Path, all_threads: bool) -> bool {
+        C::with_thread(|thread| {
+            if watcher::active().is_none() {
+                thread.is_caller.set(true);
+            }
+            thread.while_busy(Busy::Recording, || syscalls::start::<C>(folder, all_threads))
+        })
+    }
+
+    fn count_syscalls_of_caller(&self) {
+        crate::sys::intercept_on_this_thread();
     }
 
     fn thread(&self) -> *const Thread {

@@ -17,6 +17,8 @@ pub struct TraceSetup<'a> {
     pub iterations: u64,
     pub all_threads: bool,
     pub calls_file: &'a Path,
+    pub follows_frees: bool,
+    pub logs_steps: bool,
     /// Receives the encoded trace once a sample is complete.
     pub on_sampled: fn(&[u8]) -> !,
 }
@@ -39,6 +41,7 @@ pub enum Mark {
 static STACKS_ON_CALLER: AtomicBool = AtomicBool::new(false);
 static STACKS_ON_OTHERS: AtomicBool = AtomicBool::new(false);
 static WHOLE_STACKS: AtomicBool = AtomicBool::new(false);
+static FOLLOWS_FREES: AtomicBool = AtomicBool::new(false);
 static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
 
 fn with_ledger<R>(work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
@@ -48,6 +51,7 @@ fn with_ledger<R>(work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
 pub(super) fn start(setup: &TraceSetup<'_>) {
     let ledger = Ledger::new(setup);
     WHOLE_STACKS.store(ledger.needs_every_frame(), Relaxed);
+    FOLLOWS_FREES.store(setup.follows_frees, Relaxed);
     *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(ledger);
     // A sample follows no block from before the first call.
     LISTENING.store(!matches!(setup.tracing, Tracing::Sample(_)), Relaxed);
@@ -80,7 +84,11 @@ pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
         Event::Allocate { .. } => None,
         Event::Resize { address, .. } => with_ledger(|ledger| ledger.take(address))?,
         Event::Free { address } => {
-            with_ledger(|ledger| ledger.freed(address, thread.is_caller.get()));
+            let mut frames = unwind::Frames::new();
+            if FOLLOWS_FREES.load(Relaxed) && is_in_call(thread) {
+                capture(&mut frames);
+            }
+            with_ledger(|ledger| ledger.freed(address, thread.is_caller.get(), frames.as_slice()));
             None
         }
     })
@@ -95,12 +103,9 @@ pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, addr
     thread.while_busy(Busy::Recording, || {
         let on_caller = thread.is_caller.get();
         let mut frames = unwind::Frames::new();
-        let wanted = if on_caller { &STACKS_ON_CALLER } else { &STACKS_ON_OTHERS };
-        if wanted.load(Relaxed) {
-            if WHOLE_STACKS.load(Relaxed) {
-                frames.lift_limit();
-            }
-            unwind::capture(&mut frames);
+        // A call may free a block from anywhere.
+        if FOLLOWS_FREES.load(Relaxed) || is_in_call(thread) {
+            capture(&mut frames);
         }
         let complete = with_ledger(|ledger| {
             ledger.allocated(event, replaced, address, on_caller, frames.as_slice());
@@ -115,6 +120,20 @@ pub(super) fn after(thread: &Thread, event: Event, replaced: Option<Block>, addr
             }
         }
     });
+}
+
+/// Whether the thread's requests belong to a call or to its inputs.
+#[inline(always)]
+fn is_in_call(thread: &Thread) -> bool {
+    if thread.is_caller.get() { &STACKS_ON_CALLER } else { &STACKS_ON_OTHERS }.load(Relaxed)
+}
+
+#[inline(always)]
+fn capture(frames: &mut unwind::Frames) {
+    if WHOLE_STACKS.load(Relaxed) {
+        frames.lift_limit();
+    }
+    unwind::capture(frames);
 }
 
 /// Makes `cut` a block of its own, ahead of the unmapping of part of the mapping at `start`.

@@ -1,6 +1,6 @@
 //! What only Linux provides.
 
-use super::{Activity, OtherThreads};
+use super::{Activity, LoadedModule, OtherThreads};
 use crate::protocol::Module;
 use std::ffi::{c_char, c_int, c_ulong, c_void, CStr};
 use std::ops::Range;
@@ -96,11 +96,15 @@ struct ProgramHeader {
 
 impl LoadedObject {
     pub(super) fn path(&self) -> String {
+        String::from_utf8_lossy(self.path_bytes()).into_owned()
+    }
+
+    fn path_bytes(&self) -> &[u8] {
         if self.path.is_null() {
-            return String::new();
+            return &[];
         }
         // SAFETY: a name that is not null is a C string, valid while the loader lends the object.
-        unsafe { CStr::from_ptr(self.path) }.to_string_lossy().into_owned()
+        unsafe { CStr::from_ptr(self.path) }.to_bytes()
     }
 
     pub(super) fn dynamic_section(&self) -> Option<Range<u64>> {
@@ -132,18 +136,23 @@ pub(super) fn for_each_object(mut visitor: Visitor<'_>) {
     }
 }
 
-/// The executable and then each shared library.
-pub(crate) fn loaded_modules() -> Vec<Module> {
+/// Visits the executable, whose path is empty, and then each shared library. It allocates nothing.
+pub(crate) fn for_each_module(visit: &mut dyn FnMut(LoadedModule<'_>)) {
     const PT_LOAD: u32 = 1;
-    let mut modules: Vec<Module> = Vec::new();
+    let mut is_executable = true;
     for_each_object(&mut |object| {
-        let is_executable = modules.is_empty();
-        modules.push(Module {
-            path: if is_executable { String::new() } else { object.path() },
-            bias: object.bias,
-            start: object.segments(PT_LOAD).map(|segment| segment.start).min().unwrap_or(object.bias),
-            end: object.segments(PT_LOAD).map(|segment| segment.end).max().unwrap_or(object.bias),
-        });
+        let path = if std::mem::take(&mut is_executable) { &[] } else { object.path_bytes() };
+        let start = object.segments(PT_LOAD).map(|segment| segment.start).min().unwrap_or(object.bias);
+        let end = object.segments(PT_LOAD).map(|segment| segment.end).max().unwrap_or(object.bias);
+        visit(LoadedModule { path, bias: object.bias, addresses: start..end });
+    });
+}
+
+pub(crate) fn loaded_modules() -> Vec<Module> {
+    let mut modules = Vec::new();
+    for_each_module(&mut |LoadedModule { path, bias, addresses }| {
+        let path = String::from_utf8_lossy(path).into_owned();
+        modules.push(Module { path, bias, start: addresses.start, end: addresses.end });
     });
     modules
 }

@@ -4,6 +4,8 @@
 
 mod before_main;
 pub(crate) mod c_runtime;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64", target_pointer_width = "64"))]
+mod dispatch;
 #[cfg(target_os = "linux")]
 mod linux;
 #[allow(dead_code)] // It is compiled everywhere, so that every build checks it.
@@ -17,12 +19,28 @@ pub(crate) mod unwind;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_arch = "x86_64",
+    target_pointer_width = "64"
+))]
+pub(crate) use dispatch::{exit_untrapped, intercept_on_this_thread, intercept_syscalls, LogFile, Trap};
 #[cfg(target_os = "linux")]
-pub(crate) use linux::{die_with_parent, loaded_modules, other_threads, preloaded};
+pub(crate) use linux::{die_with_parent, for_each_module, loaded_modules, other_threads, preloaded};
 #[cfg(not(unix))]
 pub(crate) use portable::run_in_forked_children;
 #[cfg(not(target_os = "linux"))]
-pub(crate) use portable::{die_with_parent, loaded_modules, other_threads, preloaded, unhooked_libraries};
+pub(crate) use portable::{
+    die_with_parent, for_each_module, loaded_modules, other_threads, preloaded, unhooked_libraries,
+};
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_arch = "x86_64",
+    target_pointer_width = "64"
+)))]
+pub(crate) use portable::{exit_untrapped, intercept_on_this_thread, intercept_syscalls, LogFile, Trap};
 #[cfg(not(any(unix, windows)))]
 use portable::{map_file, unmap_file};
 pub(crate) use shared_file::SharedFile;
@@ -37,6 +55,20 @@ use windows::{map_file, unmap_file};
 
 /// The environment variable that lists the libraries to preload.
 pub(crate) const PRELOAD_VARIABLE: &str = "LD_PRELOAD";
+
+/// Who hears of system calls. Both functions run in a signal handler, so they may not allocate or lock.
+#[allow(dead_code)] // Some systems never call it.
+pub(crate) struct Listener {
+    pub on_syscall: fn(&Trap<'_>),
+    pub on_failure: fn(crate::protocol::Interception) -> !,
+}
+
+/// A [`crate::protocol::Module`] that borrows its path from the loader.
+pub(crate) struct LoadedModule<'a> {
+    pub path: &'a [u8],
+    pub bias: u64,
+    pub addresses: std::ops::Range<u64>,
+}
 
 /// What the process's threads, other than the main one, are doing.
 #[derive(Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! Stand-ins for what a system cannot do. Counts stay right with them, and explanations lose detail.
 
-use super::OtherThreads;
+use super::unwind::Frames;
+use super::{Listener, LoadedModule, OtherThreads};
 use crate::protocol::Module;
 use std::ffi::CStr;
 use std::fs::File;
@@ -24,6 +25,43 @@ pub(crate) fn other_threads() -> OtherThreads {
 /// No module is known, so sites have no names.
 pub(crate) fn loaded_modules() -> Vec<Module> {
     Vec::new()
+}
+
+pub(crate) fn for_each_module(_visit: &mut dyn FnMut(LoadedModule<'_>)) {}
+
+/// System calls cannot be seen, so a limit on them is an error, and nothing below is ever trapped.
+pub(crate) fn intercept_syscalls(_listener: Listener) -> bool {
+    false
+}
+
+pub(crate) fn intercept_on_this_thread() {}
+
+pub(crate) fn exit_untrapped(status: i32) -> ! {
+    super::c_runtime::exit_at_once(status)
+}
+
+pub(crate) struct Trap<'a>(&'a std::convert::Infallible);
+
+impl Trap<'_> {
+    pub(crate) fn number(&self) -> u64 {
+        match *self.0 {}
+    }
+
+    pub(crate) fn capture(&self, _frames: &mut Frames) {
+        match *self.0 {}
+    }
+}
+
+pub(crate) struct LogFile;
+
+impl LogFile {
+    pub(crate) fn create(_path: &std::path::Path) -> std::io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub(crate) fn append(&self, _parts: &[std::io::IoSlice<'_>]) -> bool {
+        false
+    }
 }
 
 /// Nothing is preloaded, so nothing can bypass it.

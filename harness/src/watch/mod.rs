@@ -79,6 +79,7 @@ fn enter(point: &Watchpoint, call: &Call) {
     if THREAD.get().is_null() {
         THREAD.set(recorder.thread());
         HAS_BEEN_CALLED.store(true, Relaxed);
+        recorder.count_syscalls_of_caller();
     }
     recorder.enter(point, call);
 }

@@ -5,10 +5,10 @@
 
 use super::RECORDER;
 use crate::driver::settle::{self, Ending, Patience};
-use crate::driver::{self, device, exchange, fail, Counter};
+use crate::driver::{self, device, exchange, fail, guards, Counter};
 use crate::protocol::{self, Failure, Outcome, WatchOutcome};
 use crate::recorder::watcher::WatchSetup;
-use crate::recorder::{Busy, Plain, Recorder, Recording};
+use crate::recorder::{Plain, Recorder, Recording};
 use crate::{own_allocator, sys};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -88,6 +88,7 @@ fn begin(counter: Counter) {
         (None, counter) => driver::checked_recorder(counter, &request),
     };
     watch_with(recorder, watching, None);
+    guards::start(recorder, &request);
     if watching.watches.iter().any(|watch| watch.all_threads) {
         WAIT_AT_EXIT.get_or_init(|| Duration::from_millis(request.settle_millis));
     }
@@ -117,10 +118,11 @@ pub(crate) fn watch_with(
 
 /// What this allocates is kept out of the counts, because a watched function may have called `exit`.
 extern "C" fn at_exit() {
-    let (Some(&recorder), true) = (RECORDER.get(), exchange::is_own_process()) else { return };
-    // SAFETY: a thread's state lasts as long as the thread.
-    let thread = unsafe { &*recorder.thread() };
-    thread.while_busy(Busy::Recording, || {
+    let Some(&recorder) = RECORDER.get() else { return };
+    recorder.uncounted(|| {
+        if !exchange::is_own_process() {
+            return;
+        }
         let settled = match WAIT_AT_EXIT.get() {
             Some(&longest) if super::HAS_BEEN_CALLED.load(Relaxed) => {
                 settle::wait(recorder, &Patience::at_the_end(longest), &[]) != Ending::Allocating

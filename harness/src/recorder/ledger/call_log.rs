@@ -1,7 +1,7 @@
 //! Streams each call's shares to the calls file, so that memory does not grow with the number of calls.
 
 use super::word_map::WordMap;
-use crate::protocol::{CallRecord, SiteShare, Tally, Wire};
+use crate::protocol::{CallRecord, HeapStep, SiteShare, Tally, Wire};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -11,13 +11,22 @@ pub(super) struct CallLog {
     file: io::Result<BufWriter<File>>,
     /// The current call's tally for each site.
     shares: WordMap<Option<u32>, Tally>,
+    /// The current call's steps, if they are wanted.
+    steps: Option<Vec<HeapStep>>,
     /// The bytes of the latest record, kept for their capacity.
     buffer: Vec<u8>,
 }
 
 impl CallLog {
-    pub(super) fn create(path: &Path) -> Self {
-        Self { file: File::create(path).map(BufWriter::new), shares: WordMap::default(), buffer: Vec::new() }
+    pub(super) fn create(path: &Path, logs_steps: bool) -> Self {
+        let file = File::create(path).map(BufWriter::new);
+        Self { file, shares: WordMap::default(), steps: logs_steps.then(Vec::new), buffer: Vec::new() }
+    }
+
+    pub(super) fn add_step(&mut self, step: HeapStep) {
+        if let Some(steps) = &mut self.steps {
+            steps.push(step);
+        }
     }
 
     pub(super) fn add(&mut self, site: Option<u32>, tally: Tally) {
@@ -32,7 +41,8 @@ impl CallLog {
         }
         let shares = self.shares.drain().map(|(site, tally)| SiteShare { site: site.map(u64::from), tally });
         self.buffer.clear();
-        CallRecord { call, shares: shares.collect() }.put(&mut self.buffer);
+        let steps = self.steps.as_mut().map(std::mem::take);
+        CallRecord { call, shares: shares.collect(), steps }.put(&mut self.buffer);
         let Ok(file) = &mut self.file else { return };
         if let Err(error) = file.write_all(&self.buffer) {
             self.file = Err(error);

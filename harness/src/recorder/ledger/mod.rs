@@ -7,18 +7,15 @@ mod tests;
 mod word_map;
 
 pub use holding::{Holding, Unit};
-pub(super) use word_map::WordMap;
+pub(super) use word_map::{hash_of_stack, WordMap};
 
 use super::tracer::{Mark, TraceSetup};
 use super::Event;
-use crate::protocol::{Origin, Requests, Tally, Trace, TracedSite, Tracing};
+use crate::protocol::{Birth, HeapStep, Origin, Requests, Tally, Trace, TracedSite, Tracing};
 use crate::sys::unwind::Condensed;
 use call_log::CallLog;
-
-use std::hash::Hasher;
 use std::io;
 use std::ops::Range;
-use word_map::WordHasher;
 
 /// How many stacks are kept whole. Recursion can make endless variety, so later ones are cut.
 pub(super) const MOST_WHOLE_STACKS: usize = 20_000;
@@ -82,8 +79,10 @@ pub(super) struct Ledger {
     call_live_bytes: u64,
     /// The live blocks, by address.
     blocks: WordMap<usize, Block>,
-    /// The indices of the sites whose stacks have each hash.
-    site_index: WordMap<u64, Vec<u32>>,
+    /// Where frees are followed: the site of each block that is no call's, by its address.
+    births: Option<WordMap<usize, u32>>,
+    /// The indices of the sites with each hash of a stack, and each context.
+    site_index: WordMap<(u64, Context), Vec<u32>>,
     /// The site that stands for all further stacks with each outline.
     outlines: WordMap<Outline, u32>,
     /// One for each site.
@@ -107,11 +106,13 @@ impl Ledger {
             seen: 0,
             call_live_bytes: 0,
             blocks: WordMap::default(),
+            births: setup.follows_frees.then(WordMap::default),
             site_index: WordMap::default(),
             outlines: WordMap::default(),
             holdings: Vec::new(),
             trace: Trace { released_by_size: Some(Vec::new()), ..Trace::default() },
-            calls: (setup.tracing == Tracing::PerCall).then(|| CallLog::create(setup.calls_file)),
+            calls: (setup.tracing == Tracing::PerCall)
+                .then(|| CallLog::create(setup.calls_file, setup.logs_steps)),
         }
     }
 
@@ -170,17 +171,51 @@ impl Ledger {
         self.blocks.remove(&address)
     }
 
-    pub(super) fn freed(&mut self, address: usize, on_caller: bool) {
+    pub(super) fn freed(&mut self, address: usize, on_caller: bool, stack: &[u64]) {
         let block = self.take(address);
-        let counts = self.counts(on_caller);
-        if let (Some(log), true) = (&mut self.calls, counts) {
-            let owner = block.and_then(|block| block.owner).filter(|owner| !owner.is_input);
-            let site = owner.map(|owner| owner.site);
-            log.add(site, Tally { frees: 1, ..Tally::default() });
+        let outside_calls = self.births.as_mut().and_then(|births| births.remove(&address));
+        if self.counts(on_caller) {
+            let birth = match (block.and_then(|block| block.owner), outside_calls) {
+                (Some(Owner { site, is_input: false, .. }), _) => Birth::InCall(site.into()),
+                (Some(Owner { site, .. }), _) | (None, Some(site)) => Birth::OutsideCalls(site.into()),
+                (None, None) => Birth::Unknown,
+            };
+            self.charge_free(birth, on_caller, stack);
         }
         if let Some(block) = block {
             self.retire(block, on_caller, None);
         }
+    }
+
+    fn charge_free(&mut self, birth: Birth, on_caller: bool, stack: &[u64]) {
+        let site = match birth {
+            _ if self.births.is_some() && self.measuring => {
+                let site =
+                    self.site(stack, Context { on_caller, is_input: false, origin: Origin::Free(birth) });
+                self.trace.sites[site as usize].add_events(1);
+                Some(site)
+            }
+            Birth::InCall(site) => Some(site as u32),
+            Birth::OutsideCalls(_) | Birth::Unknown => None,
+        };
+        if let Some(log) = &mut self.calls {
+            log.add(site, Tally { frees: 1, ..Tally::default() });
+        }
+    }
+
+    /// Notes where a block that is no call's was allocated. These never take more than half the whole stacks.
+    fn note_birth(&mut self, address: usize, stack: &[u64], context: Context) {
+        let Some(mut births) = self.births.take() else { return };
+        let site = if self.trace.sites.len() < MOST_WHOLE_STACKS / 2 {
+            Some(self.site(stack, context))
+        } else {
+            self.known_site(stack, context)
+        };
+        match site {
+            Some(site) => births.insert(address, site),
+            None => births.remove(&address),
+        };
+        self.births = Some(births);
     }
 
     /// Records an allocation, or the resizing of `replaced`. `address` is 0 if the request failed,
@@ -210,7 +245,10 @@ impl Ledger {
                 Requests::add(&mut self.trace.sites[site as usize].inputs, tally);
                 Some(Owner { site, call: call as u32, measured: call >= self.warmup, is_input: true })
             }
-            _ => None,
+            _ => {
+                self.note_birth(address, stack, Context { on_caller, is_input: false, origin });
+                None
+            }
         };
         if address == 0 {
             // A failed resize leaves the block where it was.
@@ -243,7 +281,14 @@ impl Ledger {
             self.call_live_bytes += size;
             if self.measuring {
                 self.trace.peak_live_bytes = self.trace.peak_live_bytes.max(self.call_live_bytes);
+                self.log_step(HeapStep { site: owner.site.into(), bytes: size, is_release: false });
             }
+        }
+    }
+
+    fn log_step(&mut self, step: HeapStep) {
+        if let Some(log) = &mut self.calls {
+            log.add_step(step);
         }
     }
 
@@ -290,17 +335,8 @@ impl Ledger {
 
     /// The index of the site with this stack and context, which is added if it is new.
     fn site(&mut self, stack: &[u64], context: Context) -> u32 {
-        let mut hasher = WordHasher::default();
-        stack.iter().for_each(|&address| hasher.write_u64(address));
-        let hash = hasher.finish();
-        for &index in self.site_index.get(&hash).into_iter().flatten() {
-            let TracedSite { stack: known, on_caller, origin, inputs, .. } =
-                &self.trace.sites[index as usize];
-            let known_context =
-                Context { on_caller: *on_caller, is_input: inputs.is_some(), origin: *origin };
-            if known == stack && known_context == context {
-                return index;
-            }
+        if let Some(index) = self.known_site(stack, context) {
+            return index;
         }
         if self.trace.sites.len() >= MOST_WHOLE_STACKS && stack.len() > CUT_STACK_FRAMES {
             // An input is known by its outermost frames.
@@ -310,8 +346,13 @@ impl Ledger {
             return self.site(&stack[..CUT_STACK_FRAMES], context);
         }
         let index = self.add_site(stack, context);
-        self.site_index.entry(hash).or_default().push(index);
+        self.site_index.entry((hash_of_stack(stack), context)).or_default().push(index);
         index
+    }
+
+    fn known_site(&self, stack: &[u64], context: Context) -> Option<u32> {
+        let alike = self.site_index.get(&(hash_of_stack(stack), context))?;
+        alike.iter().copied().find(|&index| self.trace.sites[index as usize].stack == stack)
     }
 
     /// The index of the site for all stacks that differ from this one only in the course of their recursion.
@@ -356,6 +397,7 @@ impl Ledger {
                 let same_call = counted && self.call.is_some_and(|call| call as u32 == owner.call);
                 if same_call {
                     self.call_live_bytes = self.call_live_bytes.saturating_sub(block.size);
+                    self.log_step(HeapStep { site: owner.site.into(), bytes: block.size, is_release: true });
                 }
                 self.trace.sites[owner.site as usize].temporary += u64::from(same_call && self.in_window);
             }

@@ -13,7 +13,16 @@ const FAILED: usize = 0;
 
 fn setup(tracing: Tracing, warmup: u64) -> TraceSetup<'static> {
     let on_sampled = |_: &[u8]| panic!("the ledger only hands this function back");
-    TraceSetup { tracing, warmup, iterations: 4, all_threads: true, calls_file: Path::new(""), on_sampled }
+    TraceSetup {
+        tracing,
+        warmup,
+        iterations: 4,
+        all_threads: true,
+        calls_file: Path::new(""),
+        follows_frees: false,
+        logs_steps: false,
+        on_sampled,
+    }
 }
 
 /// Each step is what the tracer does for one event.
@@ -43,7 +52,7 @@ impl Ledger {
     }
 
     fn free(&mut self, address: usize) {
-        self.freed(address, CALLER);
+        self.freed(address, CALLER, &[]);
     }
 
     /// The sites of the closed trace, of which there must be `N`.

@@ -26,3 +26,9 @@ impl Hasher for WordHasher {
         self.0
     }
 }
+
+pub(in crate::recorder) fn hash_of_stack(stack: &[u64]) -> u64 {
+    let mut hasher = WordHasher::default();
+    stack.iter().for_each(|&address| hasher.write_u64(address));
+    hasher.finish()
+}

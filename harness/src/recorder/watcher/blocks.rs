@@ -16,6 +16,8 @@ pub(in crate::recorder) struct Block {
     pub(super) owners: u64,
     /// The watches that had begun no measured call when it was allocated.
     pub(super) later_watches: u64,
+    /// The stack that allocated it, where births are followed.
+    pub(super) birth: Option<u64>,
 }
 
 impl Block {
@@ -62,7 +64,7 @@ impl Blocks {
     }
 
     pub(super) fn keep(&mut self, address: usize, block: Block) {
-        if block.owners | block.later_watches != 0 {
+        if block.owners | block.later_watches != 0 || block.birth.is_some() {
             self.live.insert(address, block);
         }
     }

@@ -1,6 +1,6 @@
 //! Charges each request of the allocator to the calls that are open. One outside them all takes no stack.
 
-use super::{open_calls, Block, Watch, Watcher};
+use super::{open_calls, Block, Call, Watch, Watcher};
 use crate::protocol::{Acquired, Charge, Count, Origin, Record, Released, Tally};
 use crate::recorder::{Busy, Event, Thread};
 use crate::sys::{self, unwind};
@@ -40,7 +40,7 @@ impl Watcher {
         address: usize,
     ) {
         let is_in_no_call = thread.innermost.get().is_null() && self.of_all_threads.is_empty();
-        if is_in_no_call && old.is_none() && self.later_watches() == 0 {
+        if is_in_no_call && old.is_none() && self.later_watches() == 0 && !self.follows_births() {
             return;
         }
         thread.while_busy(Busy::Recording, || {
@@ -51,6 +51,10 @@ impl Watcher {
             };
             self.allocated(thread, &Answered { size, origin, old_address, address }, old);
         });
+    }
+
+    fn follows_births(&self) -> bool {
+        self.asked.follows_births == Some(true)
     }
 
     /// The watches to which a block that is allocated now is part of the set-up.
@@ -89,6 +93,17 @@ impl Watcher {
         charges
     }
 
+    /// Every call that the thread's work counts for just now, with the index of its watch.
+    pub(in crate::recorder) fn charges<'a>(
+        &'a self,
+        thread: &'a Thread,
+    ) -> impl Iterator<Item = (usize, Charge)> + 'a {
+        let charge =
+            |call: &Call| Some((call.watch.get()?, Charge { call: call.number.get(), on_caller: true }));
+        let own = open_calls(thread).filter_map(charge);
+        own.chain(self.calls_on_other_threads(thread)).map(|(watch, charge)| (watch.index, charge))
+    }
+
     /// The calls of other threads for which this thread's requests count. A worker's count until the next call.
     pub(super) fn calls_on_other_threads<'a: 'b, 'b>(
         &'a self,
@@ -115,6 +130,8 @@ impl Watcher {
         if charges.is_empty() && owners == 0 {
             return;
         }
+        let wants_stack = charges.iter().any(|(watch, _)| watch.asked.follows_frees == Some(true));
+        let stack = if wants_stack { self.stack(thread) } else { None };
         self.with_blocks(thread, |blocks| {
             for watch in self.watches.iter().take_while(|watch| watch.bit() != 0) {
                 let charge = charges.iter().find(|(charged, _)| charged.index == watch.index);
@@ -124,6 +141,8 @@ impl Watcher {
                         former: Block::to(old, watch.bit()),
                         begun: watch.row.get(Count::Begun),
                         charge: charge.map(|(_, charge)| *charge),
+                        stack: stack.filter(|_| watch.asked.follows_frees == Some(true)),
+                        birth: old.and_then(|block| block.birth),
                     }))?;
                 }
             }
@@ -136,15 +155,17 @@ impl Watcher {
         let reallocs = old_address.is_some().into();
         let charges = self.charge(thread, Tally { allocs: 1, reallocs, bytes: size, frees: 0 });
         let later_watches = self.later_watches();
-        if charges.is_empty() && old.is_none() && later_watches == 0 {
+        let wants_stack = !charges.is_empty() || self.follows_births();
+        if !wants_stack && old.is_none() && later_watches == 0 {
             return;
         }
-        let stack = if charges.is_empty() { None } else { self.stack(thread) };
+        let stack = if wants_stack { self.stack(thread) } else { None };
         self.with_blocks(thread, |blocks| {
             let mut block = match old {
                 Some(block) => block,
-                None => Block { number: blocks.next_number(), size, owners: 0, later_watches },
+                None => Block { number: blocks.next_number(), size, owners: 0, later_watches, birth: None },
             };
+            block.birth = stack.filter(|_| self.follows_births());
             for (&(watch, charge), stack) in charges.iter().zip(stack.into_iter().cycle()) {
                 block.owners |= watch.bit();
                 blocks.journal.append(&Record::Acquired(Acquired {

@@ -16,10 +16,19 @@ const EMPTY: AtomicU64 = AtomicU64::new(0);
 /// high bits as a tag, and then the packed rule.
 static RULES: [AtomicU64; 1 << INDEX_BITS] = [EMPTY; 1 << INDEX_BITS];
 
+/// What a walk needs to know of a frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Registers {
+    /// The address after the instruction that the frame is at.
+    pub address: usize,
+    pub rsp: usize,
+    pub rbp: usize,
+}
+
 /// Walks the current stack, and returns false if some frame needs the system's unwinder.
 #[inline(never)]
 pub(super) fn walk(frames: &mut Frames) -> bool {
-    let (mut address, mut rsp, mut rbp): (usize, usize, usize);
+    let (address, rsp, rbp): (usize, usize, usize);
     // SAFETY: copies three registers and touches nothing else.
     unsafe {
         std::arch::asm!(
@@ -32,6 +41,12 @@ pub(super) fn walk(frames: &mut Frames) -> bool {
             options(nomem, nostack),
         );
     }
+    walk_from(frames, Registers { address, rsp, rbp })
+}
+
+/// The same from a live frame of this thread, whose own address is not added.
+#[inline(always)]
+pub(super) fn walk_from(frames: &mut Frames, Registers { mut address, mut rsp, mut rbp }: Registers) -> bool {
     loop {
         // A return address follows its call, which may be the last instruction of the function.
         let (cfa_from_rbp, cfa_offset, rbp_slot) = match rule_at(address - 1) {

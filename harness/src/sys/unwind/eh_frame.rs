@@ -88,6 +88,13 @@ extern "C" {
     fn _Unwind_Find_FDE(address: usize, bases: &mut Bases) -> *const u8;
 }
 
+/// Whether any unwind table covers the instruction at `address`.
+#[cfg(target_env = "gnu")]
+pub(super) fn has_entry(address: usize) -> bool {
+    // SAFETY: any address may be looked up.
+    !unsafe { _Unwind_Find_FDE(address, &mut Bases::default()) }.is_null()
+}
+
 /// The rule for the instruction at `address`.
 #[cold]
 pub(super) fn find(address: usize) -> Rule {

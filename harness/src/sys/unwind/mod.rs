@@ -13,6 +13,13 @@ mod libgcc;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests;
 
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_arch = "x86_64",
+    target_pointer_width = "64"
+))]
+pub(super) use cached::Registers;
 pub(crate) use condensed::Condensed;
 
 use std::mem::MaybeUninit;
@@ -79,4 +86,30 @@ pub(crate) fn capture(frames: &mut Frames) {
     (frames.length, frames.deep) = (0, None);
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
     libgcc::walk(frames);
+}
+
+/// Fills empty `frames` with the stack that the current signal handler has interrupted, starting with the
+/// address in the registers. `is_bare_leaf` says that the innermost function has pushed nothing.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64", target_pointer_width = "64"))]
+pub(super) fn capture_interrupted(frames: &mut Frames, mut registers: Registers, is_bare_leaf: bool) {
+    let innermost = registers.address;
+    frames.push(innermost);
+    if is_bare_leaf && !eh_frame::has_entry(innermost - 1) {
+        // SAFETY: the top of a live stack can be read.
+        registers.address = unsafe { (registers.rsp as *const usize).read_unaligned() };
+        registers.rsp += 8;
+        frames.push(registers.address);
+    }
+    if cached::walk_from(frames, registers) {
+        return;
+    }
+    let mut with_handler = Frames::new();
+    libgcc::walk(&mut with_handler);
+    let interrupted = with_handler.as_slice().iter().skip_while(|&&address| address != innermost as u64);
+    if interrupted.clone().count() > frames.length {
+        frames.length = 0;
+        for &address in interrupted {
+            frames.push(address as usize);
+        }
+    }
 }
