@@ -1,6 +1,7 @@
 //! Device figures, from a process of their own: CUPTI allocates on the host.
 
 use super::entry::{Measuring, OtherThreads};
+use super::host::add_allowed_sites;
 use crate::report::device::{Amount, Device, Difference, Direction, Memory, Pool, Probe};
 use crate::report::{Kind, Site, Spread};
 use crate::sites::{Coverage, Period, Share, SymbolisedTrace};
@@ -40,7 +41,7 @@ impl Measuring<'_> {
         }
         let sites = traced.sites(Period::Measured, Coverage::Whole);
         self.report.device = Some(totals.into_device(entry, findings, traced.leaked_bytes(), sites));
-        self.add_allowed_sites(&traced);
+        add_allowed_sites([&traced].into_iter(), &mut self.report);
         self.explain_inputs(&traced, Limit::DeviceLeakedBytes);
         self.report.notes.extend(notes(findings));
         Ok(OtherThreads::after(&measurement))

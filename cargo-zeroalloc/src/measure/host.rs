@@ -2,9 +2,10 @@
 
 use super::Options;
 use super::entry::{Measuring, OtherThreads};
-use crate::report::{Host, Site};
+use super::syscalls::{self, Logged};
+use crate::report::{EntryReport, Host, Site};
 use crate::runner::{Calls, Runner};
-use crate::sites::{Coverage, Period, SymbolisedTrace};
+use crate::sites::{self, Coverage, Period, SymbolisedTrace};
 
 use anyhow::{Context, Result};
 use std::cmp::Reverse;
@@ -17,10 +18,22 @@ pub(super) const SAMPLE: u64 = 200_000;
 impl Measuring<'_> {
     /// Runs the entry, and fills in the report's host figures and sites.
     pub(super) fn count_on_host(&mut self) -> Result<OtherThreads> {
+        let mut earlier = Vec::new();
+        self.under_each_seed(|measuring| measuring.count_under_one_seed(&mut earlier))
+    }
+
+    /// `earlier` has the counts under the other seeds. A run that repeats one is spared its stacks.
+    fn count_under_one_seed(&mut self, earlier: &mut Vec<Figures>) -> Result<Measurement> {
         let Runner { entry, harness, .. } = self.runner;
         let sees_the_driver = entry.device.is_some() && harness.counter == Counter::Libc;
         let leaves_sites_out = entry.leaves_sites_out() || sees_the_driver;
         let measurement = self.runner.count(leaves_sites_out.then_some(Tracing::PerCall))?;
+        let counts_decide = !leaves_sites_out && !needs_every_block(entry) && !entry.limits(Limit::Syscalls);
+        if counts_decide && earlier.contains(&measurement.figures) {
+            return Ok(measurement);
+        }
+        earlier.push(measurement.figures.clone());
+        let syscall_log = self.runner.syscalls()?;
         self.report.counters = counters(harness.counter, measurement.own_allocator);
         self.warn_of_run(&measurement);
         let host = if leaves_sites_out {
@@ -35,7 +48,12 @@ impl Measuring<'_> {
             host
         };
         self.report.host = Some(host);
-        Ok(OtherThreads::after(&measurement))
+        if let Some(log) = &syscall_log {
+            let position = Box::new(|call: u64| call.checked_sub(entry.warmup));
+            let process = Logged { log, measured: self.measured, watch: 0, position };
+            syscalls::read(&[process], self.images, &mut self.report);
+        }
+        Ok(measurement)
     }
 
     /// The figures of a traced process. Only a stack tells whether an allocation is allowed or the driver's.
@@ -47,8 +65,10 @@ impl Measuring<'_> {
             // An earlier release's trace has no sites for the warm-up.
             figures.in_warmup = None;
         }
+        let mut peak = Some(0);
         for record in self.runner.calls()? {
             let record = record?;
+            peak = peak.zip(traced.peak_bytes(&record)).map(|(earlier, own)| own.max(earlier));
             let shares = traced.counted_shares(&record);
             figures
                 .add_call(record.call, shares.iter().fold(Tally::default(), |sum, share| sum + share.tally));
@@ -70,21 +90,17 @@ impl Measuring<'_> {
         self.explain_inputs(&traced, Limit::LeakedBytes);
         self.report.warmup_sites = traced.sites(Period::LaterWarmup, Coverage::Whole);
         self.report.sites = traced.sites(Period::Measured, Coverage::Whole);
+        self.report.free_sites = traced.event_sites();
         if measurement.figures.total.allocs == host.allocs.total {
-            host.peak_live_bytes = Some(trace.peak_live_bytes);
+            peak = Some(trace.peak_live_bytes);
         }
-        self.add_allowed_sites(&traced);
+        host.peak_live_bytes = host.peak_live_bytes.or(peak);
+        host.largest_bytes = Some(traced.largest_bytes());
+        add_allowed_sites([&traced].into_iter(), &mut self.report);
         if self.wants_first_call(&host) {
             self.report.first_call_sites = traced.sites(Period::FirstCall, Coverage::Whole);
         }
         Ok(host)
-    }
-
-    /// Lists the sites of one trace that `allow` leaves out, beside those of any other.
-    pub(super) fn add_allowed_sites(&mut self, traced: &SymbolisedTrace<'_>) {
-        self.report.allowed_sites.extend(traced.allowed_sites());
-        self.report.allowed_sites.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
-        self.report.notes.extend(traced.allow_notes());
     }
 
     /// Says what became of the blocks from `each` and `args`, which have no sites in a report.
@@ -108,14 +124,17 @@ impl Measuring<'_> {
 
     /// Takes stacks in further processes, where the counts call for them. The counts stand if those fail.
     fn add_sites(&mut self, host: &mut Host) {
-        let wants_leaks =
-            self.options.never_sample || self.runner.entry.budget.get(Limit::LeakedBytes).is_some();
-        if (host.allocs.total > 0 || wants_leaks && host.leaked_bytes.is_none())
-            && let Err(error) = self.trace_measured_calls(host, wants_leaks)
+        let entry = self.runner.entry;
+        let wants_all = self.options.never_sample || needs_every_block(entry);
+        let lacks_leaks =
+            (self.options.never_sample || entry.limits(Limit::LeakedBytes)) && host.leaked_bytes.is_none();
+        let has_limited_frees = entry.limits(Limit::Frees) && host.frees.total > 0;
+        if (host.allocs.total > 0 || has_limited_frees || lacks_leaks)
+            && let Err(error) = self.trace_measured_calls(host, wants_all)
         {
             self.note(format!("the second run, which takes stacks, failed: {error:#}"));
             // A sample may fit the time that the whole trace did not, and still shows the sites.
-            if wants_leaks
+            if wants_all
                 && host.allocs.total > SAMPLE
                 && let Err(error) = self.trace_measured_calls(host, false)
             {
@@ -133,9 +152,9 @@ impl Measuring<'_> {
         }
     }
 
-    fn trace_measured_calls(&mut self, host: &mut Host, wants_leaks: bool) -> Result<()> {
+    fn trace_measured_calls(&mut self, host: &mut Host, wants_all: bool) -> Result<()> {
         let counted = host.allocs.total;
-        let is_whole = counted <= SAMPLE || wants_leaks;
+        let is_whole = counted <= SAMPLE || wants_all;
         let (tracing, coverage) = if is_whole {
             (Tracing::Whole, Coverage::Whole)
         } else {
@@ -144,6 +163,8 @@ impl Measuring<'_> {
         let trace = self.runner.trace(Calls::All, tracing)?;
         let traced = SymbolisedTrace::new(&trace, &[], self.measured, self.images);
         self.report.sites = traced.sites(Period::Measured, coverage);
+        self.report.free_sites = traced.event_sites();
+        self.report.notes.extend(free_shortfall(self.runner.entry, &self.report.free_sites, host));
         let allocs: u64 = self.report.sites.iter().map(|site| site.allocs).sum();
         let bytes = self.report.sites.iter().map(|site| site.bytes).fold(0, u64::saturating_add);
         if !is_whole {
@@ -164,6 +185,7 @@ impl Measuring<'_> {
             self.explain_inputs(&traced, Limit::LeakedBytes);
             host.leaked_bytes = Some(traced.leaked_bytes());
             host.peak_live_bytes = Some(trace.peak_live_bytes);
+            host.largest_bytes = Some(traced.largest_bytes());
         }
         Ok(())
     }
@@ -189,6 +211,32 @@ impl Measuring<'_> {
     fn wants_first_call(&self, host: &Host) -> bool {
         wants_first_call(self.runner.entry, self.options, host)
     }
+}
+
+/// Whether the entry limits a figure that counts alone do not give, nor a sample.
+pub(super) fn needs_every_block(entry: &Entry) -> bool {
+    [Limit::LeakedBytes, Limit::PeakBytes, Limit::LargestBytes].into_iter().any(|limit| entry.limits(limit))
+}
+
+/// Lists the sites that `allow` leaves out of one run's traces, beside those of any other run.
+pub(super) fn add_allowed_sites<'a: 'b, 'b>(
+    traces: impl Iterator<Item = &'b SymbolisedTrace<'a>> + Clone,
+    report: &mut EntryReport,
+) {
+    report.allowed_sites.extend(sites::merged(traces.clone().flat_map(SymbolisedTrace::allowed_sites)));
+    report.allowed_sites.sort_by_key(|site| Reverse((site.events(), site.bytes)));
+    for note in traces.flat_map(SymbolisedTrace::allow_notes) {
+        if !report.notes.contains(&note) {
+            report.notes.push(note);
+        }
+    }
+}
+
+/// The note for sites that do not add up to the frees that an entry limits.
+pub(super) fn free_shortfall(entry: &Entry, sites: &[Site], host: &Host) -> Option<String> {
+    let (traced, counted) = (sites.iter().map(Site::events).sum::<u64>(), host.frees.total);
+    (entry.limits(Limit::Frees) && traced != counted)
+        .then(|| format!("the stacks cover {traced} frees, against {counted} counted"))
 }
 
 /// Whether the first call allocated, and its sites were asked for, break a limit or check a proof.

@@ -7,6 +7,9 @@ mod host;
 mod locks;
 mod queue;
 pub mod scan;
+mod seeds;
+mod stacks;
+mod syscalls;
 mod time;
 mod watch;
 

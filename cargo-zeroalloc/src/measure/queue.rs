@@ -2,10 +2,11 @@
 
 use super::Options;
 use super::entry::Measuring;
+use super::seeds;
 use super::watch::{SharedRun, can_share_run};
 use crate::binary::Images;
 use crate::prove::Prover;
-use crate::report::{EntryReport, Settings, Status};
+use crate::report::{EntryReport, Settings, Status, judge};
 use crate::runner::cuda::Gpus;
 use crate::runner::programs::ProgramRunner;
 use crate::runner::{Failed, Runner};
@@ -91,7 +92,7 @@ impl<'a> Queue<'a> {
         self.turn_to(harness);
         let suite = self.suite;
         let mut measuring = Measuring {
-            runner: Runner { suite, entry, harness, folder: self.folder },
+            runner: Runner { suite, entry, harness, folder: self.folder, seed: 0 },
             measured: MeasuredEntry { suite, entry, harness },
             images: &mut self.images,
             prover: &mut self.prover,
@@ -104,11 +105,29 @@ impl<'a> Queue<'a> {
     }
 
     fn measure_programs(&mut self, entries: &[&Entry], programs: &'a [Program]) -> Result<Vec<EntryReport>> {
+        let count = entries[0].seed_count();
+        let mut by_entry = vec![Vec::new(); entries.len()];
+        for seed in 0..count {
+            let reports = self.run_programs(entries, programs, seed)?;
+            by_entry.iter_mut().zip(reports).for_each(|(earlier, report)| earlier.push(report));
+            if by_entry.iter().all(|reports| !reports.iter().all(EntryReport::is_judged)) {
+                break;
+            }
+        }
+        Ok(by_entry.into_iter().map(|reports| over_all_seeds(reports, count)).collect())
+    }
+
+    fn run_programs(
+        &mut self,
+        entries: &[&Entry],
+        programs: &'a [Program],
+        seed: u64,
+    ) -> Result<Vec<EntryReport>> {
         self.turn_to(&programs[0].harness);
         let (suite, entry) = (self.suite, entries[0]);
         let run = entry.run().context("an entry without `run` has programs")?;
         let runner =
-            ProgramRunner { suite, entry, run, programs, folder: self.folder, progress: self.progress };
+            ProgramRunner { suite, entry, run, programs, folder: self.folder, progress: self.progress, seed };
         let shared = SharedRun::new(&runner, entries, self.options);
         process::stop_if_interrupted()?;
         let mut reports = Vec::new();
@@ -124,6 +143,24 @@ impl<'a> Queue<'a> {
             reports.push(conclude(suite, entry, report, error));
         }
         Ok(reports)
+    }
+}
+
+/// One report from those under each of `count` seeds. The first that has no verdict stands for all.
+fn over_all_seeds(mut reports: Vec<EntryReport>, count: u64) -> EntryReport {
+    match reports.iter().position(|report| !report.is_judged()) {
+        None if count > 1 => {
+            let mut worst = seeds::worst(reports);
+            judge::judge(&mut worst, true);
+            worst
+        }
+        None | Some(0) => reports.swap_remove(0),
+        Some(seed) => {
+            let report = reports.swap_remove(seed);
+            let message =
+                report.message.map(|message| format!("{}: {message}", seeds::under(seed as u64, count)));
+            EntryReport { message, ..report }
+        }
     }
 }
 

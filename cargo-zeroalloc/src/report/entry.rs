@@ -35,6 +35,8 @@ pub struct EntryReport {
     /// With `run`: each test, benchmark or program that called the function, in a stable order.
     #[serde(default)]
     pub tests: Vec<TestRun>,
+    /// How many seeds of the hashers it was measured under, if more than one.
+    pub seeds: Option<u64>,
     #[serde(default)]
     pub counters: Vec<Counter>,
     #[serde(default)]
@@ -177,6 +179,7 @@ impl EntryReport {
 
     /// The sites that are in the figures, on the host and the device.
     pub fn counted_sites(&self) -> impl Iterator<Item = &Site> {
-        self.sites.iter().chain(self.device.iter().flat_map(|device| &device.sites))
+        let on_host = self.sites.iter().chain(&self.free_sites).chain(&self.syscall_sites);
+        on_host.chain(self.device.iter().flat_map(|device| &device.sites))
     }
 }

@@ -42,7 +42,7 @@ pub struct Host {
     pub largest_bytes: Option<u64>,
     /// Measured only where the entry limits them.
     pub syscalls: Option<Spread>,
-    /// The calls that freed, where the entry limits frees.
+    /// The calls that freed.
     pub freeing_calls: Option<SomeCalls>,
     /// The calls that entered the kernel.
     pub syscall_calls: Option<SomeCalls>,
@@ -75,8 +75,42 @@ impl Host {
             peak_live_bytes: nothing_held,
             largest_bytes: nothing_held,
             earliest_allocating_calls: figures.earliest.clone(),
+            freeing_calls: figures
+                .freeing
+                .as_ref()
+                .map(|calls| SomeCalls { count: calls.count, earliest: calls.earliest.clone() }),
             allocs_over_calls: if figures.total.allocs == 0 { Vec::new() } else { figures.stretches.clone() },
             ..Self::default()
+        }
+    }
+
+    /// The worse of each figure in two measurements. One that either lacks is not known.
+    pub fn or_worse(self, other: &Self) -> Self {
+        let larger = |own: Option<u64>, other: Option<u64>| Some(own?.max(other?));
+        let more_calls = |own: Option<SomeCalls>, other: &Option<SomeCalls>| {
+            own.zip(other.clone()).map(|(own, other)| if other.count > own.count { other } else { own })
+        };
+        Self {
+            allocs: self.allocs.or_worse(other.allocs),
+            reallocs: self.reallocs.or_worse(other.reallocs),
+            bytes: self.bytes.or_worse(other.bytes),
+            frees: self.frees.or_worse(other.frees),
+            first_call_allocs: self.first_call_allocs.max(other.first_call_allocs),
+            first_call_bytes: self.first_call_bytes.max(other.first_call_bytes),
+            other_thread_allocs: larger(self.other_thread_allocs, other.other_thread_allocs),
+            leaked_bytes: larger(self.leaked_bytes, other.leaked_bytes),
+            peak_live_bytes: larger(self.peak_live_bytes, other.peak_live_bytes),
+            largest_bytes: larger(self.largest_bytes, other.largest_bytes),
+            warmup_allocs: larger(self.warmup_allocs, other.warmup_allocs),
+            warmup_caller_allocs: larger(self.warmup_caller_allocs, other.warmup_caller_allocs),
+            syscalls: self.syscalls.zip(other.syscalls).map(|(own, other)| own.or_worse(other)),
+            freeing_calls: more_calls(self.freeing_calls, &other.freeing_calls),
+            syscall_calls: more_calls(self.syscall_calls, &other.syscall_calls),
+            // These say which calls allocated, and go with this measurement's sites.
+            allocating_calls: self.allocating_calls,
+            earliest_allocating_calls: self.earliest_allocating_calls,
+            allocs_over_calls: self.allocs_over_calls,
+            earliest_allocating_warmup_calls: self.earliest_allocating_warmup_calls,
         }
     }
 
@@ -90,6 +124,10 @@ impl Host {
 }
 
 impl Spread {
+    fn or_worse(self, other: Self) -> Self {
+        Self { total: self.total.max(other.total), max: self.max.max(other.max) }
+    }
+
     pub fn add_call(&mut self, figure: u64) {
         *self = Self { total: self.total.saturating_add(figure), max: self.max.max(figure) };
     }

@@ -12,6 +12,9 @@ pub struct TestRun {
     /// Allocations over all those calls, and in the worst one.
     pub allocs: u64,
     pub max_allocs: u64,
+    /// These two are over all those calls. System calls are measured only where the entry limits them.
+    pub frees: u64,
+    pub syscalls: Option<u64>,
     /// Cargo's flag for its target, such as `--lib` or `--test=api`.
     pub target: String,
     /// A command line that repeats this one alone.

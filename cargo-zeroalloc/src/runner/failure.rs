@@ -80,6 +80,11 @@ impl FailedRun<'_> {
                  and unset CUDA_INJECTION64_PATH",
             ),
             Failure::NoDevice(message) | Failure::Harness(message) => message.clone(),
+            Failure::SeedsNotFixed => String::from(
+                "`seeds` cannot work here: the hashers' keys are fixed only on x86-64 and aarch64 Linux, and with \
+                 a global allocator of the program's own only by the `libc` counter\n\
+                 help: remove `seeds` or `counter`, or give the maps a hasher with fixed keys",
+            ),
             Failure::UnknownRequest => TOO_OLD.to_owned(),
             Failure::Undone(value) => {
                 undone::error(value, value.place.as_ref().map(|place| self.runner.place(place)))

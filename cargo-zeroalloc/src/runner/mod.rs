@@ -3,24 +3,27 @@
 pub mod cuda;
 mod failure;
 mod launch;
+mod padding;
 pub mod programs;
 mod protocol;
 mod recording;
+mod syscall_log;
 mod undone;
 
 pub use recording::{Counts, Recording};
+pub use syscall_log::SyscallLog;
 
 use crate::suite::{Harness, Suite, generated};
-use crate::support::{files, process};
+use crate::support::{files, process, sys};
 use anyhow::{Context, Result, anyhow, bail};
 use failure::FailedRun;
 use protocol::Protocol;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use zeroalloc_config::{Counter, Entry, Threads};
+use zeroalloc_config::{Counter, Entry, Limit, Threads};
 use zeroalloc_harness::protocol::{
     CALLS_FILE, CallRecord, DeviceRequest, FOLDER_VARIABLE, Failure, Measurement, OUTCOME_FILE, Outcome,
-    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Timer, Times, Trace, Tracing,
+    PROGRESS_FILE, Place, Probing, Progress, REQUEST_FILE, Request, Seed, Timer, Times, Trace, Tracing,
     WATCH_VARIABLE, Watching,
 };
 
@@ -41,6 +44,8 @@ pub struct Runner<'a> {
     pub harness: &'a Harness,
     /// Where the files that are shared with the process go.
     pub folder: &'a Path,
+    /// Which of the entry's seeds the hashers get, counted from 0.
+    pub seed: u64,
 }
 
 /// How many calls one process makes.
@@ -67,9 +72,15 @@ impl std::fmt::Display for Failed {
 impl std::error::Error for Failed {}
 
 impl Runner<'_> {
-    /// Counts the host's allocations.
+    /// Counts the host's allocations, and its system calls if the entry limits them.
     pub fn count(&self, tracing: Option<Tracing>) -> Result<Measurement> {
-        match self.run(&Request { tracing, ..self.request(Calls::All) }, self.entry.timeout)? {
+        let request = Request {
+            tracing,
+            follows_frees: Some(self.entry.limits(Limit::Frees)),
+            logs_steps: Some(self.entry.limits(Limit::PeakBytes)),
+            ..self.counting_request(None)
+        };
+        match self.run(&request, self.entry.timeout)? {
             Outcome::Measured(measurement) => Ok(measurement),
             _ => bail!(WRONG_OUTCOME),
         }
@@ -77,7 +88,8 @@ impl Runner<'_> {
 
     /// Takes stacks from calls that were counted already.
     pub fn trace(&self, calls: Calls, tracing: Tracing) -> Result<Trace> {
-        let request = Request { tracing: Some(tracing), ..self.request(calls) };
+        let follows_frees = Some(self.entry.limits(Limit::Frees) && matches!(calls, Calls::All));
+        let request = Request { tracing: Some(tracing), follows_frees, ..self.request(calls) };
         match self.run(&request, self.entry.timeout * TRACING_SLOWDOWN)? {
             Outcome::Measured(Measurement { trace: Some(trace), .. }) | Outcome::Sampled(trace) => Ok(trace),
             _ => bail!(WRONG_OUTCOME),
@@ -102,12 +114,8 @@ impl Runner<'_> {
         device: Option<DeviceRequest>,
     ) -> Result<(Measurement, Recording)> {
         // The function may be called on any thread, so the process waits for them all.
-        let request = Request {
-            watching: Some(watching.clone()),
-            all_threads: true,
-            device,
-            ..self.request(Calls::All)
-        };
+        let request =
+            Request { watching: Some(watching.clone()), all_threads: true, ..self.counting_request(device) };
         match (self.run(&request, self.entry.timeout)?, Recording::read(self.folder, None)?) {
             (Outcome::Measured(measurement), Some(recording)) => Ok((measurement, recording)),
             _ => bail!(WRONG_OUTCOME),
@@ -143,6 +151,11 @@ impl Runner<'_> {
         Ok(Protocol::of_version(self.harness.protocol)?.read_calls(file))
     }
 
+    /// The system calls of the latest count, unless the binary is from a release that cannot see them.
+    pub fn syscalls(&self) -> Result<Option<SyscallLog>> {
+        SyscallLog::read(self.folder)
+    }
+
     /// Times the calls, with nothing counting.
     pub fn time(&self, timer: Timer) -> Result<Times> {
         let mut request = Request { timer: Some(timer), ..self.request(Calls::All) };
@@ -153,6 +166,12 @@ impl Runner<'_> {
             Outcome::Timed(times) => Ok(times),
             _ => bail!(WRONG_OUTCOME),
         }
+    }
+
+    /// The request of a process whose figures are reported. System calls are among the host's.
+    fn counting_request(&self, device: Option<DeviceRequest>) -> Request {
+        let counts_syscalls = Some(self.entry.limits(Limit::Syscalls) && device.is_none());
+        Request { counts_syscalls, device, ..self.request(Calls::All) }
     }
 
     /// A request that only counts, for the others to start from.
@@ -177,6 +196,10 @@ impl Runner<'_> {
             timer: None,
             device: None,
             watching: None,
+            seed: Some(Seed { value: self.seed, is_required: entry.seeds.is_some_and(|seeds| seeds > 1) }),
+            counts_syscalls: None,
+            follows_frees: None,
+            logs_steps: None,
         }
     }
 
@@ -189,7 +212,11 @@ impl Runner<'_> {
 
         let (mut command, _open_files) = launch::command(self, self.preload_for(request))?;
         command.env(FOLDER_VARIABLE, self.folder).env_remove(WATCH_VARIABLE);
-        let finished = process::run(command, timeout).context(CANNOT_RUN)?;
+        if sys::can_fix_addresses() {
+            padding::add(&mut command, self.seed);
+        }
+        let finished = sys::with_fixed_addresses(|| process::run(command, timeout)).context(CANNOT_RUN)?;
+        syscall_log::saw_everything(self.folder)?;
 
         let outcome = match std::fs::read(self.folder.join(OUTCOME_FILE)) {
             Ok(file) => protocol.read_outcome(&file)?,

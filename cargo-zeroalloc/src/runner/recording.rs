@@ -1,5 +1,6 @@
 //! The counters and the journal that one watched process left behind.
 
+use super::SyscallLog;
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use zeroalloc_harness::protocol::{
@@ -16,6 +17,8 @@ pub struct Recording {
     pub counts: Vec<Counts>,
     /// Unset if the process was killed, or is a harness binary.
     pub outcome: Option<WatchOutcome>,
+    /// Set if it counted them.
+    pub syscalls: Option<SyscallLog>,
 }
 
 /// One watch's counters.
@@ -46,7 +49,13 @@ impl Recording {
         let file = std::fs::read(folder.join(COUNTERS_FILE)).context(DAMAGED)?;
         let words = Vec::from_iter(file.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
         let counts = words.as_chunks().0.iter().map(Counts::of_row).collect::<Result<_>>()?;
-        Ok(Some(Self { folder: folder.to_owned(), process, counts, outcome }))
+        Ok(Some(Self {
+            folder: folder.to_owned(),
+            process,
+            counts,
+            outcome,
+            syscalls: SyscallLog::read(folder)?,
+        }))
     }
 
     /// Visits the journal's records in order. Only one part of it is in memory at a time.

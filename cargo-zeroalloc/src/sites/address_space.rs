@@ -47,7 +47,8 @@ impl<'a> AddressSpace<'a> {
     pub fn stack_of(&mut self, site: &TracedSite) -> Stack {
         let frames = match site.origin {
             Origin::Device(event) => self.frames_from_driver(&site.stack, event.api as usize),
-            Origin::Heap | Origin::Mapping => self.frames_from_counter(&site.stack),
+            Origin::Heap | Origin::Mapping | Origin::Free(_) => self.frames_from_counter(&site.stack),
+            Origin::Syscall(_) => self.frames_above(None, &site.stack),
         };
         let mut stack = Stack::new(frames, self.symboliser);
         match site.origin {
@@ -61,8 +62,8 @@ impl<'a> AddressSpace<'a> {
             }
             Origin::Mapping => stack.kind = Kind::Mapping,
             // Only the preloaded counter sees allocations in C.
-            Origin::Heap if self.preloaded.is_none() => stack.kind = Kind::Rust,
-            Origin::Heap => {}
+            Origin::Heap | Origin::Free(_) if self.preloaded.is_none() => stack.kind = Kind::Rust,
+            Origin::Heap | Origin::Free(_) | Origin::Syscall(_) => {}
         }
         stack
     }

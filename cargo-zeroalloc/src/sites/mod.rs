@@ -5,10 +5,12 @@
 mod address_space;
 mod call_chains;
 mod classify;
+mod events;
 mod frames;
 mod inputs;
 mod leaks;
 mod lost_frames;
+mod merge;
 mod names;
 mod outline;
 mod realtime;
@@ -20,11 +22,11 @@ mod watched;
 
 pub use call_chains::{ChainEnd, ChainSites};
 pub use frames::{SNIPPET, code_of};
+pub use merge::merged;
 pub use names::{Globs, plain_spellings, spellings};
 pub use realtime::is_of_lock;
 pub use trace::{Coverage, Period, Share, SymbolisedTrace};
-
-pub use watched::{BODY as WATCHED_BODY, merged};
+pub use watched::BODY as WATCHED_BODY;
 
 use crate::suite::{Harness, Suite, Watched};
 use std::path::PathBuf;

@@ -13,10 +13,11 @@ use crate::report::{Code, Site, Thread, causes};
 use crate::support::text::counted;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use zeroalloc_harness::protocol::{CallRecord, Origin, Requests, Retention, Tally, Trace, TracedSite};
+use zeroalloc_harness::protocol::{Birth, CallRecord, Origin, Requests, Retention, Tally, Trace, TracedSite};
 
 /// The most sites that are listed. The rest become one, so that a report stays readable and small.
-const MOST_SITES: usize = 500;
+pub(super) const MOST_SITES: usize = 500;
+pub(super) const SMALLER_SITES: &str = "<all smaller sites>";
 
 /// Which calls a list of sites is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,11 +38,13 @@ pub enum Coverage {
 
 /// Whether a site's allocations are in the figures.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+pub(super) enum Standing {
     Counted,
     Allowed,
     /// The CUDA driver's own use of host memory.
     Driver,
+    /// It frees blocks whose allocation does not count.
+    FreesUncounted,
 }
 
 /// What one call did at a site that counts.
@@ -55,15 +58,15 @@ pub struct Share<'a> {
 pub struct SymbolisedTrace<'a> {
     trace: &'a Trace,
     /// One for each of the trace's sites, in its order.
-    sites: Vec<SymbolisedSite<'a>>,
-    symboliser: Symboliser<'a>,
+    pub(super) sites: Vec<SymbolisedSite<'a>>,
+    pub(super) symboliser: Symboliser<'a>,
     /// A note on each group of merged functions that `allow` or `allow-sites` fits only in part.
     doubts: BTreeSet<String>,
 }
 
-struct SymbolisedSite<'a> {
-    traced: &'a TracedSite,
-    stack: Stack,
+pub(super) struct SymbolisedSite<'a> {
+    pub traced: &'a TracedSite,
+    pub stack: Stack,
     standing: Standing,
     /// What it makes, if it is in `each` or `args`.
     input: Option<Input>,
@@ -77,15 +80,18 @@ impl<'a> SymbolisedTrace<'a> {
         let allow = Globs::new(&measured.entry.allow);
         let allow_sites = Globs::new(&measured.entry.allow_sites);
         let (inputs, mut doubts) = (Inputs::new(measured), BTreeSet::new());
-        let symbolise = |traced: &'a TracedSite| {
+        let births = births_outside_calls(trace);
+        let symbolise = |(index, traced): (u64, &'a TracedSite)| {
             let mut site =
                 SymbolisedSite { traced, stack: Stack::default(), standing: Standing::Counted, input: None };
-            let is_on_host = !matches!(traced.origin, Origin::Device(_));
+            let is_on_host = !matches!(traced.origin, Origin::Device(_) | Origin::Syscall(_));
             if measured.entry.device.is_some() && is_on_host && space.is_the_drivers(traced) {
                 return SymbolisedSite { standing: Standing::Driver, ..site };
             }
-            // Most inputs are all freed, and need no names.
-            if traced.inputs.is_some() && traced.live_bytes <= traced.released_bytes {
+            if !bears_on_figures(traced) {
+                if births.contains(&index) {
+                    site.stack = space.stack_of(traced);
+                }
                 return site;
             }
             site.stack = space.stack_of(traced);
@@ -98,7 +104,14 @@ impl<'a> SymbolisedTrace<'a> {
             }
             site
         };
-        let sites = trace.sites.iter().map(symbolise).collect();
+        let mut sites = Vec::from_iter((0..).zip(&trace.sites).map(symbolise));
+        for index in 0..sites.len() {
+            if let Origin::Free(Birth::InCall(birth)) = sites[index].traced.origin
+                && sites.get(birth as usize).is_some_and(|birth| birth.standing != Standing::Counted)
+            {
+                sites[index].standing = Standing::FreesUncounted;
+            }
+        }
         Self { trace, sites, symboliser, doubts }
     }
 
@@ -129,7 +142,9 @@ impl<'a> SymbolisedTrace<'a> {
 
     /// The sites that `allow` and `allow-sites` leave out of the figures, largest first.
     pub fn allowed_sites(&self) -> Vec<Site> {
-        self.group(Period::Measured, Coverage::Whole, Standing::Allowed)
+        let mut sites = self.group(Period::Measured, Coverage::Whole, Standing::Allowed);
+        sites.extend(self.group_events(Standing::Allowed));
+        sites
     }
 
     /// The host memory that the CUDA driver took for itself.
@@ -150,8 +165,25 @@ impl<'a> SymbolisedTrace<'a> {
         leaks::leaked_bytes(part, sites.iter().filter(counts).map(|(_, site)| (site, None)))
     }
 
-    pub fn counts_every_site(&self) -> bool {
-        self.sites.iter().all(|site| site.standing == Standing::Counted)
+    /// Whether the site with this index is in the figures.
+    pub fn counts(&self, site: usize) -> bool {
+        self.sites.get(site).is_none_or(|site| site.standing == Standing::Counted)
+    }
+
+    /// The largest request of the measured calls.
+    pub fn largest_bytes(&self) -> u64 {
+        let counted = self.with_standing(Standing::Counted).map(|site| site.traced);
+        counted.filter(|site| site.measured.allocs > 0).map(|site| site.largest).max().unwrap_or(0)
+    }
+
+    /// The most that one call held at once of its own blocks, if its record has the steps.
+    pub fn peak_bytes(&self, record: &CallRecord) -> Option<u64> {
+        let (mut held, mut peak) = (0u64, 0);
+        for step in record.steps.as_ref()?.iter().filter(|step| self.counts(step.site as usize)) {
+            held = if step.is_release { held.saturating_sub(step.bytes) } else { held + step.bytes };
+            peak = peak.max(held);
+        }
+        Some(peak)
     }
 
     /// The bytes of the arguments that were never freed, by the place in the entry that made them.
@@ -199,7 +231,7 @@ impl<'a> SymbolisedTrace<'a> {
         counted
     }
 
-    fn with_standing(&self, standing: Standing) -> impl Iterator<Item = &SymbolisedSite<'a>> {
+    pub(super) fn with_standing(&self, standing: Standing) -> impl Iterator<Item = &SymbolisedSite<'a>> {
         self.sites.iter().filter(move |site| site.standing == standing)
     }
 
@@ -235,7 +267,7 @@ impl<'a> SymbolisedTrace<'a> {
             let site = match index_of.get(&key) {
                 Some(&index) => &mut sites[index],
                 None => smaller.get_or_insert_with(|| {
-                    let function = "<all smaller sites>".to_owned();
+                    let function = SMALLER_SITES.to_owned();
                     without_figures(Site { function, ..Site::default() }, causes::OTHER.id)
                 }),
             };
@@ -256,6 +288,30 @@ impl Period {
             Self::LaterWarmup => site.later_warmup.unwrap_or(with_tally(Tally::default())),
         }
     }
+}
+
+/// Whether a site needs its names. Most inputs are all freed, and most sites outside the calls are only kept in
+/// case a call frees their blocks.
+fn bears_on_figures(site: &TracedSite) -> bool {
+    match site.inputs {
+        Some(_) => site.live_bytes > site.released_bytes,
+        // The first release has no figures for a site that only the later warm-up reached.
+        None if site.released_blocks.is_none() => true,
+        None => {
+            site.events.is_some()
+                || site.later_warmup.is_some()
+                || site.measured.allocs + site.first_call.allocs > 0
+        }
+    }
+}
+
+/// The indices of the sites outside the calls whose blocks the calls freed.
+fn births_outside_calls(trace: &Trace) -> BTreeSet<u64> {
+    let birth = |site: &TracedSite| match site.origin {
+        Origin::Free(Birth::OutsideCalls(index)) => Some(index),
+        _ => None,
+    };
+    trace.sites.iter().filter_map(birth).collect()
 }
 
 fn doubt_of_frame(functions: &[String]) -> String {

@@ -1,11 +1,9 @@
-//! Makes a watched function's stacks read as its source does, and joins the sites of several programs.
+//! Makes a watched function's stacks read as its source does.
 
 use super::frames::{Part, RawFrame};
 use super::names::spellings;
-use crate::report::{Code, Frame, Site};
+use crate::report::{Code, Frame};
 use crate::suite::{Watched, generated};
-use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::rc::Rc;
 
 /// How the two schemes of symbol names spell the closure that a watched body has become.
@@ -64,29 +62,4 @@ fn without_labels(path: &str) -> String {
 fn without_body(function: &str) -> String {
     let body = BODY.iter().find(|body| function.contains(*body));
     body.map_or_else(|| function.to_owned(), |body| function.replacen(body, "", 1))
-}
-
-/// Makes one site of those that differ only in the program that reached them. The largest come first.
-pub fn merged(sites: impl IntoIterator<Item = Site>) -> Vec<Site> {
-    let mut merged: Vec<Site> = Vec::new();
-    let mut index_of = HashMap::new();
-    let sum = |one: Option<u64>, other: Option<u64>| Some(one? + other?);
-    for site in sites {
-        let frames = site.stack.get(site.frame.saturating_sub(1)..).unwrap_or_default().to_vec();
-        let index =
-            *index_of.entry((frames, site.cause.clone(), site.thread, site.kind)).or_insert(merged.len());
-        let Some(known) = merged.get_mut(index) else {
-            merged.push(site);
-            continue;
-        };
-        known.allocs += site.allocs;
-        known.bytes = known.bytes.saturating_add(site.bytes);
-        known.smallest = known.smallest.min(site.smallest);
-        known.largest = known.largest.max(site.largest);
-        known.temporary += site.temporary;
-        known.live_allocs = sum(known.live_allocs, site.live_allocs);
-        known.leaked_bytes = sum(known.leaked_bytes, site.leaked_bytes);
-    }
-    merged.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
-    merged
 }

@@ -26,6 +26,9 @@ pub(super) fn open() -> Request {
     sys::die_with_parent();
     let request = settle_in(folder, &message);
     std::env::remove_var(protocol::FOLDER_VARIABLE);
+    for variable in protocol::PADDING_VARIABLES {
+        std::env::remove_var(variable);
+    }
     match &request.own_preload {
         Some(libraries) => std::env::set_var(sys::PRELOAD_VARIABLE, libraries),
         None => std::env::remove_var(sys::PRELOAD_VARIABLE),

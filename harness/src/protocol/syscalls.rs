@@ -46,7 +46,7 @@ impl Interception {
 }
 
 /// One entry into the kernel, and the call that it counts for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Syscall {
     /// The kernel's number for it.
     pub number: u64,

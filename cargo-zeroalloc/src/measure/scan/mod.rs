@@ -88,8 +88,15 @@ pub fn scan(
     let (rejected, watched): (Vec<_>, Vec<_>) =
         distinct.partition(|function| unwatched.contains_key(&function.id));
     let folder = scratch.temporary().join("exchange");
-    let runner =
-        ProgramRunner { suite: &suite, entry: &entry, run, programs: &programs, folder: &folder, progress };
+    let runner = ProgramRunner {
+        suite: &suite,
+        entry: &entry,
+        run,
+        programs: &programs,
+        folder: &folder,
+        progress,
+        seed: 0,
+    };
     let outcome = run_all(&runner, &watched, counter);
     files::remove_folder(&folder)?;
     let Outcome { tallies, tests_run, noun, failures, warnings, was_stopped } = outcome?;

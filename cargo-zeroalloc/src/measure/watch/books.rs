@@ -1,13 +1,13 @@
 //! Replays one process's journal for one watch: what each call and each site did, and what became of the blocks.
 
 use super::calls::Calls;
-use super::stacks::{ProcessStacks, ProgramTrace};
+use crate::measure::stacks::{ProcessStacks, ProgramTrace};
 use crate::runner::Recording;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use zeroalloc_harness::protocol::{
-    Acquired, CallRecord, Charge, Ending, Former, Record, Released, SiteShare, Tally, Trace, TracedSite,
-    Watch,
+    Acquired, Birth, CallRecord, Charge, Ending, Former, Origin, Record, Released, SiteShare, Tally, Trace,
+    TracedSite, Watch,
 };
 use zeroalloc_harness::recorder::{Holding, Unit};
 
@@ -50,10 +50,13 @@ pub struct Books<'a> {
     pub index: usize,
     pub watch: &'a Watch,
     pub calls: &'a Calls,
+    /// Whether the blocks of the site with this index are part of the peak.
+    pub counts: &'a dyn Fn(usize) -> bool,
 }
 
 struct Replay<'a> {
     calls: &'a Calls,
+    counts: &'a dyn Fn(usize) -> bool,
     account: Account,
     holdings: HashMap<usize, Holding>,
     blocks: HashMap<u64, Held>,
@@ -81,6 +84,7 @@ impl Books<'_> {
         };
         let mut replay = Replay {
             calls: self.calls,
+            counts: self.counts,
             account,
             holdings: HashMap::new(),
             blocks: HashMap::new(),
@@ -94,16 +98,17 @@ impl Books<'_> {
         let mut finish = |call, open: OpenCall| {
             let share =
                 |(site, tally): (Option<usize>, _)| SiteShare { site: site.map(|site| site as u64), tally };
-            on_call(CallRecord { call, shares: open.shares.into_iter().map(share).collect() });
+            on_call(CallRecord { call, shares: open.shares.into_iter().map(share).collect(), steps: None });
         };
         self.recording.replay(|record| match record {
             Record::Modules(modules) => stacks.load(modules),
-            Record::Stack(addresses) => stacks.add(addresses),
+            Record::Stack(addresses) => drop(stacks.add(addresses)),
             Record::DriverFunction(name) => stacks.add_api(name, program),
             Record::Acquired(acquired)
                 if acquired.watch == own && !self.calls.is_left_out(acquired.charge.call) =>
             {
-                replay.acquired(&acquired, stacks.site(&acquired, program));
+                let site = stacks.site(acquired.stack, acquired.charge.on_caller, acquired.origin, program);
+                replay.acquired(&acquired, site);
             }
             Record::Acquired(Acquired { watch, resized, .. }) if watch == own => {
                 replay.account.recorded_requests += 1;
@@ -111,7 +116,10 @@ impl Books<'_> {
                     replay.retire(former, None, None);
                 }
             }
-            Record::Released(released) if released.watch == own => replay.released(&released),
+            Record::Released(released) if released.watch == own => {
+                let site = replay.site_of_free(&released, &mut stacks, program);
+                replay.released(&released, site);
+            }
             Record::Ended(ended) if ended.watch == own && ended.ending != Ending::Panicked => {
                 let open = replay.open.entry(ended.call).or_default();
                 open.has_ended = true;
@@ -177,20 +185,44 @@ impl Replay<'_> {
         self.blocks.insert(block, Held { site, call, size, is_freed_later: false, is_state });
         self.holdings.entry(site).or_default().add(size, Unit::Bytes, self.calls.position(call));
         let open = self.open.entry(call).or_default();
-        open.live_bytes += size;
+        open.live_bytes += if (self.counts)(site) { size } else { 0 };
         if is_measured {
             self.account.trace.peak_live_bytes = self.account.trace.peak_live_bytes.max(open.live_bytes);
         }
     }
 
-    fn released(&mut self, &Released { former, begun, charge, .. }: &Released) {
+    /// The site of a free in a measured call, if it has a stack.
+    fn site_of_free(
+        &mut self,
+        released: &Released,
+        stacks: &mut ProcessStacks,
+        program: &mut ProgramTrace,
+    ) -> Option<usize> {
+        let (stack, Charge { call, on_caller }) = released.stack.zip(released.charge)?;
+        if !self.is_measured(call) || self.calls.is_left_out(call) {
+            return None;
+        }
+        let held = if let Former::Owned(block) = released.former { self.blocks.get(&block) } else { None };
+        let birth = match (held, released.birth) {
+            (Some(held), _) => Birth::InCall(held.site as u64),
+            (None, Some(birth)) => {
+                Birth::OutsideCalls(stacks.site(birth, true, Origin::Heap, program) as u64)
+            }
+            (None, None) => Birth::Unknown,
+        };
+        let site = stacks.site(stack, on_caller, Origin::Free(birth), program);
+        self.site(site).add_events(1);
+        Some(site)
+    }
+
+    fn released(&mut self, &Released { former, begun, charge, .. }: &Released, own_site: Option<usize>) {
         self.account.recorded_requests += u64::from(charge.is_some());
         let charge = charge.filter(|charge| !self.calls.is_left_out(charge.call));
         let is_after_last_call = begun >= self.calls.begun && !self.is_last_call_open();
         let held = if let Former::Owned(block) = former { self.blocks.get_mut(&block) } else { None };
         match (charge, held) {
             (Some(charge), held) => {
-                let site = held.as_ref().map(|held| held.site);
+                let site = own_site.or(held.as_ref().map(|held| held.site));
                 self.keeping_sites.extend(held.filter(|held| held.call != charge.call).map(|held| held.site));
                 self.open.entry(charge.call).or_default().add(site, Tally { frees: 1, ..Tally::default() });
                 self.retire(former, Some(charge), None);
@@ -217,7 +249,9 @@ impl Replay<'_> {
                 if self.is_measured(call) {
                     if charge.is_some_and(|charge| charge.call == call) {
                         let open = self.open.entry(call).or_default();
-                        open.live_bytes = open.live_bytes.saturating_sub(size);
+                        if (self.counts)(site) {
+                            open.live_bytes = open.live_bytes.saturating_sub(size);
+                        }
                         let is_temporary = !open.has_ended;
                         self.site(site).temporary += u64::from(is_temporary);
                     }

@@ -29,6 +29,9 @@ impl Calls {
                 calls.panicked.push(ended.call);
             }
             Record::Acquired(acquired) => calls.has_stacks |= acquired.watch == index as u64,
+            Record::Released(released) => {
+                calls.has_stacks |= released.watch == index as u64 && released.stack.is_some()
+            }
             _ => {}
         })?;
         calls.panicked.sort_unstable();

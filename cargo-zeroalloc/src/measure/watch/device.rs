@@ -3,6 +3,7 @@
 use super::Reading;
 use super::observed::{Caller, Named, Observed, Process};
 use crate::measure::device::{Totals, notes};
+use crate::measure::host::add_allowed_sites;
 use crate::report::TestRun;
 use crate::report::device::Device;
 use crate::runner::cuda::expected_driver_calls;
@@ -86,7 +87,7 @@ impl Reading<'_> {
         let Device { driver_mallocs, driver_malloc_bytes, .. } =
             self.report.device.take().unwrap_or_default();
         self.report.device = Some(Device { driver_mallocs, driver_malloc_bytes, ..device });
-        self.add_allowed_sites(&named);
+        add_allowed_sites(named.traces(), self.report);
         Ok(())
     }
 }

@@ -14,6 +14,8 @@ pub struct CaseFigures {
     pub calls: u64,
     pub allocs: u64,
     pub max_allocs: u64,
+    pub frees: u64,
+    pub syscalls: Option<u64>,
 }
 
 pub struct Summary {
@@ -30,10 +32,11 @@ pub fn summarise(named: &Named<'_>, follows_setup: bool) -> Result<Summary> {
     let mut figures = Figures::new(0, named.observed.measured_calls());
     let (mut cases, mut earlier_calls) = (BTreeMap::<_, CaseFigures>::new(), 0);
     let (mut worst_first, mut worst_warmup) = (Tally::default(), Figures::new(0, 0));
+    let mut peak = 0;
     for caller in callers {
         let case = cases.entry(caller.process.case).or_default();
         let mut warmup = Figures::new(caller.calls.counts.warmup, 0);
-        named.for_each_call(caller, |call, shares| {
+        let own_peak = named.for_each_call(caller, |call, shares| {
             let tally = shares.iter().fold(Tally::default(), |sum, share| sum + share.tally);
             if call == 0 {
                 worst_first = worst_first.max(tally);
@@ -46,7 +49,9 @@ pub fn summarise(named: &Named<'_>, follows_setup: bool) -> Result<Summary> {
             figures.other_thread_allocs += on_other_threads(shares);
             case.allocs += tally.allocs;
             case.max_allocs = case.max_allocs.max(tally.allocs);
+            case.frees += tally.frees;
         })?;
+        peak = own_peak.max(peak);
         add_unrecorded(caller, &mut figures, &mut warmup, case);
         if warmup_allocs(&warmup) > warmup_allocs(&worst_warmup) {
             worst_warmup = warmup;
@@ -55,6 +60,7 @@ pub fn summarise(named: &Named<'_>, follows_setup: bool) -> Result<Summary> {
         earlier_calls += caller.calls.measured();
     }
     figures.earliest.sort_unstable();
+    figures.freeing.iter_mut().for_each(|calls| calls.earliest.sort_unstable());
     // A call that never ended may be both in the journal and in the counters.
     figures.allocating_calls = figures.allocating_calls.min(earlier_calls);
     let figures = Figures { first_call: worst_first, in_warmup: worst_warmup.in_warmup, ..figures };
@@ -63,11 +69,11 @@ pub fn summarise(named: &Named<'_>, follows_setup: bool) -> Result<Summary> {
     let is_whole = callers.iter().all(|caller| caller.account.is_whole);
     if !is_whole {
         host.allocs_over_calls.clear();
+        host.freeing_calls = None;
     } else if host.allocs.total > 0 {
         host.leaked_bytes = leaked_bytes(named, follows_setup);
-        if named.traces().all(|traced| traced.counts_every_site()) {
-            host.peak_live_bytes = callers.iter().map(|caller| caller.account.trace.peak_live_bytes).max();
-        }
+        host.peak_live_bytes = Some(peak);
+        host.largest_bytes = named.traces().map(|traced| traced.largest_bytes()).max();
     }
     Ok(Summary { host, cases, is_whole })
 }
@@ -92,6 +98,7 @@ fn add_unrecorded(caller: &Caller<'_>, figures: &mut Figures, warmup: &mut Figur
         in_warmup.caller_allocs += counts.warmup_allocs;
     }
     case.allocs += counts.total.allocs;
+    case.frees += counts.total.frees;
     case.max_allocs = case.max_allocs.max(counts.max.allocs);
 }
 

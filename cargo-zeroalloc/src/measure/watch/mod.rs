@@ -1,6 +1,7 @@
 //! Measures each call of a watched function. Counts and stacks come from the same run, because a test or a
 //! program may not repeat itself.
 
+mod births;
 mod books;
 mod calls;
 mod device;
@@ -9,12 +10,12 @@ mod observed;
 mod programs;
 mod repeat;
 mod snippet;
-mod stacks;
 
 pub(super) use programs::{SharedRun, can_share_run};
 
 use super::Options;
-use super::host::{SAMPLE, counters, wants_first_call};
+use super::host::{SAMPLE, add_allowed_sites, counters, free_shortfall, needs_every_block, wants_first_call};
+use super::syscalls;
 use crate::binary::Images;
 use crate::report::{EntryReport, Host};
 use crate::sites::{Coverage, Period, SymbolisedTrace};
@@ -23,7 +24,6 @@ use crate::support::text::counted;
 use anyhow::Result;
 use host::CaseFigures;
 use observed::{Named, Observed, Process};
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use zeroalloc_config::{Counter, Entry, Limit, Threads};
 use zeroalloc_harness::protocol::{Watch, Watching};
@@ -44,13 +44,17 @@ fn follows_setup(entry: &Entry, options: Options) -> bool {
 fn request(entries: &[(&Entry, &Watched)], harness: &Harness, options: Options) -> Watching {
     let watch = |&(entry, watched): &(&Entry, &Watched)| {
         let all_threads = entry.threads == Threads::All;
-        let needs_all = follows_setup(entry, options) || entry.leaves_sites_out() || entry.device.is_some();
+        let needs_all = options.never_sample
+            || needs_every_block(entry)
+            || entry.leaves_sites_out()
+            || entry.device.is_some();
         Watch {
             functions: watched.functions.iter().map(|function| function.id).collect(),
             warmup: entry.warmup,
             iterations: entry.run().and(entry.call_limit()),
             all_threads,
             sample: (!needs_all && !all_threads).then_some(SAMPLE),
+            follows_frees: Some(entry.limits(Limit::Frees)),
         }
     };
     Watching {
@@ -59,6 +63,7 @@ fn request(entries: &[(&Entry, &Watched)], harness: &Harness, options: Options) 
         follows_setup: entries.iter().any(|(entry, _)| follows_setup(entry, options)),
         needs_every_frame: entries.iter().any(|(entry, _)| !entry.allow.is_empty()),
         libtest_executable: None,
+        follows_births: None,
     }
 }
 
@@ -82,7 +87,7 @@ impl Reading<'_> {
     ) -> Result<BTreeMap<usize, CaseFigures>> {
         let observed = Observed::new(processes, index, &request.watches[index], self.suite, self.images)?;
         let named = observed.named(self.suite, self.entry, self.images);
-        let host::Summary { mut host, cases, is_whole } = host::summarise(&named, request.follows_setup)?;
+        let host::Summary { mut host, mut cases, is_whole } = host::summarise(&named, request.follows_setup)?;
         if self.entry.threads == Threads::Caller {
             host.other_thread_allocs = None;
         }
@@ -120,6 +125,15 @@ impl Reading<'_> {
         self.report.counters.dedup();
         self.report.calls = Some(observed.measured_calls());
         self.report.host = Some(host);
+        if let (Some(logs), true) =
+            (observed.syscall_logs(self.suite, self.entry), self.entry.limits(Limit::Syscalls))
+        {
+            for (caller, total) in
+                observed.callers.iter().zip(syscalls::read(&logs, self.images, self.report))
+            {
+                *cases.entry(caller.process.case).or_default().syscalls.get_or_insert(0) += total;
+            }
+        }
         Ok(cases)
     }
 
@@ -157,18 +171,9 @@ impl Reading<'_> {
         if wants_first_call(self.entry, self.options, host) {
             self.report.first_call_sites = sites(Period::FirstCall);
         }
-        self.add_allowed_sites(named);
-    }
-
-    /// Lists the sites that `allow` leaves out of one run, beside those of any other.
-    fn add_allowed_sites(&mut self, named: &Named<'_>) {
-        self.report.allowed_sites.extend(named.sites(SymbolisedTrace::allowed_sites));
-        self.report.allowed_sites.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
-        for note in named.traces().flat_map(SymbolisedTrace::allow_notes) {
-            if !self.report.notes.contains(&note) {
-                self.report.notes.push(note);
-            }
-        }
+        self.report.free_sites = named.sites(SymbolisedTrace::event_sites);
+        self.report.notes.extend(free_shortfall(self.entry, &self.report.free_sites, host));
+        add_allowed_sites(named.traces(), self.report);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::books::{Account, Books};
 use super::calls::Calls;
-use super::stacks::ProgramTrace;
 use crate::binary::{Images, Interest};
+use crate::measure::stacks::ProgramTrace;
+use crate::measure::syscalls::Logged;
 use crate::report::Site;
 use crate::runner::Recording;
 use crate::sites::{self, MeasuredEntry, Share, SymbolisedTrace};
@@ -68,7 +69,8 @@ impl<'a> Observed<'a> {
                 let windows = |&id: &u64| image.symbols().functions_named(&generated::window(id as usize));
                 program.windows = Some(watch.functions.iter().flat_map(windows).collect());
             }
-            let account = Books { recording, index, watch, calls: &calls }.replay(program, drop)?;
+            let account =
+                Books { recording, index, watch, calls: &calls, counts: &|_| true }.replay(program, drop)?;
             for (&site, figures) in &account.sites {
                 program.trace.sites[site].absorb(figures);
             }
@@ -93,7 +95,8 @@ impl<'a> Observed<'a> {
             _ if DEAD_ENDS.iter().any(|start| function.starts_with(start)) => Interest::DeadEnd,
             _ => Interest::Followed,
         };
-        let mut with_sites = self.programs.values().filter(|(_, program)| !program.trace.sites.is_empty());
+        let mut with_sites =
+            self.programs.values().filter(|(_, program)| program.allocating_sites().next().is_some());
         with_sites.any(|(harness, program)| {
             let calls = program.calls_in_executable();
             calls.is_empty() || images.image(&suite.locate(&harness.binary.path)).may_reach(calls, interest)
@@ -107,6 +110,26 @@ impl<'a> Observed<'a> {
 
     pub fn measured_calls(&self) -> u64 {
         self.callers.iter().map(|caller| caller.calls.measured()).sum()
+    }
+
+    /// Each caller's system calls, unless one has not counted them.
+    pub fn syscall_logs(&'a self, suite: &'a Suite, entry: &'a Entry) -> Option<Vec<Logged<'a>>> {
+        let (mut logs, mut earlier_calls) = (Vec::new(), 0);
+        for Caller { process: Process { recording, .. }, calls, .. } in &self.callers {
+            let (harness, _) = &self.programs[recording.process.executable.as_str()];
+            let position = move |call| {
+                let is_counted = call < calls.begun && !calls.is_left_out(call);
+                is_counted.then(|| calls.position(call)).flatten().map(|position| earlier_calls + position)
+            };
+            logs.push(Logged {
+                log: recording.syscalls.as_ref()?,
+                measured: MeasuredEntry { suite, entry, harness },
+                watch: self.index as u64,
+                position: Box::new(position),
+            });
+            earlier_calls += calls.measured();
+        }
+        Some(logs)
     }
 
     pub fn named(&'a self, suite: &'a Suite, entry: &'a Entry, images: &mut Images) -> Named<'a> {
@@ -124,7 +147,7 @@ impl<'a> Observed<'a> {
 }
 
 impl<'a> Named<'a> {
-    pub fn traces(&self) -> impl Iterator<Item = &SymbolisedTrace<'a>> {
+    pub fn traces(&self) -> impl Iterator<Item = &SymbolisedTrace<'a>> + Clone {
         self.traces.values()
     }
 
@@ -138,19 +161,25 @@ impl<'a> Named<'a> {
     }
 
     /// Visits each call that the process has a record of, with its number and the shares that count.
-    pub fn for_each_call(&self, caller: &Caller<'_>, mut visit: impl FnMut(u64, &[Share<'a>])) -> Result<()> {
+    /// Returns the most that one measured call held at once of those.
+    pub fn for_each_call(
+        &self,
+        caller: &Caller<'_>,
+        mut visit: impl FnMut(u64, &[Share<'a>]),
+    ) -> Result<u64> {
         let Observed { watch, index, programs, .. } = self.observed;
         let recording = caller.process.recording;
         let mut program = programs[recording.process.executable.as_str()].1.outline();
-        let books = Books { recording, index: *index, watch, calls: &caller.calls };
-        books.replay(&mut program, |record| match self.trace_of(caller) {
+        let counts = |site| self.trace_of(caller).is_none_or(|traced| traced.counts(site));
+        let books = Books { recording, index: *index, watch, calls: &caller.calls, counts: &counts };
+        let account = books.replay(&mut program, |record| match self.trace_of(caller) {
             Some(traced) => visit(record.call, &traced.counted_shares(&record)),
             None => {
                 let shares = record.shares.iter().map(|share| Share { site: None, tally: share.tally });
                 visit(record.call, &Vec::from_iter(shares));
             }
         })?;
-        Ok(())
+        Ok(account.trace.peak_live_bytes)
     }
 
     /// By how much the process's measured calls grew the heap, less what `allow` leaves out.

@@ -2,7 +2,7 @@
 
 use super::host::CaseFigures;
 use super::observed::Process;
-use super::{Reading, check_demands, device, only_unmeasured_calls, repeat, request};
+use super::{Reading, births, check_demands, device, only_unmeasured_calls, repeat, request};
 use crate::binary::Images;
 use crate::measure::entry::OtherThreads;
 use crate::measure::{Options, blind_spots};
@@ -13,7 +13,7 @@ use crate::suite::{Suite, Watched};
 use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
-use zeroalloc_config::{Entry, Subcommand, Threads};
+use zeroalloc_config::{Entry, Limit, Subcommand, Threads};
 use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Probing, Watching};
 
 /// How many cases a message names.
@@ -32,6 +32,7 @@ pub fn can_share_run(suite: &Suite, entry: &Entry, others: &[&Entry]) -> bool {
         let theirs = watched_by(suite, other);
         (other.run(), &other.env, other.timeout) == (entry.run(), &entry.env, entry.timeout)
             && (other.build.counter, other.prove) == (entry.build.counter, entry.prove)
+            && (other.seeds, other.limits(Limit::Syscalls)) == (entry.seeds, entry.limits(Limit::Syscalls))
             && may_share(other)
             && binaries(other).eq(binaries(entry))
             && !watched_by(suite, entry).functions.iter().any(|function| theirs.has(function.id))
@@ -170,6 +171,11 @@ impl<'a> SharedRun<'a> {
             )),
             _ => {}
         }
+        self.find_births(
+            &cases,
+            index,
+            Reading { suite: runner.suite, entry, options: *options, images, report },
+        );
         let mut is_settled = other_threads(ran) == OtherThreads::Settled;
         if entry.device.is_some() {
             let callers = Vec::from_iter(cases.keys().map(|&case| ran[case].case.clone()));
@@ -178,6 +184,21 @@ impl<'a> SharedRun<'a> {
         }
         judge::judge(report, is_settled);
         Ok(())
+    }
+
+    /// Runs a few of the cases that freed again, if their blocks are from outside the function.
+    fn find_births(&self, cases: &BTreeMap<usize, CaseFigures>, index: usize, mut reading: Reading<'_>) {
+        if !reading.lacks_births() {
+            return;
+        }
+        let freeing = cases.iter().filter(|(_, figures)| figures.frees > 0);
+        let freeing = Vec::from_iter(freeing.take(MOST_NAMED).map(|(&case, _)| self.ran[case].case.clone()));
+        let (folder, request) = (self.runner.folder.join("births"), births::request(&self.request));
+        let ran =
+            ProgramRunner { folder: &folder, ..*self.runner }.run(&freeing, Pace::AsAsked, &request, None);
+        if let Err(error) = ran.and_then(|ran| reading.read_births(&processes_of(&ran), &request, index)) {
+            reading.note_failed_births(&error);
+        }
     }
 
     /// Runs the cases that called the function again, under the probe. The others are spared CUPTI.
@@ -238,13 +259,15 @@ impl<'a> SharedRun<'a> {
         figures: &CaseFigures,
         report: &EntryReport,
     ) -> TestRun {
-        let CaseFigures { calls, allocs, max_allocs } = *figures;
+        let CaseFigures { calls, allocs, max_allocs, frees, syscalls } = *figures;
         let ProgramRunner { suite, run, .. } = self.runner;
         TestRun {
             name: case.name().to_owned(),
             calls,
             allocs,
             max_allocs,
+            frees,
+            syscalls,
             target: case.program.flag.clone(),
             command: repeat::command(&suite.file, entry, run, case, &report.settings),
         }

@@ -1,7 +1,7 @@
 //! A watched function under a `call` snippet.
 
 use super::observed::Process;
-use super::{Reading, check_demands, device, only_unmeasured_calls, request};
+use super::{Reading, births, check_demands, device, only_unmeasured_calls, request};
 use crate::measure::entry::{Measuring, OtherThreads};
 use crate::report::judge;
 use crate::runner::{Recording, Runner};
@@ -20,20 +20,8 @@ impl Measuring<'_> {
             Some(_) => Some(self.gpus.probing(entry, |probing| self.runner.try_probe(probing))?),
             None => None,
         };
-        let (measurement, recording) = self.run_watched(&request, None)?;
-        self.warn_of_run(&measurement);
-
-        let processes = [Process { harness: self.runner.harness, recording: &recording, case: 0 }];
-        self.reading().read_host(&processes, &request, 0)?;
-        if self.report.has_no_calls() {
-            let name = entry.watch.as_ref().map_or("", |watch| &watch.value);
-            bail!(only_unmeasured_calls(&processes, 0, entry).unwrap_or_else(|| format!(
-                "`{name}` never ran in {} calls of `call`\n\
-                 help: make `call` reach it; what `setup`, `each` and `args` do is not measured",
-                entry.warmup + entry.iterations
-            )));
-        }
-        let mut is_settled = measurement.settled;
+        let on_host = self.under_each_seed(|measuring| measuring.watch_on_host(&request))?;
+        let mut is_settled = on_host == OtherThreads::Settled;
         match probing {
             Some((probing @ Probing::Cupti(_), _)) => {
                 is_settled &= self.watch_on_device(&request, probing)? == OtherThreads::Settled;
@@ -43,6 +31,35 @@ impl Measuring<'_> {
         }
         judge::judge(&mut self.report, is_settled);
         Ok(())
+    }
+
+    fn watch_on_host(&mut self, request: &Watching) -> Result<Measurement> {
+        let entry = self.runner.entry;
+        let (measurement, recording) = self.run_watched(request, None)?;
+        self.warn_of_run(&measurement);
+
+        let processes = [Process { harness: self.runner.harness, recording: &recording, case: 0 }];
+        self.reading().read_host(&processes, request, 0)?;
+        if self.report.has_no_calls() {
+            let name = entry.watch.as_ref().map_or("", |watch| &watch.value);
+            bail!(only_unmeasured_calls(&processes, 0, entry).unwrap_or_else(|| format!(
+                "`{name}` never ran in {} calls of `call`\n\
+                 help: make `call` reach it; what `setup`, `each` and `args` do is not measured",
+                entry.warmup + entry.iterations
+            )));
+        }
+        if self.reading().lacks_births()
+            && let Err(error) = self.find_births(&births::request(request))
+        {
+            self.reading().note_failed_births(&error);
+        }
+        Ok(measurement)
+    }
+
+    fn find_births(&mut self, request: &Watching) -> Result<()> {
+        let (_, recording) = self.run_watched(request, None)?;
+        let processes = [Process { harness: self.runner.harness, recording: &recording, case: 0 }];
+        self.reading().read_births(&processes, request, 0)
     }
 
     fn watch_on_device(&mut self, on_host: &Watching, probing: Probing) -> Result<OtherThreads> {

@@ -7,13 +7,14 @@ pub use cases::{Case, Pace};
 
 use super::failure::last_output;
 use super::protocol::Protocol;
-use super::{Calls, Recording, Runner, launch};
+use super::{Calls, Recording, Runner, launch, syscall_log};
 use crate::suite::{Framework, Program, Suite};
-use crate::support::files;
 use crate::support::parallel::in_parallel;
 use crate::support::process::{self, Finished};
 use crate::support::terminal::Progress;
+use crate::support::{files, sys};
 use anyhow::{Context, Result, bail};
+use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -39,6 +40,8 @@ pub struct ProgramRunner<'a> {
     /// Where the files that are shared with the processes go.
     pub folder: &'a Path,
     pub progress: &'a Progress,
+    /// Which of the entry's seeds the hashers get, counted from 0.
+    pub seed: u64,
 }
 
 /// A case that has run.
@@ -74,15 +77,14 @@ impl<'a> ProgramRunner<'a> {
             let number = begun.fetch_add(1, Relaxed);
             self.progress.detail("Running", &format!("{} ({} of {})", case.name(), number + 1, cases.len()));
             let folder = self.folder.join(number.to_string());
-            let runner = self.runner(case.program, &folder);
+            let runner = Runner { seed: self.seed_of(case), ..self.runner(case.program, &folder) };
             let libtest_executable = match case.program.framework {
                 Framework::Libtest => Some(runner.binary().canonicalize()?.to_string_lossy().into_owned()),
                 _ => None,
             };
             let request = Request {
                 watching: Some(Watching { libtest_executable, ..watching.clone() }),
-                device: device.cloned(),
-                ..runner.request(Calls::All)
+                ..runner.counting_request(device.cloned())
             };
             let (finished, recordings) = runner.run_program(&case.arguments(self.run, pace), &request)?;
             Ok(Ran { case: case.clone(), finished, recordings })
@@ -135,7 +137,13 @@ impl<'a> ProgramRunner<'a> {
     }
 
     fn runner<'b>(&'b self, program: &'b Program, folder: &'b Path) -> Runner<'b> {
-        Runner { suite: self.suite, entry: self.entry, harness: &program.harness, folder }
+        Runner { suite: self.suite, entry: self.entry, harness: &program.harness, folder, seed: self.seed }
+    }
+
+    /// Tests that run at once may make unique names with a hasher, so no two get the same keys.
+    fn seed_of(&self, case: &Case<'_>) -> u64 {
+        let digest = Sha256::digest(format!("{}\n{}\n{}", self.seed, case.program.flag, case.name()));
+        u64::from_le_bytes(digest.as_chunks().0[0])
     }
 
     fn threads(&self) -> usize {
@@ -173,14 +181,15 @@ impl Runner<'_> {
         command.args(arguments).env(WATCH_VARIABLE, self.folder);
         // Its saved baselines are the user's, and times that are taken here would spoil them.
         command.env("CRITERION_HOME", self.folder.join("criterion"));
-        let finished =
-            process::run_with_children(command, timeout, super::SETTLE).context(super::CANNOT_RUN)?;
+        let run = || process::run_with_children(command, timeout, super::SETTLE);
+        let finished = sys::with_fixed_addresses(run).context(super::CANNOT_RUN)?;
 
         let mut folders = Vec::from_iter(std::fs::read_dir(self.folder)?.flatten().map(|file| file.path()));
         folders.retain(|path| path.is_dir());
         folders.sort();
         let mut outcomes = Outcomes::new();
         for folder in folders {
+            syscall_log::saw_everything(&folder)?;
             let file = std::fs::read(folder.join(OUTCOME_FILE)).unwrap_or_default();
             match protocol.read_outcome(&file)? {
                 Some(Outcome::Failed(failure)) => return Err(self.failed(failure, request, None).into()),

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use zeroalloc_harness::protocol::{Acquired, Module, Origin, Trace, TracedSite};
+use zeroalloc_harness::protocol::{Module, Origin, Trace, TracedSite};
 
 /// Where the first file goes, and how far apart they are.
 const FIRST_PLACE: u64 = 1 << 60;
@@ -32,12 +32,16 @@ impl ProgramTrace {
         }
     }
 
-    /// An address in the executable's file for each of its frames in the sites' stacks.
+    /// An address in the executable's file for each of its frames in the stacks that allocate in a call.
     pub fn calls_in_executable(&self) -> Vec<u64> {
         let Some(executable) = self.executable() else { return Vec::new() };
-        let addresses = self.trace.sites.iter().flat_map(|site| &site.stack);
+        let addresses = self.allocating_sites().flat_map(|site| &site.stack);
         let own = addresses.filter(|address| (executable.start..executable.end).contains(address));
         own.map(|return_address| return_address - executable.bias - 1).collect()
+    }
+
+    pub fn allocating_sites(&self) -> impl Iterator<Item = &TracedSite> {
+        self.trace.sites.iter().filter(|site| !matches!(site.origin, Origin::Free(_)))
     }
 
     fn executable(&self) -> Option<&Module> {
@@ -104,8 +108,10 @@ impl ProcessStacks {
         self.loads.push(modules);
     }
 
-    pub fn add(&mut self, addresses: Vec<u64>) {
+    /// Returns the stack's number.
+    pub fn add(&mut self, addresses: Vec<u64>) -> u64 {
         self.stacks.push((addresses, self.loads.len()));
+        self.stacks.len() as u64 - 1
     }
 
     pub fn add_api(&mut self, name: String, program: &mut ProgramTrace) {
@@ -116,13 +122,18 @@ impl ProcessStacks {
         self.apis.push(index as u64);
     }
 
-    /// The index of the program's site for a request.
-    pub fn site(&mut self, acquired: &Acquired, program: &mut ProgramTrace) -> usize {
-        let Acquired { stack, mut origin, charge, .. } = *acquired;
+    /// The index of the program's site for the stack with this number.
+    pub fn site(
+        &mut self,
+        stack: u64,
+        on_caller: bool,
+        mut origin: Origin,
+        program: &mut ProgramTrace,
+    ) -> usize {
         if let Origin::Device(event) = &mut origin {
             event.api = self.apis.get(event.api as usize).copied().unwrap_or(u64::MAX);
         }
-        *self.sites.entry((stack, charge.on_caller, origin)).or_insert_with(|| {
+        *self.sites.entry((stack, on_caller, origin)).or_insert_with(|| {
             let (addresses, loads) = self.stacks.get(stack as usize).cloned().unwrap_or_default();
             let modules = self.loads[..loads].last().map_or(&[][..], Vec::as_slice);
             let mut moved = Vec::new();
@@ -130,7 +141,7 @@ impl ProcessStacks {
                 let module = modules.iter().find(|module| (module.start..module.end).contains(&address));
                 moved.push(module.map_or(address, |module| address - module.bias + program.bias_of(module)));
             }
-            program.site(moved, charge.on_caller, origin)
+            program.site(moved, on_caller, origin)
         })
     }
 }
