@@ -83,8 +83,14 @@ fn site_change(
     what: &str,
     SiteChange { change, function, cause, kind, before, after }: &SiteChange,
 ) -> String {
-    let noun = if matches!(kind, Kind::Copy | Kind::Sync) { "call" } else { "allocation" };
-    let describe = |totals: &SiteTotals| format!("{}, {}", counted(totals.allocs, noun), size(totals.bytes));
+    let describe = |totals: &SiteTotals| {
+        let events = counted(totals.allocs, wording::event_noun(*kind));
+        if matches!(kind, Kind::Free | Kind::Syscall) {
+            events
+        } else {
+            format!("{events}, {}", size(totals.bytes))
+        }
+    };
     let (site, before, after) = (format!("`{cause}` in `{function}`"), describe(before), describe(after));
     match change {
         SiteFate::New => format!("new {what}: {site}, with {after}"),

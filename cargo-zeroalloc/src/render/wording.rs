@@ -3,7 +3,7 @@
 use super::{comparison, proof, watch};
 use crate::report::metric::Bound;
 use crate::report::{
-    Change, EntryReport, Excess, Fault, Host, Kind, Report, Site, Status, Thread, Timing, judge, stored,
+    Change, EntryReport, Excess, Fault, Frame, Kind, Report, Site, Status, Thread, Timing, judge, stored,
 };
 use crate::support::text::{counted, duration, size};
 use zeroalloc_config::Limit;
@@ -66,22 +66,23 @@ pub fn suggestion(fault: &Fault) -> String {
 }
 
 /// `6 of 1000, first at call 1`, and the pattern that they make, where one sequence of calls has any.
-pub fn allocating_calls(entry: &EntryReport, host: &Host) -> Option<String> {
-    let (calls, measured) = (&host.earliest_allocating_calls, entry.measured_calls());
-    if host.allocating_calls == 0 {
+/// `calls` are the earliest of the `count` that are meant.
+pub fn some_calls(entry: &EntryReport, count: u64, calls: &[u64]) -> Option<String> {
+    let measured = entry.measured_calls();
+    if count == 0 {
         return None;
     }
-    let share = format!("{} of {measured}", host.allocating_calls);
+    let share = format!("{count} of {measured}");
     if calls.is_empty() || watch::has_several_tests(entry) {
         return Some(share);
     }
     let gaps: Vec<_> = calls.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect();
-    let pattern = if host.allocating_calls == measured {
+    let pattern = if count == measured {
         "every call".to_owned()
     } else if gaps.is_empty() {
         "once".to_owned()
     } else if let Some(period) = period(&gaps)
-        && host.allocating_calls.saturating_add(1) >= measured / period
+        && count.saturating_add(1) >= measured / period
     {
         format!("periodic, every {period} calls")
     } else if is_doubling(&gaps) {
@@ -124,9 +125,46 @@ pub fn site_figures(site: &Site) -> String {
         Kind::Device => "device allocation",
         Kind::Copy => "copy call",
         Kind::Sync => return format!("{}{thread}", counted(site.allocs, "synchronisation")),
-        Kind::Free | Kind::Syscall | Kind::Lock => return format!("{}{thread}", site.events()),
+        Kind::Free | Kind::Syscall | Kind::Lock => return format!("{}{thread}", events(site)),
     };
     format!("{}, {}{sizes}{thread}", counted(site.allocs, kind), size(site.bytes))
+}
+
+/// What one event is called, at a site of this kind.
+pub fn event_noun(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Rust | Kind::C | Kind::Mapping | Kind::Device => "allocation",
+        Kind::Copy | Kind::Sync => "call",
+        Kind::Free => "free",
+        Kind::Syscall => "system call",
+        Kind::Lock => "lock",
+    }
+}
+
+/// ``20 frees (dropping `Preset`)``, or ``3 system calls (`write`)``
+fn events(site: &Site) -> String {
+    let events = counted(site.events(), event_noun(site.kind));
+    match (&site.dropped, &site.syscall) {
+        (Some(dropped), _) => format!("{events} (dropping `{}`)", without_paths(dropped)),
+        (None, Some(name)) => format!("{events} (`{name}`)"),
+        (None, None) => events,
+    }
+}
+
+/// `Arc<Preset>` for `alloc::sync::Arc<rack::Preset>`
+fn without_paths(name: &str) -> String {
+    let ends_path = |character: char| !character.is_alphanumeric() && !"_:".contains(character);
+    name.split_inclusive(ends_path).filter_map(|path| path.rsplit("::").next()).collect()
+}
+
+/// Where the blocks that a site frees were allocated, if that is known.
+pub fn births(site: &Site) -> Option<String> {
+    let birth = |frame: &Frame| match frame.place() {
+        Some(place) => format!("at {place} in `{}`", frame.function),
+        None => format!("in `{}`", frame.function),
+    };
+    let births = Vec::from_iter(site.allocated_at.iter().map(birth));
+    (!births.is_empty()).then(|| format!("the memory was allocated {}", births.join(", and ")))
 }
 
 /// What became of a site's memory, and what follows from that.

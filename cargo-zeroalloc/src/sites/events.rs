@@ -2,9 +2,10 @@
 
 use super::merge::merged;
 use super::realtime::{cause_of_syscall, dropped_type};
+use super::stack::Stack;
 use super::trace::{MOST_SITES, SMALLER_SITES, Standing, SymbolisedSite, SymbolisedTrace};
 use crate::report::causes::realtime::{C_FREE, DROP};
-use crate::report::{Frame, Kind, Site, Thread};
+use crate::report::{Code, Frame, Kind, Site, Thread};
 use std::cmp::Reverse;
 use syscalls::x86_64::Sysno;
 use zeroalloc_harness::protocol::{Birth, Origin};
@@ -36,7 +37,7 @@ impl SymbolisedTrace<'_> {
         match traced.origin {
             Origin::Free(birth) => Some(Site {
                 kind: Kind::Free,
-                cause: if stack.kind == Kind::Rust { DROP.id } else { C_FREE.id }.to_owned(),
+                cause: if is_rusts(stack) { DROP.id } else { C_FREE.id }.to_owned(),
                 dropped: dropped_type(stack),
                 allocated_at: Vec::from_iter(self.place_of(birth)),
                 ..site
@@ -59,4 +60,9 @@ impl SymbolisedTrace<'_> {
         let stack = &self.sites.get(index as usize)?.stack;
         stack.frames.get(stack.site_frame()).map(|frame| Frame::clone(frame))
     }
+}
+
+/// Whether a Rust value's drop frees. Drop glue often ends in a jump to `free`, which hides Rust's allocator.
+fn is_rusts(stack: &Stack) -> bool {
+    stack.kind == Kind::Rust || stack.frames[..stack.site_frame()].iter().any(|frame| frame.code == Code::Std)
 }

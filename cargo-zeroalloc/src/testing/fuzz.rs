@@ -29,6 +29,7 @@ fn a_damaged_outcome_is_refused() {
         ..Trace::default()
     };
     let measurement = Measurement {
+        drew_seed: Some(true),
         figures: Figures::new(1, 5),
         own_allocator: false,
         settled: true,

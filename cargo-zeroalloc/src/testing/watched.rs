@@ -38,6 +38,8 @@ pub fn watched(budget: Budget, tests: &[Calls<'_>]) -> EntryReport {
 fn test_run(&(name, calls): &Calls<'_>) -> TestRun {
     let run = format!("test --lib -- --exact {}", shell_word(name));
     TestRun {
+        frees: 0,
+        syscalls: None,
         name: name.to_owned(),
         calls: calls.len() as u64,
         allocs: calls.iter().sum(),

@@ -11,6 +11,7 @@ mod history;
 mod portable;
 mod proving;
 mod reach;
+mod realtime;
 mod released;
 mod stress;
 mod support;

@@ -98,6 +98,7 @@ fn request(functions: &[&Function], counter: Counter) -> Watching {
         iterations: None,
         all_threads: false,
         sample: Some(0),
+        follows_frees: None,
     };
     Watching {
         watches: functions.iter().map(watch).collect(),
@@ -105,6 +106,7 @@ fn request(functions: &[&Function], counter: Counter) -> Watching {
         follows_setup: false,
         needs_every_frame: false,
         libtest_executable: None,
+        follows_births: None,
     }
 }
 

@@ -10,8 +10,9 @@ pub use uncounted::{allowed_summary, warmup_note};
 
 use super::{Detail, comparison, device, proof, watch, wording};
 use crate::report::metric::{Bound, Evidence};
-use crate::report::{Change, EntryReport, Kind, Site, SiteChange, Status, movement};
+use crate::report::{Change, EntryReport, Excess, Kind, Site, SiteChange, Status, movement};
 use crate::support::text::{counted, size};
+use std::cmp::Reverse;
 use zeroalloc_config::Limit;
 
 /// Without `explain`, an entry shows this many sites of each kind.
@@ -76,7 +77,18 @@ impl<'a> Diagnostic<'a> {
         self.list(entry.counted_sites().filter(|site| is_new(site)), Role::New, most.max(MOST_NEW_SITES));
 
         let is_relevant = |site: &&Site| !is_new(site) && (detail.explain || is_behind_concern(entry, site));
-        self.list(entry.sites.iter().filter(is_relevant), Role::Counted, most);
+        let mut allocating = Vec::from_iter(entry.sites.iter().filter(is_relevant));
+        if entry
+            .violations
+            .iter()
+            .any(|excess| matches!(excess.budget, Limit::PeakBytes | Limit::LargestBytes))
+        {
+            allocating.sort_by_key(|site| Reverse(site.largest));
+        }
+        self.list(allocating, Role::Counted, most);
+        for sites in [&entry.free_sites, &entry.syscall_sites] {
+            self.list(sites.iter().filter(is_relevant), Role::Counted, most);
+        }
         if let Some(device) = &entry.device {
             for kind in [Kind::Device, Kind::Sync, Kind::Copy] {
                 let of_kind = device.sites.iter().filter(|site| site.kind == kind);
@@ -155,7 +167,13 @@ fn is_behind_concern(entry: &EntryReport, site: &Site) -> bool {
         Evidence::OnDevice(kind) => site.kind == kind,
         Evidence::InFirstCall | Evidence::InWarmup | Evidence::Nowhere => false,
     };
-    broken_evidence(entry).chain(unexplained_rises(entry)).any(counts_site) || made_worse(entry, site)
+    let breaks = |excess: &Excess| {
+        counts_site(Bound::of(excess.budget).evidence)
+            && (excess.budget != Limit::LargestBytes || site.largest > excess.limit)
+    };
+    entry.violations.iter().any(breaks)
+        || unexplained_rises(entry).into_iter().any(counts_site)
+        || made_worse(entry, site)
 }
 
 /// The sites that may account for figures that rose, where no site's own count can tell.
@@ -197,8 +215,13 @@ fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
     if detail.explain {
         facts.extend(watch::functions(entry));
     }
-    if let Some(calls) = wording::allocating_calls(entry, host) {
+    if let Some(calls) = wording::some_calls(entry, host.allocating_calls, &host.earliest_allocating_calls) {
         facts.push(format!("calls that allocated: {calls}"));
+    }
+    let freeing = host.freeing_calls.as_ref().filter(|_| entry.settings.has_limit(Limit::Frees));
+    for (deed, calls) in [("freed", freeing), ("entered the kernel", host.syscall_calls.as_ref())] {
+        let calls = calls.and_then(|calls| wording::some_calls(entry, calls.count, &calls.earliest));
+        facts.extend(calls.map(|calls| format!("calls that {deed}: {calls}")));
     }
     if !detail.explain {
         return facts;
@@ -206,6 +229,7 @@ fn host_facts(entry: &EntryReport, detail: Detail) -> Vec<String> {
     if let Some(peak @ 1..) = host.peak_live_bytes {
         facts.push(format!("peak live bytes in one call: {}", size(peak)));
     }
+    facts.extend(entry.seeds.map(|seeds| format!("measured under {seeds} fixed seeds of the hashers")));
     if host.first_call_allocs > 0 && entry.first_call_sites.is_empty() {
         let allocations = counted(host.first_call_allocs, "allocation");
         let bytes = size(host.first_call_bytes);

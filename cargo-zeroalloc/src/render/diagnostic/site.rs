@@ -65,6 +65,7 @@ impl<'a> SiteDiagnostic<'a> {
         let verb = if allocates { "allocated by" } else { "through" };
         let mut notes = Vec::new();
         notes.extend(site.library_call().map(|call| format!("{verb} `{}`", call.function)));
+        notes.extend(wording::births(site));
         notes.extend(site.caveat.clone());
         notes.extend(proof::way_to_trust(site).map(str::to_owned));
         notes.extend(wording::lifetime(site));
@@ -88,7 +89,8 @@ impl<'a> SiteDiagnostic<'a> {
 
     /// The title, the cause and the remedy, as one paragraph.
     pub fn paragraph(&self) -> String {
-        format!("{}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
+        let births = wording::births(self.site).map(|births| format!("; {births}")).unwrap_or_default();
+        format!("{}{births}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
     }
 
     /// The stack's lines, from the library call out to the entry. Repeats are folded, and so is the

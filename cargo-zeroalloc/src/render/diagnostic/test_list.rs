@@ -1,6 +1,8 @@
 //! The tests, benchmarks or programs that an entry's diagnostic names.
 
+use super::broken_evidence;
 use crate::render::watch;
+use crate::report::metric::Evidence;
 use crate::report::{Change, EntryReport, TestRun};
 use crate::support::text::counted;
 use std::cmp::Reverse;
@@ -23,7 +25,45 @@ pub struct TestList<'a> {
 
 pub struct ListedTest<'a> {
     pub run: &'a TestRun,
+    deed: Deed,
     since_base: SinceBase,
+}
+
+/// What the tests are listed for.
+#[derive(Clone, Copy, PartialEq)]
+enum Deed {
+    Allocating,
+    Freeing,
+    EnteringKernel,
+}
+
+impl Deed {
+    /// Allocating, unless only limits on the other two are broken.
+    fn of(entry: &EntryReport) -> Self {
+        let breaks = |wanted| broken_evidence(entry).any(|evidence| evidence == wanted);
+        match (breaks(Evidence::OnHost), breaks(Evidence::Frees), breaks(Evidence::Syscalls)) {
+            (false, true, _) => Self::Freeing,
+            (false, false, true) => Self::EnteringKernel,
+            _ => Self::Allocating,
+        }
+    }
+
+    fn count(self, test: &TestRun) -> u64 {
+        match self {
+            Self::Allocating => test.allocs,
+            Self::Freeing => test.frees,
+            Self::EnteringKernel => test.syscalls.unwrap_or(0),
+        }
+    }
+
+    /// Its verb in the past tense, and its noun.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Allocating => ("allocated", "allocation"),
+            Self::Freeing => ("freed", "free"),
+            Self::EnteringKernel => ("entered the kernel", "system call"),
+        }
+    }
 }
 
 /// How a test stands against the base. The later ones are more to blame for a `worse`.
@@ -35,20 +75,21 @@ enum SinceBase {
 }
 
 impl<'a> TestList<'a> {
-    /// The worst few tests that allocated, or with `lists_all` every one that called the function.
+    /// The worst few tests, or with `lists_all` every one that called the function.
     pub fn new(entry: &'a EntryReport, lists_all: bool) -> Option<Self> {
         entry.host.as_ref()?;
-        let mut tests = ranked(entry);
-        let allocating = tests.iter().filter(|test| test.run.allocs > 0).count();
-        let noun = watch::test_noun(entry);
-        let heading = format!("{noun}s that allocated: {allocating} of {}", tests.len());
+        let deed = Deed::of(entry);
+        let mut tests = ranked(entry, deed);
+        let at_fault = tests.iter().filter(|test| deed.count(test.run) > 0).count();
+        let (noun, (verb, _)) = (watch::test_noun(entry), deed.words());
+        let heading = format!("{noun}s that {verb}: {at_fault} of {}", tests.len());
         // A limit on something else may be broken, and then a lone test is still the one to blame.
         if !lists_all && tests.len() > 1 {
-            tests.truncate(allocating.min(MOST_TESTS));
+            tests.truncate(at_fault.min(MOST_TESTS));
         }
         let first = tests.first()?.run;
-        let omission = (allocating > tests.len()).then(|| {
-            format!("and {} more; `cargo zeroalloc explain NAME` lists all", allocating - tests.len())
+        let omission = (at_fault > tests.len()).then(|| {
+            format!("and {} more; `cargo zeroalloc explain NAME` lists all", at_fault - tests.len())
         });
         let command_label = if tests.len() > 1 { "to repeat the first" } else { "to repeat it" };
         let command = (!first.command.is_empty()).then_some(first.command.as_str());
@@ -74,8 +115,9 @@ impl ListedTest<'_> {
     /// `6 allocations in 40 calls, 2 in the worst`
     pub fn figures(&self) -> String {
         let TestRun { calls, allocs, max_allocs, .. } = *self.run;
-        let mut figures = format!("{} in {}", counted(allocs, "allocation"), counted(calls, "call"));
-        if allocs > 0 && calls > 1 {
+        let (count, (_, noun)) = (self.deed.count(self.run), self.deed.words());
+        let mut figures = format!("{} in {}", counted(count, noun), counted(calls, "call"));
+        if self.deed == Deed::Allocating && allocs > 0 && calls > 1 {
             figures += &format!(", {max_allocs} in the worst");
         }
         figures += match self.since_base {
@@ -88,7 +130,7 @@ impl ListedTest<'_> {
 }
 
 /// The entry's tests, with the worst call first. Where only the comparison objects, its news come first.
-fn ranked(entry: &EntryReport) -> Vec<ListedTest<'_>> {
+fn ranked(entry: &EntryReport, deed: Deed) -> Vec<ListedTest<'_>> {
     let on_base = entry.base.iter().flat_map(|base| &base.tests);
     let on_base: BTreeMap<_, _> = on_base.map(|test| (test.identity(), test)).collect();
     let since_base = |test: &TestRun| match on_base.get(&test.identity()) {
@@ -97,11 +139,11 @@ fn ranked(entry: &EntryReport) -> Vec<ListedTest<'_>> {
         _ => SinceBase::NoNews,
     };
     let mut tests: Vec<_> =
-        entry.tests.iter().map(|run| ListedTest { run, since_base: since_base(run) }).collect();
+        entry.tests.iter().map(|run| ListedTest { run, deed, since_base: since_base(run) }).collect();
     let is_only_worse = entry.change == Some(Change::Worse) && entry.violations.is_empty();
-    tests.sort_by_key(|&ListedTest { run, since_base }| {
+    tests.sort_by_key(|&ListedTest { run, since_base, .. }| {
         let news = if is_only_worse { since_base } else { SinceBase::NoNews };
-        Reverse((run.allocs > 0, news, run.max_allocs, run.allocs))
+        Reverse((deed.count(run) > 0, news, run.max_allocs, deed.count(run)))
     });
     tests
 }

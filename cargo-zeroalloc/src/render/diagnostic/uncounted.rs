@@ -1,7 +1,7 @@
 //! What is said about allocations that the figures leave out: allowed ones, and those of the warm-up.
 
 use crate::render::wording;
-use crate::report::{EntryReport, Site};
+use crate::report::{EntryReport, Kind, Site};
 use crate::support::text::counted;
 use zeroalloc_config::Limit;
 
@@ -30,9 +30,18 @@ pub fn allowed_summary(entry: &EntryReport) -> Option<String> {
     (!sites.is_empty()).then(|| format!("{keys} out {}", tally(sites, "site")))
 }
 
-/// `400 allocations at 4 sites`
+/// `400 allocations at 4 sites`, or `400 allocations and 2 frees at 5 sites`
 fn tally(sites: &[Site], noun: &str) -> String {
-    format!("{} at {}", counted(allocations(sites), "allocation"), counted(sites.len() as u64, noun))
+    let of_kind =
+        |kind| sites.iter().filter(|site| site.kind == kind).map(Site::events).fold(0, u64::saturating_add);
+    let counts = [
+        (allocations(sites), Kind::Rust),
+        (of_kind(Kind::Free), Kind::Free),
+        (of_kind(Kind::Syscall), Kind::Syscall),
+    ];
+    let present = counts.into_iter().filter(|&(count, _)| count > 0);
+    let parts = Vec::from_iter(present.map(|(count, kind)| counted(count, wording::event_noun(kind))));
+    format!("{} at {}", parts.join(" and "), counted(sites.len() as u64, noun))
 }
 
 fn allocations(sites: &[Site]) -> u64 {

@@ -7,7 +7,7 @@ use super::diagnostic::{Diagnostic, Role, SiteDiagnostic, TestList};
 use super::flame::{self, Weight};
 use super::overview::Overview;
 use super::{Detail, human, watch, wording};
-use crate::report::{Kind, Report, Site, Status};
+use crate::report::{Report, Site, Status};
 use crate::support::text::{printable, printable_lines};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -110,7 +110,7 @@ fn section(diagnostic: &Diagnostic<'_>, verbose: bool) -> Markup {
         |role| diagnostic.sites.iter().filter(move |site| site.role == role).map(|site| site.site);
     let counted: Vec<_> = with_role(Role::Counted)
         .chain(with_role(Role::New))
-        .filter(|site| !matches!(site.kind, Kind::Copy | Kind::Sync))
+        .filter(|site| site.kind.is_allocation())
         .collect();
     let in_warmup = with_role(Role::FirstCall).chain(with_role(Role::Warmup));
     let graphed = if counted.is_empty() { in_warmup.collect() } else { counted };

@@ -178,6 +178,8 @@ fn site_item(diagnostic: &SiteDiagnostic<'_>, report: &Report, options: &Options
     text += &format!("  - **Remedy:** {}\n", prose(diagnostic.cause.remedy));
     if options.detail.explain {
         text.extend(diagnostic.notes.iter().map(|note| format!("  - {}\n", prose(note))));
+    } else {
+        text.extend(wording::births(site).map(|births| format!("  - {}\n", prose(&births))));
     }
     text
 }

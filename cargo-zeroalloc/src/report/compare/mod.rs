@@ -6,8 +6,8 @@ use super::{
     test_run,
 };
 use serde::{Deserialize, Serialize};
-
 use std::collections::{BTreeMap, BTreeSet};
+use zeroalloc_config::Limit;
 
 const OWN_ENTRY: &str = "today's entry does not compile on the base, so the base was measured with its own";
 const OWN_WATCH: &str = "today's entry does not fit the base's code, so the base was measured with its own";
@@ -100,6 +100,7 @@ pub enum SiteFate {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct SiteTotals {
+    /// For a site that frees or enters the kernel, how often it does that.
     pub allocs: u64,
     pub bytes: u64,
 }
@@ -135,7 +136,7 @@ impl Base {
 
 impl SiteTotals {
     fn add(&mut self, site: &Site) {
-        self.allocs = self.allocs.saturating_add(site.allocs);
+        self.allocs = self.allocs.saturating_add(site.events());
         self.bytes = self.bytes.saturating_add(site.bytes);
     }
 }
@@ -320,16 +321,24 @@ pub fn compare_entry(entry: &mut EntryReport, earlier: Option<&PastEntry>) {
 
 /// The changes among the sites that are in the figures of both sides.
 fn counted_site_changes(before: &EntryReport, after: &EntryReport) -> Vec<SiteChange> {
-    let mut changes = if before.device.is_some() == after.device.is_some() {
-        site_changes(before.counted_sites(), after.counted_sites())
-    } else {
-        site_changes(&before.sites, &after.sites)
-    };
+    let mut changes = site_changes(before.counted_sites(), after.counted_sites());
+    changes.retain(|change| lists_sites(before, change.kind) && lists_sites(after, change.kind));
     // A site's totals compare only over the same calls, and not between a sample and the whole.
     if !Base::of(before).has_same_calls(after) || is_sampled(before) != is_sampled(after) {
         changes.retain(|change| change.change != SiteFate::Changed);
     }
     changes
+}
+
+/// Whether the entry would have sites of this kind, if its code did such a thing.
+fn lists_sites(entry: &EntryReport, kind: Kind) -> bool {
+    match kind {
+        Kind::Rust | Kind::C | Kind::Mapping | Kind::Lock => true,
+        Kind::Device | Kind::Copy | Kind::Sync => entry.device.is_some(),
+        // An earlier release counted frees, and had no sites for them.
+        Kind::Free => entry.figure(Limit::Frees) == Some(0) || !entry.free_sites.is_empty(),
+        Kind::Syscall => entry.figure(Limit::Syscalls).is_some(),
+    }
 }
 
 /// Whether the entry's sites cover only some of its allocations. Only a whole trace knows what stays live.

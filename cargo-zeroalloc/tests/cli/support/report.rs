@@ -30,6 +30,11 @@ pub struct Entry {
     pub host: Option<Host>,
     pub device: Option<Device>,
     pub sites: Vec<Site>,
+    #[serde(default)]
+    pub free_sites: Vec<Site>,
+    #[serde(default)]
+    pub syscall_sites: Vec<Site>,
+    pub seeds: Option<u64>,
     pub allowed_sites: Vec<Site>,
     pub first_call_sites: Vec<Site>,
     pub warmup_sites: Vec<Site>,
@@ -52,6 +57,7 @@ pub struct TestRun {
     pub name: String,
     pub calls: u64,
     pub allocs: u64,
+    pub syscalls: Option<u64>,
     pub command: String,
 }
 
@@ -116,6 +122,8 @@ pub struct Host {
     pub other_thread_allocs: Option<u64>,
     pub leaked_bytes: Option<u64>,
     pub peak_live_bytes: Option<u64>,
+    pub largest_bytes: Option<u64>,
+    pub syscalls: Option<Spread>,
     pub warmup_allocs: Option<u64>,
     pub warmup_caller_allocs: Option<u64>,
     #[serde(default)]
@@ -161,6 +169,11 @@ pub struct Site {
     pub leaked_bytes: Option<u64>,
     pub caveat: Option<String>,
     pub seen: Option<bool>,
+    pub count: Option<u64>,
+    pub syscall: Option<String>,
+    pub dropped: Option<String>,
+    #[serde(default)]
+    pub allocated_at: Vec<Frame>,
 }
 
 #[derive(Debug, Deserialize)]
