@@ -23,6 +23,11 @@ jobs:
           working-directory: examples/demo
           comment: changes
           deny-increase: true
+      - uses: ./action
+        with:
+          working-directory: examples/synth
+          comment: never
+          cache: false
       # This runner has no GPU, so the GPU example is only built.
       - uses: ./action
         with:

@@ -1,12 +1,13 @@
 //! Measures each ratio in `docs/performance.md`, both sides in turn in one run. It needs Linux, heaptrack
 //! and cargo-nextest.
 //!
-//! `cargo bench --bench ratios [-- builds|counting|watching]`
+//! `cargo bench --bench ratios [-- builds|counting|syscalls|watching]`
 
 mod builds;
 mod counting;
 #[path = "../../tests/cli/support/mod.rs"]
 mod support;
+mod syscalls;
 mod watching;
 
 use std::process::Command;
@@ -23,6 +24,9 @@ fn main() {
     }
     if "counting".contains(&filter) {
         counting::run();
+    }
+    if "syscalls".contains(&filter) {
+        syscalls::run();
     }
     if "watching".contains(&filter) {
         watching::run();
