@@ -72,7 +72,11 @@ fn two_hundred_runs_under_load_give_one_verdict() {
     let is_done = AtomicBool::new(false);
     let outputs = std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| while !is_done.load(Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let outputs = Vec::from_iter((0..200).map(|_| project.run(&["check"])));
         is_done.store(true, Relaxed);
