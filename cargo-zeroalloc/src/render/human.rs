@@ -94,20 +94,19 @@ fn entry_blocks(diagnostic: &Diagnostic<'_>, others: usize, detail: Detail) -> V
 
 /// A site as rustc would show it.
 pub(super) fn site_diagnostic(diagnostic: &SiteDiagnostic<'_>, detail: Detail, renderer: Renderer) -> String {
-    let SiteDiagnostic { site, cause, .. } = diagnostic;
+    let (site, reason) = (diagnostic.site, printable(diagnostic.reason));
     let level = Level::WARNING.with_name(Some(printable(&site.cause)));
     let group = Group::with_title(level.primary_title(printable(&diagnostic.title())));
     let source = site.source.as_deref().map(|line| printable(&line.replace('\t', " ")));
     let group = match (&source, site.file.as_deref().map(printable), site.line) {
         (Some(source), Some(file), Some(line)) => {
-            let marked =
-                AnnotationKind::Primary.span(marked_range(source, site.column)).label(cause.sentence);
+            let marked = AnnotationKind::Primary.span(marked_range(source, site.column)).label(&reason);
             group.element(Snippet::source(source).path(file).line_start(line as usize).annotation(marked))
         }
         (_, Some(file), Some(line)) => {
-            group.element(Origin::path(file).line(line as usize)).element(Level::NOTE.message(cause.sentence))
+            group.element(Origin::path(file).line(line as usize)).element(Level::NOTE.message(&reason))
         }
-        _ => group.element(Level::NOTE.message(cause.sentence)),
+        _ => group.element(Level::NOTE.message(&reason)),
     };
     let mut notes: Vec<_> = diagnostic.notes.iter().map(|note| printable(note)).collect();
     let is_foreign = site.stack.get(site.frame).is_some_and(|frame| frame.code == Code::Dependency);
@@ -119,7 +118,7 @@ pub(super) fn site_diagnostic(diagnostic: &SiteDiagnostic<'_>, detail: Detail, r
         notes.push(format!("stack, innermost first:{lines}"));
     }
     let notes = notes.into_iter().map(|note| Level::NOTE.message(note));
-    renderer.render(&[group.elements(notes).element(Level::HELP.message(cause.remedy))])
+    renderer.render(&[group.elements(notes).element(Level::HELP.message(printable(diagnostic.help)))])
 }
 
 /// The bytes of a line to underline: from the column to the end of that call, as far as the line shows.

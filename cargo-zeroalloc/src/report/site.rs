@@ -13,6 +13,10 @@ pub struct Site {
     pub allocs: u64,
     pub bytes: u64,
     pub cause: String,
+    /// Why it allocates, where the evidence says more than the cause does.
+    pub reason: Option<String>,
+    /// The remedy. An earlier release's report has none, and its cause's stands for it.
+    pub help: String,
     /// Innermost first.
     pub stack: Vec<Frame>,
     /// Which frame of the stack the site is.

@@ -11,6 +11,8 @@ pub struct SiteDiagnostic<'a> {
     pub site: &'a Site,
     pub role: Role,
     pub cause: &'static Cause,
+    pub reason: &'a str,
+    pub help: &'a str,
     /// The figures, without the function.
     pub figures: String,
     pub notes: Vec<String>,
@@ -70,7 +72,10 @@ impl<'a> SiteDiagnostic<'a> {
         notes.extend(proof::way_to_trust(site).map(str::to_owned));
         notes.extend(wording::lifetime(site));
         let obstacle = obstacles::by_id(&site.cause).filter(|_| role == Role::Obstacle);
-        Self { site, role, cause: obstacle.unwrap_or_else(|| causes::by_id(&site.cause)), figures, notes }
+        let cause = obstacle.unwrap_or_else(|| causes::by_id(&site.cause));
+        let reason = site.reason.as_deref().unwrap_or(cause.sentence);
+        let help = if site.help.is_empty() { cause.remedy } else { &site.help };
+        Self { site, role, cause, reason, help, figures, notes }
     }
 
     /// Whether the site is part of why its entry needs attention.
@@ -90,7 +95,7 @@ impl<'a> SiteDiagnostic<'a> {
     /// The title, the cause and the remedy, as one paragraph.
     pub fn paragraph(&self) -> String {
         let births = wording::births(self.site).map(|births| format!("; {births}")).unwrap_or_default();
-        format!("{}{births}. {} {}", self.title(), self.cause.sentence, self.cause.remedy)
+        format!("{}{births}. {} {}", self.title(), self.reason, self.help)
     }
 
     /// The stack's lines, from the library call out to the entry. Repeats are folded, and so is the

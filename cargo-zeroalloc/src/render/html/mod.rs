@@ -161,13 +161,13 @@ fn test_list(list: &TestList<'_>) -> Markup {
 }
 
 fn site_card(diagnostic: &SiteDiagnostic<'_>, verbose: bool) -> Markup {
-    let SiteDiagnostic { site, cause, notes, .. } = diagnostic;
+    let SiteDiagnostic { site, notes, .. } = diagnostic;
     html! {
         article {
             h3 { span.badge.caution { (printable(&site.cause)) } " " (prose(&diagnostic.title())) }
             @if let Some(place) = site.place() { p.faint { code { (printable(&place)) } } }
             (snippet(site))
-            p { (prose(cause.sentence)) " " strong { "Remedy: " } (prose(cause.remedy)) }
+            p { (prose(diagnostic.reason)) " " strong { "Remedy: " } (prose(diagnostic.help)) }
             @if !notes.is_empty() { ul { @for note in notes { li { (prose(note)) } } } }
             details {
                 summary { "Stack, innermost first" }

@@ -174,8 +174,8 @@ fn site_item(diagnostic: &SiteDiagnostic<'_>, report: &Report, options: &Options
     };
     let mut text = format!("- {place}{} in {}\n", prose(&diagnostic.figures), code(&site.function));
     text.extend(site.source.iter().map(|line| format!("  - {}\n", code(line.trim()))));
-    text += &format!("  - {}: {}\n", code(&site.cause), prose(diagnostic.cause.sentence));
-    text += &format!("  - **Remedy:** {}\n", prose(diagnostic.cause.remedy));
+    text += &format!("  - {}: {}\n", code(&site.cause), prose(diagnostic.reason));
+    text += &format!("  - **Remedy:** {}\n", prose(diagnostic.help));
     if options.detail.explain {
         text.extend(diagnostic.notes.iter().map(|note| format!("  - {}\n", prose(note))));
     } else {

@@ -52,7 +52,11 @@ fn each_cause_is_named_on_its_line_and_its_remedy_works() {
 
     let table = std::fs::read_to_string(repository().join("docs/causes.md")).unwrap();
     let documented = table.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
-    let on_host: BTreeSet<_> =
-        documented.filter(|cause| !cause.starts_with("device-")).map(str::to_owned).collect();
+    // The causes from `drop` on are not of allocations.
+    let on_host: BTreeSet<_> = documented
+        .take_while(|&cause| cause != "drop")
+        .filter(|cause| !cause.starts_with("device-"))
+        .map(str::to_owned)
+        .collect();
     assert_eq!(on_host, modules.iter().map(|module| cause_of(module)).collect());
 }
