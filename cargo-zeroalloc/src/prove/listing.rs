@@ -7,7 +7,7 @@ use super::locks::LockUse;
 use crate::report::proof::Proof;
 use crate::report::{EntryReport, Kind, Site};
 use crate::sites::ChainSites;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
 const MOST_LISTED: usize = 200;
@@ -49,6 +49,22 @@ pub fn list_chains(
             list.push(site);
         }
     }
+    proof.warmup_only = warmup_only(&proof.sites, run);
+}
+
+/// The lines of these sites that allocated in the warm-up alone. None is certain unless each allocation of
+/// the measured calls has a stack.
+fn warmup_only(sites: &[Site], run: &EntryReport) -> Vec<String> {
+    let with_stack: u64 = run.sites.iter().filter(|ran| !ran.stack.is_empty()).map(|ran| ran.allocs).sum();
+    if run.host.as_ref().is_none_or(|host| with_stack < host.allocs.total) {
+        return Vec::new();
+    }
+    let seen = sites.iter().filter(|site| site.kind.is_on_host() && site.seen == Some(true));
+    let mut places = BTreeSet::from_iter(seen.filter_map(Site::place));
+    for measured in run.sites.iter().filter_map(Site::place) {
+        places.remove(&measured);
+    }
+    Vec::from_iter(places)
 }
 
 /// Whether the run did on the site's line what the site can do. A run that failed, or that did not count
@@ -98,4 +114,25 @@ fn a_site_is_seen_only_where_the_run_did_the_same_thing() {
     }
     run.host = Some(Host::default());
     assert_eq!(was_seen(&site(Kind::Lock, 4, None), &run), None);
+}
+
+#[test]
+fn a_line_is_of_the_warm_up_alone_only_where_every_measured_allocation_is_elsewhere() {
+    use crate::report::{Frame, Host, Spread};
+    let site = |line, seen| Site {
+        file: Some("lib.rs".to_owned()),
+        line: Some(line),
+        seen,
+        allocs: 1,
+        stack: vec![Frame::default()],
+        ..Site::default()
+    };
+    let run = |total| EntryReport {
+        host: Some(Host { allocs: Spread { total, max: 1 }, ..Host::default() }),
+        sites: vec![site(2, None)],
+        ..EntryReport::default()
+    };
+    let reachable = [site(1, Some(true)), site(2, Some(true)), site(3, Some(false))];
+    assert_eq!(warmup_only(&reachable, &run(1)), ["lib.rs:1"]);
+    assert_eq!(warmup_only(&reachable, &run(2)), [""; 0]);
 }

@@ -1,6 +1,6 @@
 //! The report as messages on lines of the repository, for annotations and for SARIF.
 
-use super::diagnostic::{self, Diagnostic, Role, SiteDiagnostic, TestList};
+use super::diagnostic::{self, Diagnostic, Role, SiteDiagnostic, TestList, by_line, fold_matrices};
 use super::{watch, wording};
 use crate::report::causes::Cause;
 use crate::report::{Change, EntryReport, Place, Report, Status};
@@ -36,8 +36,11 @@ pub struct Finding<'a> {
 /// The findings of all entries. Each one's first comes before any second, so a cap leaves out the least.
 pub fn of(report: &Report) -> Vec<Finding<'_>> {
     let mut ranked = Vec::new();
-    for entry in report.entries.iter().filter(|entry| !entry.is_removed()) {
-        let mut findings = if entry.has_setback() { setbacks(report, entry) } else { Vec::new() };
+    let entries = report.entries.iter().filter(|entry| !entry.is_removed());
+    for diagnostic in fold_matrices(entries.map(Diagnostic::whole)) {
+        let entry = diagnostic.entry;
+        let is_told = entry.has_setback() && !diagnostic.is_repeat;
+        let mut findings = if is_told { setbacks(report, &diagnostic) } else { Vec::new() };
         findings
             .extend(entry.warnings.iter().map(|warning| on_entry(report, entry, Topic::Coverage, warning)));
         findings.extend(new_allowed_sites(report, entry));
@@ -80,9 +83,9 @@ fn on_entry<'a>(report: &Report, entry: &'a EntryReport, topic: Topic, text: &st
     }
 }
 
-/// A finding for each site or fault that is to blame, or else one on the entry.
-fn setbacks<'a>(report: &Report, entry: &'a EntryReport) -> Vec<Finding<'a>> {
-    let diagnostic = Diagnostic::whole(entry);
+/// A finding for each line or fault that is to blame, or else one on the entry.
+fn setbacks<'a>(report: &Report, diagnostic: &Diagnostic<'a>) -> Vec<Finding<'a>> {
+    let entry = diagnostic.entry;
     let (severity, topic) = match entry.status {
         Status::Fail => (Severity::Error, Topic::Budget),
         Status::Error => (Severity::Error, Topic::NotMeasured),
@@ -90,10 +93,11 @@ fn setbacks<'a>(report: &Report, entry: &'a EntryReport) -> Vec<Finding<'a>> {
         Status::Pass => (Severity::Warning, Topic::Budget),
     };
     let reasons = if diagnostic.reasons.is_empty() { &diagnostic.notes } else { &diagnostic.reasons };
-    let whole = Finding { severity, ..on_entry(report, entry, topic, &reasons.join("; ")) };
+    let said = Vec::from_iter(reasons.iter().cloned().chain(diagnostic.likeness()));
+    let whole = Finding { severity, ..on_entry(report, entry, topic, &said.join("; ")) };
 
-    let at_fault = diagnostic.sites.iter().filter(|site| site.is_at_fault(entry));
-    let mut findings: Vec<_> = at_fault.map(|site| whole.at_site(report, site)).collect();
+    let mut findings =
+        whole.at_lines(report, diagnostic.sites.iter().filter_map(|site| site.at_fault(entry)));
     for (index, fault) in entry.faults.iter().enumerate() {
         let mut finding = whole.clone();
         if let Some(line) = fault.line {
@@ -125,19 +129,29 @@ fn tests_to_blame(entry: &EntryReport) -> String {
 fn new_allowed_sites<'a>(report: &Report, entry: &'a EntryReport) -> Vec<Finding<'a>> {
     let whole = on_entry(report, entry, Topic::Budget, "new allowed site, which the base does not have");
     let is_new = |site: &&_| entry.new_allowed_sites.iter().any(|change| change.covers(site));
-    let sites = entry.allowed_sites.iter().filter(is_new);
-    sites.map(|site| whole.at_site(report, &SiteDiagnostic::new(site, Role::Allowed))).collect()
+    let blocks = by_line(entry.allowed_sites.iter().filter(is_new));
+    whole.at_lines(report, blocks.into_iter().map(|block| SiteDiagnostic::new(entry, block, Role::Allowed)))
 }
 
 impl<'a> Finding<'a> {
-    /// This finding, moved to a site and with what is said about that site.
-    fn at_site(&self, report: &Report, site: &SiteDiagnostic<'a>) -> Self {
-        Self {
-            topic: Topic::Site(site.cause),
-            function: &site.site.function,
-            place: report.locate(site.site).or(self.place.clone()),
-            message: format!("{}\n{}", self.message, site.paragraph()),
-            ..*self
+    /// This finding on each line of the repository that has blocks, with what is said about them.
+    fn at_lines(&self, report: &Report, blocks: impl Iterator<Item = SiteDiagnostic<'a>>) -> Vec<Self> {
+        let line = |place: &Option<Place>| place.as_ref().map(|place| (place.file.clone(), place.line));
+        let mut findings = Vec::<Self>::new();
+        for block in blocks {
+            let place = report.locate(block.site).or(self.place.clone());
+            let said = format!("\n{}", block.paragraph());
+            match findings.iter_mut().find(|earlier| line(&earlier.place) == line(&place)) {
+                Some(earlier) => earlier.message += &said,
+                None => findings.push(Self {
+                    topic: Topic::Site(block.advice[0].cause),
+                    function: &block.site.function,
+                    place,
+                    message: self.message.clone() + &said,
+                    ..*self
+                }),
+            }
         }
+        findings
     }
 }

@@ -1,13 +1,13 @@
 //! The terminal format: a diagnostic for each entry that needs one, then a row for each.
 
-use super::diagnostic::{Diagnostic, Role, SiteDiagnostic, TestList};
+use super::diagnostic::{Diagnostic, TestList, fold_matrices};
 use super::overview::Overview;
 use super::table::{self, Cell};
-use super::{Detail, wording};
-use crate::report::{Change, Code, EntryReport, Report, Status, Timing};
+use super::{Detail, snippet, wording};
+use crate::report::{Change, EntryReport, Report, Status, Timing};
 use crate::support::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
-use crate::support::text::{duration, inert, printable, printable_lines};
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use crate::support::text::{duration, printable, printable_lines};
+use annotate_snippets::Renderer;
 use anstyle::Style;
 use std::collections::{HashMap, HashSet};
 
@@ -18,17 +18,17 @@ pub fn report(report: &Report, detail: Detail) -> String {
         *untold.entry(message).or_default() += 1;
     }
     let (mut blocks, mut long_notes) = (Vec::new(), HashSet::new());
-    for entry in &report.entries {
-        let mut diagnostic = Diagnostic::new(entry, detail);
+    for mut diagnostic in fold_matrices(report.entries.iter().map(|entry| Diagnostic::new(entry, detail))) {
+        let entry = diagnostic.entry;
         diagnostic.notes.retain(|note| !note.contains('\n') || long_notes.insert(note.clone()));
         let sharing = match &entry.message {
             Some(message) if message.contains('\n') => untold.remove(message),
             _ => Some(1),
         };
-        if let Some(sharing) = sharing {
-            blocks.extend(entry_blocks(&diagnostic, sharing - 1, detail));
-        } else {
-            blocks.extend(asides(entry, &[]));
+        match sharing {
+            _ if diagnostic.is_repeat => {}
+            Some(sharing) => blocks.extend(entry_blocks(&diagnostic, sharing - 1, detail)),
+            None => blocks.extend(asides(entry, &[])),
         }
         if let Some(timing) = &entry.timing
             && !detail.quiet
@@ -88,58 +88,8 @@ fn entry_blocks(diagnostic: &Diagnostic<'_>, others: usize, detail: Detail) -> V
     let test_lines = diagnostic.tests.iter().flat_map(TestList::lines);
     head.extend(test_lines.map(|line| format!("  {}", printable(&line))));
     head.extend(diagnostic.notes.iter().map(note));
-    let sites = diagnostic.sites.iter().map(|site| site_diagnostic(site, detail, Renderer::styled()));
+    let sites = diagnostic.sites.iter().map(|site| snippet::block(site, detail, Renderer::styled()));
     std::iter::once(head.join("\n")).chain(sites).chain(diagnostic.omission().iter().map(note)).collect()
-}
-
-/// A site as rustc would show it.
-pub(super) fn site_diagnostic(diagnostic: &SiteDiagnostic<'_>, detail: Detail, renderer: Renderer) -> String {
-    let (site, reason) = (diagnostic.site, printable(diagnostic.reason));
-    let level = Level::WARNING.with_name(Some(printable(&site.cause)));
-    let group = Group::with_title(level.primary_title(printable(&diagnostic.title())));
-    let source = site.source.as_deref().map(|line| printable(&line.replace('\t', " ")));
-    let group = match (&source, site.file.as_deref().map(printable), site.line) {
-        (Some(source), Some(file), Some(line)) => {
-            let marked = AnnotationKind::Primary.span(marked_range(source, site.column)).label(&reason);
-            group.element(Snippet::source(source).path(file).line_start(line as usize).annotation(marked))
-        }
-        (_, Some(file), Some(line)) => {
-            group.element(Origin::path(file).line(line as usize)).element(Level::NOTE.message(&reason))
-        }
-        _ => group.element(Level::NOTE.message(&reason)),
-    };
-    let mut notes: Vec<_> = diagnostic.notes.iter().map(|note| printable(note)).collect();
-    let is_foreign = site.stack.get(site.frame).is_some_and(|frame| frame.code == Code::Dependency);
-    let is_of_proof = matches!(diagnostic.role, Role::Reachable | Role::Obstacle);
-    let wants_stack = detail.explain || detail.verbose || is_foreign || is_of_proof;
-    if wants_stack && !site.stack.is_empty() {
-        let chain = diagnostic.call_chain(detail.verbose);
-        let lines: String = chain.iter().map(|line| format!("\n  {}", inert(printable(line)))).collect();
-        notes.push(format!("stack, innermost first:{lines}"));
-    }
-    let notes = notes.into_iter().map(|note| Level::NOTE.message(note));
-    renderer.render(&[group.elements(notes).element(Level::HELP.message(printable(diagnostic.help)))])
-}
-
-/// The bytes of a line to underline: from the column to the end of that call, as far as the line shows.
-pub(super) fn marked_range(line: &str, column: Option<u32>) -> std::ops::Range<usize> {
-    let indent = line.len() - line.trim_start().len();
-    let Some((start, _)) =
-        column.and_then(|column| line.char_indices().nth((column as usize).checked_sub(1)?))
-    else {
-        return indent..line.trim_end().len().max(indent);
-    };
-    let mut depth = 0;
-    for (offset, character) in line[start..].char_indices() {
-        match character {
-            '(' | '[' => depth += 1,
-            ')' | ']' if depth == 1 => return start..start + offset + 1,
-            ')' | ']' | ';' | ',' | '"' | '\'' if depth == 0 && offset > 0 => return start..start + offset,
-            ')' | ']' => depth -= 1,
-            _ => {}
-        }
-    }
-    start..line.trim_end().len().max(start)
 }
 
 fn timings(entry: &EntryReport, timing: &Timing) -> String {

@@ -2,7 +2,7 @@
 
 use super::diagnostic::{Diagnostic, TestList};
 use super::overview::{Overview, Row};
-use super::{Detail, human, wording};
+use super::{Detail, snippet, wording};
 use crate::report::{Report, Status};
 use crate::support::text::{printable, printable_lines};
 use annotate_snippets::Renderer;
@@ -30,7 +30,7 @@ fn case(row: &Row<'_>, headings: &[&str], detail: Detail) -> TestCase {
     let headline = diagnostic.reasons.first().and_then(|reason| reason.lines().next());
     let mut said: Vec<_> = diagnostic.statements().iter().map(|said| printable_lines(said)).collect();
     said.extend(diagnostic.tests.iter().flat_map(TestList::lines).map(|line| printable(&line)));
-    said.extend(diagnostic.sites.iter().map(|site| human::site_diagnostic(site, detail, Renderer::plain())));
+    said.extend(diagnostic.sites.iter().map(|site| snippet::block(site, detail, Renderer::plain())));
     said.extend(diagnostic.omission());
     status.set_message(printable(headline.unwrap_or_default()));
     status.set_description(said.join("\n"));

@@ -17,6 +17,7 @@ mod overview;
 pub mod proof;
 mod sarif;
 pub mod scan;
+mod snippet;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,12 @@
 //! What is said about a proof.
 
 use super::wording;
+use crate::report::causes::obstacles;
 use crate::report::{EntryReport, Kind, Proof, ProofVerdict, Report, Site};
 use crate::support::text::counted;
+
+/// The most system calls or types that a title names.
+const MOST_NAMED: usize = 8;
 
 /// Why a proof's verdict is not `proved`.
 pub fn objection(proof: &Proof) -> String {
@@ -27,35 +31,60 @@ fn reach(proof: &Proof) -> String {
         goals.insert(0, ("an allocator", allocating));
     }
     let part = |(goal, sites): (&str, usize)| format!("{goal} from {}", counted(sites as u64, "site"));
-    let mut parts = Vec::from_iter(goals.into_iter().map(part));
-    let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
+    wording::series(&Vec::from_iter(goals.into_iter().map(part)), usize::MAX)
 }
 
-/// What a site of a proof can do, and what the run showed of it. The site's function follows.
-pub fn reachability(site: &Site) -> String {
-    let subject = match (site.kind, &site.syscall, &site.dropped) {
-        (Kind::Syscall, Some(name), _) => format!("`{name}` is "),
-        (Kind::Free, _, Some(dropped)) => format!("the drop of `{dropped}` is "),
-        _ => String::new(),
+/// What the sites of one line of a proof can do, and what the run showed of it. The function follows.
+pub fn reachability(entry: &EntryReport, sites: &[&Site]) -> String {
+    let clause = |outcome| {
+        let alike = sites.iter().filter(|site| in_run(entry, site) == outcome);
+        let names = alike.filter_map(|site| site.syscall.as_ref().or(site.dropped.as_ref()));
+        let names = wording::distinct(names.map(|name| format!("`{name}`")));
+        let series = wording::series(&names, MOST_NAMED);
+        let subject = match (sites[0].kind, names.len()) {
+            (Kind::Syscall, 1) => format!("{series} is "),
+            (Kind::Syscall, 2..) => format!("{series} are "),
+            (Kind::Free, 1) => format!("the drop of {series} is "),
+            (Kind::Free, 2..) => format!("the drops of {series} are "),
+            _ => String::new(),
+        };
+        format!("{subject}reachable{outcome}")
     };
-    let in_run = match (site.seen, site.kind) {
+    let outcomes = wording::distinct(sites.iter().map(|site| in_run(entry, site)));
+    Vec::from_iter(outcomes.into_iter().map(clause)).join(" and ")
+}
+
+fn in_run(entry: &EntryReport, site: &Site) -> &'static str {
+    match (site.seen, site.kind) {
+        (Some(true), _) if entry.proof.as_ref().is_some_and(|proof| proof.ran_only_in_warmup(site)) => {
+            ", and seen only in the warm-up,"
+        }
         (Some(true), _) => ", and seen in the run,",
         // The run may well have been there.
         (Some(false), Kind::Lock) => ", but never contended in the run,",
         (Some(false), Kind::Free | Kind::Syscall) => ", but not seen in the run,",
         (Some(false), _) => ", but never run,",
         (None, _) => "",
-    };
-    format!("{subject}reachable{in_run}")
+    }
 }
 
-/// How to accept a site that the run did not show.
-pub fn way_to_trust(site: &Site) -> Option<&'static str> {
-    (site.seen == Some(false)).then_some(match site.kind {
+/// That the analysis stops at the obstacles of one line, and at which foreign functions.
+pub fn stop(sites: &[&Site]) -> String {
+    let foreign = sites.iter().filter(|site| site.cause == obstacles::FOREIGN_FUNCTION.id);
+    let imports = foreign.filter_map(|site| site.stack.first());
+    match &wording::distinct(imports.map(|import| format!("`{}`", import.function)))[..] {
+        [] => "the analysis stops".to_owned(),
+        // Each needs its own `trust`, so none is left out.
+        imports => format!("the analysis stops at {}", wording::series(imports, usize::MAX)),
+    }
+}
+
+/// How to accept a site of this kind that the run did not show.
+pub fn way_to_trust(kind: Kind) -> &'static str {
+    match kind {
         Kind::Lock => "if no other thread can hold it at that time, name the function around it in `trust`",
         _ => "if no input of yours gets here, name the function around it in `trust`",
-    })
+    }
 }
 
 /// What an entry's proof rests on, and which calls of the run it could not be held against.

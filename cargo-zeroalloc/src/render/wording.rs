@@ -3,7 +3,7 @@
 use super::{comparison, proof, watch};
 use crate::report::metric::Bound;
 use crate::report::{
-    Change, EntryReport, Excess, Fault, Frame, Kind, Report, Site, Status, Thread, Timing, judge, stored,
+    Change, EntryReport, Excess, Fault, Frame, Kind, Report, Site, Status, Timing, judge, stored,
 };
 use crate::support::text::{counted, duration, size};
 use zeroalloc_config::Limit;
@@ -110,24 +110,25 @@ fn is_doubling(gaps: &[u64]) -> bool {
     gaps.len() >= 2 && gaps.windows(2).rev().take(4).all(grows)
 }
 
-/// `6 allocations, 16128 B (256 B to 8192 B each)`, and what sets the site apart.
-pub fn site_figures(site: &Site) -> String {
-    let sizes = match (site.allocs, site.smallest == site.largest) {
-        (1, _) => String::new(),
-        (_, true) => format!(" ({} each)", size(site.largest)),
-        (_, false) => format!(" ({} to {} each)", size(site.smallest), size(site.largest)),
-    };
-    let thread = if site.thread == Thread::Other { ", on another thread" } else { "" };
-    let kind = match site.kind {
-        Kind::Rust => "allocation",
-        Kind::C => "C allocation",
-        Kind::Mapping => "mapping",
-        Kind::Device => "device allocation",
-        Kind::Copy => "copy call",
-        Kind::Sync => return format!("{}{thread}", counted(site.allocs, "synchronisation")),
-        Kind::Free | Kind::Syscall | Kind::Lock => return format!("{}{thread}", events(site)),
-    };
-    format!("{}, {}{sizes}{thread}", counted(site.allocs, kind), size(site.bytes))
+/// Each item once, where it first comes.
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+/// `a, b and c`, or `a, b and 7 more` where there are more than `most`.
+pub fn series(items: &[String], most: usize) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if items.len() > most => format!("{} and {} more", items[..most].join(", "), items.len() - most),
+        [first @ .., last] => format!("{} and {last}", first.join(", ")),
+    }
 }
 
 /// What one event is called, at a site of this kind.
@@ -139,22 +140,6 @@ pub fn event_noun(kind: Kind) -> &'static str {
         Kind::Syscall => "system call",
         Kind::Lock => "lock",
     }
-}
-
-/// ``20 frees (dropping `Preset`)``, or ``3 system calls (`write`)``
-fn events(site: &Site) -> String {
-    let events = counted(site.events(), event_noun(site.kind));
-    match (&site.dropped, &site.syscall) {
-        (Some(dropped), _) => format!("{events} (dropping `{}`)", without_paths(dropped)),
-        (None, Some(name)) => format!("{events} (`{name}`)"),
-        (None, None) => events,
-    }
-}
-
-/// `Arc<Preset>` for `alloc::sync::Arc<rack::Preset>`
-fn without_paths(name: &str) -> String {
-    let ends_path = |character: char| !character.is_alphanumeric() && !"_:".contains(character);
-    name.split_inclusive(ends_path).filter_map(|path| path.rsplit("::").next()).collect()
 }
 
 /// Where the blocks that a site frees were allocated, if that is known.

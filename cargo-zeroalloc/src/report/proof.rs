@@ -16,6 +16,8 @@ pub struct Proof {
     /// Where the call can do what the proof is about. Each site has its shortest call chain for a stack,
     /// and no figures.
     pub sites: Vec<Site>,
+    /// The lines of `sites`, as `file:line`, that allocated in the warm-up and in no measured call.
+    pub warmup_only: Vec<String>,
     /// Where the analysis could not go on. Each one's `cause` says why.
     pub obstacles: Vec<Site>,
     /// The functions that `allow` and `trust` left out.
@@ -42,6 +44,10 @@ impl ProofVerdict {
 }
 
 impl Proof {
+    pub fn ran_only_in_warmup(&self, site: &Site) -> bool {
+        site.kind.is_on_host() && site.place().is_some_and(|place| self.warmup_only.contains(&place))
+    }
+
     /// The figure that `prove = true` limits to 0.
     pub fn objections(&self) -> u64 {
         let listed = (self.sites.len() + self.obstacles.len()) as u64;

@@ -1,9 +1,17 @@
 //! All that is said about one entry, before any format gives it a look. Nothing here is escaped.
 
+mod advice;
+mod block;
+mod callers;
+mod figures;
+mod matrix;
 mod site;
 mod test_list;
 mod uncounted;
 
+pub use advice::Advice;
+pub use block::by_line;
+pub use matrix::fold_matrices;
 pub use site::{Role, SiteDiagnostic};
 pub use test_list::TestList;
 pub use uncounted::{allowed_summary, warmup_note};
@@ -12,12 +20,13 @@ use super::{Detail, comparison, device, proof, watch, wording};
 use crate::report::metric::{Bound, Evidence};
 use crate::report::{Change, EntryReport, Excess, Kind, Site, SiteChange, Status, movement};
 use crate::support::text::{counted, size};
+use block::Block;
 use std::cmp::Reverse;
 use zeroalloc_config::Limit;
 
-/// Without `explain`, an entry shows this many sites of each kind.
-const MOST_SITES: usize = 3;
-const MOST_NEW_SITES: usize = 10;
+/// Without `explain`, an entry shows this many blocks of each kind.
+const MOST_BLOCKS: usize = 3;
+const MOST_NEW_BLOCKS: usize = 10;
 
 pub struct Diagnostic<'a> {
     pub entry: &'a EntryReport,
@@ -29,8 +38,13 @@ pub struct Diagnostic<'a> {
     pub notes: Vec<String>,
     /// With `run`: the tests that allocated.
     pub tests: Option<TestList<'a>>,
+    /// A block for each line.
     pub sites: Vec<SiteDiagnostic<'a>>,
-    pub omitted_sites: usize,
+    pub omitted_blocks: usize,
+    /// The later entries of its matrix of which just the same would be said.
+    pub alike: Vec<&'a str>,
+    /// Whether it is among an earlier entry's `alike`.
+    pub is_repeat: bool,
 }
 
 impl<'a> Diagnostic<'a> {
@@ -40,7 +54,7 @@ impl<'a> Diagnostic<'a> {
         let is_in_full = detail.explain || has_fault;
         // A report of `prove` is about the proof, and not about the run.
         let shows_run = is_in_full && entry.verdict.is_none();
-        let most = if detail.explain { usize::MAX } else { MOST_SITES };
+        let most = if detail.explain { usize::MAX } else { MOST_BLOCKS };
         let mut diagnostic = Self {
             entry,
             reasons: wording::reasons(entry),
@@ -48,7 +62,9 @@ impl<'a> Diagnostic<'a> {
             notes: Vec::new(),
             tests: None,
             sites: Vec::new(),
-            omitted_sites: 0,
+            omitted_blocks: 0,
+            alike: Vec::new(),
+            is_repeat: false,
         };
         if shows_run {
             diagnostic.facts = facts(entry, detail);
@@ -74,18 +90,18 @@ impl<'a> Diagnostic<'a> {
         let entry = self.entry;
         let is_new =
             |site: &Site| entry.site_changes.iter().any(|change| change.is_new() && change.covers(site));
-        self.list(entry.counted_sites().filter(|site| is_new(site)), Role::New, most.max(MOST_NEW_SITES));
+        self.list(entry.counted_sites().filter(|site| is_new(site)), Role::New, most.max(MOST_NEW_BLOCKS));
 
         let is_relevant = |site: &&Site| !is_new(site) && (detail.explain || is_behind_concern(entry, site));
-        let mut allocating = Vec::from_iter(entry.sites.iter().filter(is_relevant));
+        let mut allocating = by_line(entry.sites.iter().filter(is_relevant));
         if entry
             .violations
             .iter()
             .any(|excess| matches!(excess.budget, Limit::PeakBytes | Limit::LargestBytes))
         {
-            allocating.sort_by_key(|site| Reverse(site.largest));
+            allocating.sort_by_key(|block| Reverse(block.iter().map(|site| site.largest).max()));
         }
-        self.list(allocating, Role::Counted, most);
+        self.list_blocks(allocating, Role::Counted, most);
         for sites in [&entry.free_sites, &entry.syscall_sites] {
             self.list(sites.iter().filter(is_relevant), Role::Counted, most);
         }
@@ -105,14 +121,19 @@ impl<'a> Diagnostic<'a> {
                 self.list(sites.iter().filter(is_news), role, most);
             }
         }
-        // The notes name the rest of these.
-        self.list(entry.allowed_sites.iter().take(most), Role::Allowed, most);
+        // A note counts the rest of these.
+        self.list_blocks(by_line(&entry.allowed_sites).into_iter().take(most), Role::Allowed, most);
     }
 
     fn list(&mut self, sites: impl IntoIterator<Item = &'a Site>, role: Role, most: usize) {
-        let mut sites = sites.into_iter();
-        self.sites.extend(sites.by_ref().take(most).map(|site| SiteDiagnostic::new(site, role)));
-        self.omitted_sites += sites.count();
+        self.list_blocks(by_line(sites), role, most);
+    }
+
+    fn list_blocks(&mut self, blocks: impl IntoIterator<Item = Block<'a>>, role: Role, most: usize) {
+        let mut blocks = blocks.into_iter();
+        self.sites
+            .extend(blocks.by_ref().take(most).map(|block| SiteDiagnostic::new(self.entry, block, role)));
+        self.omitted_blocks += blocks.count();
     }
 
     fn add_notes(&mut self, is_in_full: bool) {
@@ -122,7 +143,7 @@ impl<'a> Diagnostic<'a> {
         if entry.status == Status::Pass {
             self.notes.extend(entry.slack.iter().map(wording::slack));
         }
-        self.notes.extend(uncounted::allowed_notes(&entry.allowed_sites[listed_allowed..]));
+        self.notes.extend(uncounted::allowed_notes(entry, listed_allowed));
         self.notes.extend(warmup_note(entry));
         self.notes.extend(watch::unmeasured_tests(entry));
         if broken_evidence(entry).any(|evidence| evidence == Evidence::OnHost) {
@@ -146,10 +167,10 @@ impl<'a> Diagnostic<'a> {
         self.reasons.iter().cloned().chain(warnings).chain(rest).collect()
     }
 
-    /// A sentence that counts the sites that were left out, if any were.
+    /// A sentence that counts the blocks that were left out, if any were.
     pub fn omission(&self) -> Option<String> {
-        let sites = counted(self.omitted_sites as u64, "smaller site");
-        (self.omitted_sites > 0).then(|| format!("{sites} not shown; `cargo zeroalloc explain` shows all"))
+        let lines = counted(self.omitted_blocks as u64, "more line");
+        (self.omitted_blocks > 0).then(|| format!("{lines} not shown; `cargo zeroalloc explain` shows all"))
     }
 }
 

@@ -1,21 +1,22 @@
-//! What is said about one site.
+//! What is said about the sites of one line, as one block.
 
-use super::{broken_evidence, is_behind_concern};
+use super::advice::{self, Advice};
+use super::block::{self, Block};
+use super::callers::{self, Callers, Stack};
+use super::{broken_evidence, figures, is_behind_concern};
 use crate::render::{proof, wording};
-use crate::report::causes::{self, Cause, obstacles};
 use crate::report::metric::Evidence;
-use crate::report::{Code, EntryReport, Frame, Site};
-use crate::support::text::counted;
+use crate::report::{EntryReport, Site};
 
 pub struct SiteDiagnostic<'a> {
+    /// The largest of `sites`, which gives the block its place and source.
     pub site: &'a Site,
+    pub sites: Block<'a>,
     pub role: Role,
-    pub cause: &'static Cause,
-    pub reason: &'a str,
-    pub help: &'a str,
     /// The figures, without the function.
     pub figures: String,
-    pub notes: Vec<String>,
+    /// There is at least one.
+    pub advice: Vec<Advice<'a>>,
 }
 
 /// Why a site is listed.
@@ -35,6 +36,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn is_of_proof(self) -> bool {
+        matches!(self, Self::Reachable | Self::Obstacle)
+    }
+
     /// Whether the entry breaks a limit on the first call or the warm-up that counts sites of this role.
     pub(super) fn breaks_warmup_limit(self, entry: &EntryReport) -> bool {
         broken_evidence(entry).any(|evidence| match evidence {
@@ -46,75 +51,85 @@ impl Role {
 }
 
 impl<'a> SiteDiagnostic<'a> {
-    pub fn new(site: &'a Site, role: Role) -> Self {
-        let with_figures = |prefix| format!("{prefix}{}", wording::site_figures(site));
+    pub fn new(entry: &EntryReport, sites: Block<'a>, role: Role) -> Self {
+        let with_figures = |prefix| format!("{prefix}{}", figures::in_full(&sites));
         let figures = match role {
             Role::Counted => with_figures(""),
             Role::New => with_figures("new site: "),
             Role::FirstCall => with_figures("first call: "),
             Role::Warmup => with_figures("warm-up: "),
             Role::Allowed => with_figures("allowed: "),
-            Role::Reachable => proof::reachability(site),
-            Role::Obstacle => match site.stack.first() {
-                Some(import) if site.cause == obstacles::FOREIGN_FUNCTION.id => {
-                    format!("the analysis stops at `{}`", import.function)
-                }
-                _ => "the analysis stops".to_owned(),
-            },
+            Role::Reachable => proof::reachability(entry, &sites),
+            Role::Obstacle => proof::stop(&sites),
         };
-        let allocates =
-            role != Role::Obstacle && site.cause != obstacles::PANIC.id && site.kind.is_allocation();
-        let verb = if allocates { "allocated by" } else { "through" };
-        let mut notes = Vec::new();
-        notes.extend(site.library_call().map(|call| format!("{verb} `{}`", call.function)));
-        notes.extend(wording::births(site));
-        notes.extend(site.caveat.clone());
-        notes.extend(proof::way_to_trust(site).map(str::to_owned));
-        notes.extend(wording::lifetime(site));
-        let obstacle = obstacles::by_id(&site.cause).filter(|_| role == Role::Obstacle);
-        let cause = obstacle.unwrap_or_else(|| causes::by_id(&site.cause));
-        let reason = site.reason.as_deref().unwrap_or(cause.sentence);
-        let help = if site.help.is_empty() { cause.remedy } else { &site.help };
-        Self { site, role, cause, reason, help, figures, notes }
+        Self { site: sites[0], role, figures, advice: Advice::for_block(&sites, role), sites }
     }
 
-    /// Whether the site is part of why its entry needs attention.
-    pub fn is_at_fault(&self, entry: &EntryReport) -> bool {
-        match self.role {
-            Role::Counted | Role::New => is_behind_concern(entry, self.site),
+    /// Those of the sites that are part of why the entry needs attention, if any are.
+    pub fn at_fault(&self, entry: &EntryReport) -> Option<Self> {
+        let is_at_fault = |site: &&Site| match self.role {
+            Role::Counted | Role::New => is_behind_concern(entry, site),
             Role::FirstCall | Role::Warmup => self.role.breaks_warmup_limit(entry),
             Role::Reachable | Role::Obstacle => true,
             Role::Allowed => false,
-        }
+        };
+        let sites = Vec::from_iter(self.sites.iter().copied().filter(is_at_fault));
+        (!sites.is_empty()).then(|| Self::new(entry, sites, self.role))
     }
 
     pub fn title(&self) -> String {
-        format!("{} in `{}`", self.figures, self.site.function)
+        format!("{} in {}", self.figures, self.functions(|name| format!("`{name}`")))
     }
 
-    /// The title, the cause and the remedy, as one paragraph.
+    /// The line's function. A closure or a macro can put several on one line.
+    pub fn functions(&self, quote: impl Fn(&str) -> String) -> String {
+        const MOST_NAMED: usize = 2;
+        wording::series(&wording::distinct(self.sites.iter().map(|site| quote(&site.function))), MOST_NAMED)
+    }
+
+    /// The ids of the causes.
+    pub fn causes(&self) -> Vec<&'a str> {
+        wording::distinct(self.advice.iter().map(|advice| advice.sites[0].cause.as_str()))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        advice::labelled(&self.advice, |advice| advice.notes.clone())
+    }
+
+    pub fn helps(&self) -> Vec<String> {
+        advice::labelled(&self.advice, |advice| vec![advice.help.to_owned()])
+    }
+
+    /// Where the blocks that the line frees were allocated, if that is known.
+    pub fn births(&self) -> Option<String> {
+        wording::births(&block::sum(&self.sites))
+    }
+
+    /// A proof has only the shortest way to each site, so it cannot tell a line's callers.
+    pub fn callers(&self, shows_all: bool) -> Option<Callers> {
+        if self.role.is_of_proof() { None } else { Callers::of(&self.sites, shows_all) }
+    }
+
+    pub fn stacks(&self, verbose: bool) -> Vec<Stack> {
+        callers::stacks(&self.sites, verbose)
+    }
+
+    /// The title, the causes with their remedies, and the callers, for a format that has only a message.
     pub fn paragraph(&self) -> String {
-        let births = wording::births(self.site).map(|births| format!("; {births}")).unwrap_or_default();
-        format!("{}{births}. {} {}", self.title(), self.reason, self.help)
-    }
-
-    /// The stack's lines, from the library call out to the entry. Repeats are folded, and so is the
-    /// standard library unless `verbose`.
-    pub fn call_chain(&self, verbose: bool) -> Vec<String> {
-        let site = self.site;
-        let first = if verbose { 0 } else { site.frame.saturating_sub(1) };
-        let is_noise =
-            |(index, frame): &(usize, &Frame)| !verbose && frame.code == Code::Std && *index > site.frame;
-        let frames: Vec<_> = site.stack.iter().enumerate().skip(first).collect();
-        let line = |run: &[(usize, &Frame)]| {
-            if is_noise(&run[0]) {
-                return format!("... {} in the standard library", counted(run.len() as u64, "frame"));
-            }
-            let frame = run[0].1;
-            let place = frame.place().map(|place| format!(" at {place}")).unwrap_or_default();
-            let repeats = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
-            format!("{}{place}{repeats}", frame.function)
-        };
-        frames.chunk_by(|a, b| is_noise(a) && is_noise(b) || a.1 == b.1).map(line).collect()
+        let births = self.births().map(|births| format!("; {births}")).unwrap_or_default();
+        // A message cannot be put on a file without a line, so it names the file.
+        let file = self.site.file.as_ref().filter(|_| self.site.line.is_none());
+        let file = file.map(|file| format!(" ({file})")).unwrap_or_default();
+        let mut text = format!("{}{file}{births}.", self.title());
+        match &self.advice[..] {
+            [only] => text += &format!(" {} {}", only.reason, only.help),
+            several => text.extend(
+                several.iter().map(|it| format!("\n{}: {} {}", it.label, it.reason_with_share(), it.help)),
+            ),
+        }
+        if let Some(Callers { heading, lines }) = self.callers(false) {
+            text += &format!("\n{heading}:\n  {}", lines.join("\n  "));
+        }
+        text
     }
 }

@@ -1,27 +1,33 @@
 //! What is said about allocations that the figures leave out: allowed ones, and those of the warm-up.
 
+use super::{block, figures};
 use crate::render::wording;
 use crate::report::{EntryReport, Kind, Site};
 use crate::support::text::counted;
 use zeroalloc_config::Limit;
 
-/// Past this many, allowed sites are counted and not named.
-const MOST_ALLOWED: usize = 20;
+/// Past this many, the lines of allowed sites are counted and not named.
+const MOST_ALLOWED: usize = 3;
 
-/// A line for each of these allowed sites.
-pub(super) fn allowed_notes(sites: &[Site]) -> Vec<String> {
-    let (named, rest) = sites.split_at(sites.len().min(MOST_ALLOWED));
-    let line = |site: &Site| format!("allowed: {} in `{}`", wording::site_figures(site), site.function);
-    let mut notes: Vec<_> = named.iter().map(line).collect();
+/// Notes on the allowed sites, but for those of the first `shown` lines, which have blocks.
+pub(super) fn allowed_notes(entry: &EntryReport, shown: usize) -> Vec<String> {
+    let blocks = block::by_line(&entry.allowed_sites);
+    let (named, rest) = blocks.split_at(blocks.len().min(shown.max(MOST_ALLOWED)));
+    let note = |sites: &Vec<&Site>| {
+        let place = sites[0].place().map(|place| format!(" at {place}")).unwrap_or_default();
+        format!("allowed: {} in `{}`{place}", figures::in_full(sites), sites[0].function)
+    };
+    let mut notes: Vec<_> = named.iter().skip(shown).map(note).collect();
     if !rest.is_empty() {
-        notes.push(format!("allowed: {}; `cargo zeroalloc explain` shows all", tally(rest, "more site")));
+        let rest = tally(&rest.concat(), "more site");
+        notes.push(format!("allowed: {rest}; `cargo zeroalloc explain` shows all"));
     }
     notes
 }
 
 /// One sentence that counts all of an entry's allowed sites, if it has any.
 pub fn allowed_summary(entry: &EntryReport) -> Option<String> {
-    let sites = &entry.allowed_sites;
+    let sites = &Vec::from_iter(&entry.allowed_sites);
     let keys = match (entry.settings.allow.is_empty(), entry.settings.allow_sites.is_empty()) {
         (_, true) => "`allow` leaves",
         (true, false) => "`allow-sites` leaves",
@@ -31,11 +37,12 @@ pub fn allowed_summary(entry: &EntryReport) -> Option<String> {
 }
 
 /// `400 allocations at 4 sites`, or `400 allocations and 2 frees at 5 sites`
-fn tally(sites: &[Site], noun: &str) -> String {
-    let of_kind =
-        |kind| sites.iter().filter(|site| site.kind == kind).map(Site::events).fold(0, u64::saturating_add);
+fn tally(sites: &[&Site], noun: &str) -> String {
+    let of_kind = |kind| {
+        sites.iter().filter(|site| site.kind == kind).map(|site| site.events()).fold(0, u64::saturating_add)
+    };
     let counts = [
-        (allocations(sites), Kind::Rust),
+        (allocations(sites.iter().copied()), Kind::Rust),
         (of_kind(Kind::Free), Kind::Free),
         (of_kind(Kind::Syscall), Kind::Syscall),
     ];
@@ -44,8 +51,8 @@ fn tally(sites: &[Site], noun: &str) -> String {
     format!("{} at {}", parts.join(" and "), counted(sites.len() as u64, noun))
 }
 
-fn allocations(sites: &[Site]) -> u64 {
-    sites.iter().map(|site| site.allocs).fold(0, u64::saturating_add)
+fn allocations<'a>(sites: impl IntoIterator<Item = &'a Site>) -> u64 {
+    sites.into_iter().map(|site| site.allocs).fold(0, u64::saturating_add)
 }
 
 /// Whether the measured calls allocate at this site of the warm-up too.

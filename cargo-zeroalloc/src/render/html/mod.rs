@@ -3,11 +3,11 @@
 mod charts;
 mod matrix;
 
-use super::diagnostic::{Diagnostic, Role, SiteDiagnostic, TestList};
+use super::diagnostic::{Diagnostic, Role, SiteDiagnostic, TestList, fold_matrices};
 use super::flame::{self, Weight};
 use super::overview::Overview;
-use super::{Detail, human, watch, wording};
-use crate::report::{Report, Site, Status};
+use super::{Detail, snippet, watch, wording};
+use crate::report::{Report, Status};
 use crate::support::text::{printable, printable_lines};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -16,7 +16,7 @@ const POLICY: &str =
 
 pub fn page(report: &Report, detail: Detail) -> String {
     let overview = Overview::new(report);
-    let diagnostics: Vec<_> = report.entries.iter().map(Diagnostic::whole).collect();
+    let diagnostics = fold_matrices(report.entries.iter().map(Diagnostic::whole));
     let about = overview.build.iter().chain([&report.provenance.toolchain]).map(|part| printable(part));
     let sections = |needs_attention| {
         html! {
@@ -106,8 +106,10 @@ fn prose(text: &str) -> Markup {
 
 fn section(diagnostic: &Diagnostic<'_>, verbose: bool) -> Markup {
     let entry = diagnostic.entry;
-    let with_role =
-        |role| diagnostic.sites.iter().filter(move |site| site.role == role).map(|site| site.site);
+    let with_role = |role| {
+        let blocks = diagnostic.sites.iter().filter(move |block| block.role == role);
+        blocks.flat_map(|block| block.sites.iter().copied())
+    };
     let counted: Vec<_> = with_role(Role::Counted)
         .chain(with_role(Role::New))
         .filter(|site| site.kind.is_allocation())
@@ -161,26 +163,44 @@ fn test_list(list: &TestList<'_>) -> Markup {
 }
 
 fn site_card(diagnostic: &SiteDiagnostic<'_>, verbose: bool) -> Markup {
-    let SiteDiagnostic { site, notes, .. } = diagnostic;
+    let list = |items: &[String]| html! { ul { @for item in items { li { (prose(item)) } } } };
+    let notes = diagnostic.notes();
     html! {
         article {
-            h3 { span.badge.caution { (printable(&site.cause)) } " " (prose(&diagnostic.title())) }
-            @if let Some(place) = site.place() { p.faint { code { (printable(&place)) } } }
-            (snippet(site))
-            p { (prose(diagnostic.reason)) " " strong { "Remedy: " } (prose(diagnostic.help)) }
-            @if !notes.is_empty() { ul { @for note in notes { li { (prose(note)) } } } }
-            details {
-                summary { "Stack, innermost first" }
-                pre { @for line in diagnostic.call_chain(verbose) { (printable(&line)) "\n" } }
+            h3 {
+                @for cause in diagnostic.causes() { span.badge.caution { (printable(cause)) } " " }
+                (prose(&diagnostic.title()))
+            }
+            @if let Some(place) = diagnostic.site.place() { p.faint { code { (printable(&place)) } } }
+            (source(diagnostic))
+            @for advice in &diagnostic.advice {
+                p {
+                    @if diagnostic.advice.len() > 1 { code { (printable(&advice.label)) } ": " }
+                    (prose(&advice.reason_with_share())) " " strong { "Remedy: " } (prose(advice.help))
+                }
+            }
+            @if !notes.is_empty() { (list(&notes)) }
+            @if let Some(callers) = diagnostic.callers(true) {
+                p { (prose(&callers.heading)) ":" }
+                (list(&callers.lines))
+            }
+            @for stack in diagnostic.stacks(verbose) {
+                details {
+                    summary { "Stack" (stack.qualifier) }
+                    pre { @for line in &stack.lines { (printable(line)) "\n" } }
+                }
             }
         }
     }
 }
 
-fn snippet(site: &Site) -> Markup {
+/// The block's line among its neighbours, marked from its first site to its last.
+fn source(diagnostic: &SiteDiagnostic<'_>) -> Markup {
+    let site = diagnostic.site;
     let (Some(source), Some(line)) = (&site.source, site.line) else { return html! {} };
     let shown = |text: &str| printable(&text.replace('\t', "    "));
-    let marked = human::marked_range(source, site.column);
+    let ranges = diagnostic.sites.iter().map(|site| snippet::marked_range(source, site.column));
+    let marked = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
     let first = i64::from(line) - site.lines_before.len() as i64;
     let context = |first: i64, lines: &[String]| {
         html! { @for (number, text) in (first..).zip(lines) { span.number { (number) } (shown(text)) "\n" } }

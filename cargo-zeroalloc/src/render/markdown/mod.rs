@@ -2,11 +2,11 @@
 
 pub mod escape;
 
-use super::diagnostic::{Diagnostic, SiteDiagnostic, TestList};
+use super::diagnostic::{Diagnostic, SiteDiagnostic, TestList, fold_matrices};
 use super::overview::{Overview, Row};
 use super::{Detail, wording};
 use crate::report::judge::{self, Verdict};
-use crate::report::{Change, EntryReport, Report, Status};
+use crate::report::{Change, Code, EntryReport, Report, Site, Status};
 use crate::support::text::{printable, url_path};
 use escape::{block, cell, code, prose};
 
@@ -91,7 +91,8 @@ pub fn report(report: &Report, options: &Options) -> String {
     if report.base.is_none() {
         told.extend(&rest);
     }
-    let diagnostics = told.iter().map(|row| Diagnostic::new(row.entry, options.detail));
+    let diagnostics = fold_matrices(told.iter().map(|row| Diagnostic::new(row.entry, options.detail)));
+    let diagnostics = diagnostics.into_iter().filter(|diagnostic| !diagnostic.is_repeat);
     let sections: Vec<_> =
         diagnostics.filter_map(|diagnostic| section(&diagnostic, report, options)).collect();
     let omitted = page.fill(sections.into_iter(), limit - limit / 8);
@@ -165,21 +166,33 @@ fn test_items(list: &TestList<'_>) -> String {
 
 fn site_item(diagnostic: &SiteDiagnostic<'_>, report: &Report, options: &Options) -> String {
     let site = diagnostic.site;
-    let place = match (report.locate(site), &options.file_links) {
-        (Some(place), Some(links)) => {
-            format!("[{}]({links}/{}#L{}): ", code(&place.to_string()), url_path(&place.file), place.line)
-        }
-        (Some(place), None) => format!("{}: ", code(&place.to_string())),
-        (None, _) => String::new(),
-    };
-    let mut text = format!("- {place}{} in {}\n", prose(&diagnostic.figures), code(&site.function));
+    let place = place(site, report, options).map(|place| place + ": ").unwrap_or_default();
+    let mut text = format!("- {place}{} in {}\n", prose(&diagnostic.figures), diagnostic.functions(code));
     text.extend(site.source.iter().map(|line| format!("  - {}\n", code(line.trim()))));
-    text += &format!("  - {}: {}\n", code(&site.cause), prose(diagnostic.reason));
-    text += &format!("  - **Remedy:** {}\n", prose(diagnostic.help));
-    if options.detail.explain {
-        text.extend(diagnostic.notes.iter().map(|note| format!("  - {}\n", prose(note))));
-    } else {
-        text.extend(wording::births(site).map(|births| format!("  - {}\n", prose(&births))));
+    for advice in &diagnostic.advice {
+        text += &format!("  - {}: {}\n", code(&advice.label), prose(&advice.reason_with_share()));
+        text += &format!("  - **Remedy:** {}\n", prose(advice.help));
     }
+    if let Some(callers) = diagnostic.callers(options.detail.explain) {
+        text += &format!("  - {}:\n", prose(&callers.heading));
+        text.extend(callers.lines.iter().map(|line| format!("    - {}\n", prose(line))));
+    }
+    let notes = if options.detail.explain { diagnostic.notes() } else { Vec::from_iter(diagnostic.births()) };
+    text.extend(notes.iter().map(|note| format!("  - {}\n", prose(note))));
     text
+}
+
+/// The site's line in the repository, as a link if possible, or else as much as is known of where it is.
+fn place(site: &Site, report: &Report, options: &Options) -> Option<String> {
+    // Its caller's line would be taken for its own.
+    let lacks_own_line =
+        site.line.is_none() && site.stack.get(site.frame).is_some_and(|it| it.code == Code::Own);
+    let place = report.locate(site).filter(|_| !lacks_own_line || site.file.is_none());
+    Some(match (place, &options.file_links) {
+        (Some(place), Some(links)) => {
+            format!("[{}]({links}/{}#L{})", code(&place.to_string()), url_path(&place.file), place.line)
+        }
+        (Some(place), None) => code(&place.to_string()),
+        (None, _) => code(&site.place()?),
+    })
 }

@@ -1,5 +1,7 @@
 //! Snapshots of every format. After a deliberate change, `INSTA_UPDATE=always` rewrites them.
 
+mod blocks;
+mod matrices;
 mod reports;
 mod saved;
 mod watched;
@@ -87,8 +89,16 @@ fn allowed_sites_past_the_named_ones_are_counted() {
     let sites = &mut report.entries[0].allowed_sites;
     sites.resize(23, sites[0].clone());
     let text = shown(&report, Format::Human, Detail::default());
-    assert_eq!(text.matches("allowed: 100 allocations").count(), 20);
-    assert!(text.contains("allowed: 300 allocations at 3 more sites"), "{text}");
+    let notes = Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("note allows: allowed: ")));
+    assert_eq!(
+        notes,
+        [
+            "1900 allocations, 15200 B (8 B each) in `log::write_1` at src/lib.rs:1",
+            "100 allocations, 800 B (8 B each) in `log::write_2` at src/lib.rs:2",
+            "100 allocations, 800 B (8 B each) in `log::write_3` at src/lib.rs:3",
+            "200 allocations at 2 more sites; `cargo zeroalloc explain` shows all",
+        ]
+    );
 }
 
 #[test]

@@ -15,17 +15,17 @@ fn typed<T: DeserializeOwned>(value: Value) -> T {
 }
 
 /// `object`, with the fields of `changes` in place of its own.
-fn with(mut object: Value, changes: Value) -> Value {
+pub fn with(mut object: Value, changes: Value) -> Value {
     object.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     object
 }
 
-fn per_call(figure: u64) -> Value {
+pub fn per_call(figure: u64) -> Value {
     json!({ "total": figure * CALLS, "max": figure })
 }
 
 /// Every call makes and frees this many allocations of 8 bytes.
-fn host(allocs: u64) -> Value {
+pub fn host(allocs: u64) -> Value {
     let (earliest, stretches) = if allocs > 0 { (vec![1, 2, 3], vec![allocs; 4]) } else { (vec![], vec![]) };
     json!({
         "allocs": per_call(allocs), "reallocs": per_call(0), "bytes": per_call(8 * allocs),
@@ -36,7 +36,7 @@ fn host(allocs: u64) -> Value {
 }
 
 /// A `Box::new` on this line of the library.
-fn site(function: &str, line: u32, allocs: u64) -> Value {
+pub fn site(function: &str, line: u32, allocs: u64) -> Value {
     json!({
         "file": "src/lib.rs", "line": line, "column": 13, "function": function, "cause": "box-new",
         "allocs": allocs, "bytes": 8 * allocs, "smallest": 8, "largest": 8, "temporary": allocs,
@@ -61,7 +61,7 @@ fn unmeasured(name: &str, settings: Value, fields: Value) -> EntryReport {
     typed(with(json!({ "name": name, "status": "error", "iterations": CALLS, "settings": settings }), fields))
 }
 
-fn judged(name: &str, settings: Value, fields: Value) -> EntryReport {
+pub fn judged(name: &str, settings: Value, fields: Value) -> EntryReport {
     let mut entry =
         unmeasured(name, settings, with(json!({ "counters": ["libc"], "host": host(0) }), fields));
     judge::judge(&mut entry, true);
