@@ -2,7 +2,7 @@
 //! gone from the harness too, and one that it keeps is counted.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, is_full_stress};
 
 const CASES: [&str; 11] = [
     "local",
@@ -58,16 +58,21 @@ fn agrees_with_an_ordinary_binary(profile: &str) {
     assert!(expected.contains(&0) && expected.contains(&1000), "the cases tell nothing apart: {expected:?}");
 
     let mut entries = format!("[defaults]\nprofile = \"{profile}\"\nbudget = \"none\"\n");
-    for counter in ["libc", "rust"] {
+    // Each counter has a binary of its own, and a link under LTO takes seconds.
+    let is_whole = profile == "release" || is_full_stress();
+    let counters = if is_whole { &["libc", "rust"][..] } else { &["libc"] };
+    for counter in counters {
         let mut add = |name: &str, keys: &str| {
             entries += &format!("[[entry]]\nname = \"{name} {counter}\"\ncounter = \"{counter}\"\n{keys}\n");
         };
         for case in CASES {
             add(case, &format!("call = \"sim::{case}\"\nargs = [\"9u64\"]"));
-            add(
-                &format!("{case} expression"),
-                &format!("setup = \"let x = 9u64;\"\ncall = \"sim::{case}(x)\""),
-            );
+            if is_whole {
+                add(
+                    &format!("{case} expression"),
+                    &format!("setup = \"let x = 9u64;\"\ncall = \"sim::{case}(x)\""),
+                );
+            }
         }
         for (name, function) in [("closure", "|x| 2.0 * x"), ("identity", "std::convert::identity")] {
             let setup = "setup = \"let x = vec![1.0; 64]; let mut y = x.clone();\"";
@@ -78,10 +83,12 @@ fn agrees_with_an_ordinary_binary(profile: &str) {
         }
     }
     let report = project.entries(&entries).check(&[]).exits(0);
-    for counter in ["libc", "rust"] {
+    for counter in counters {
         let total = |name: &str| report.host(&format!("{name} {counter}")).allocs.total;
         assert_eq!(CASES.map(total), expected, "{counter}");
-        assert_eq!(CASES.map(|case| total(&format!("{case} expression"))), expected, "{counter}");
+        if is_whole {
+            assert_eq!(CASES.map(|case| total(&format!("{case} expression"))), expected, "{counter}");
+        }
         assert_eq!((total("closure"), total("identity")), (0, 0));
     }
 }

@@ -7,7 +7,10 @@ use crate::support::{Output, Project, TOOL, repository};
 fn the_example_is_archived_here_and_gives_its_figures_elsewhere() {
     let runner = Project::empty();
     let archive = runner.path("gpu.tar.gz");
-    Project::example("gpu").run(&["archive", "--locked", "--output", archive.to_str().unwrap()]).exits(0);
+    let example = Project::example("gpu");
+    // Nearly all of cudarc is bindings that are never called, and optimising them takes long.
+    example.write(".cargo/config.toml", "profile.release.package.cudarc.opt-level = 0");
+    example.run(&["archive", "--locked", "--output", archive.to_str().unwrap()]).exits(0);
     assert!(archive.metadata().unwrap().len() < 20_000_000);
 
     build_stand_ins(&runner);

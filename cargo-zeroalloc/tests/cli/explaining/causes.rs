@@ -3,10 +3,13 @@
 
 use crate::support::{Project, Status, repository};
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-/// With the names of its modules.
-pub fn project() -> (Project, Vec<String>) {
-    let project = Project::fixture("causes");
+/// With the names of its modules. The proofs' tests use the same build.
+pub static CAUSES: LazyLock<(Project, Vec<String>)> = LazyLock::new(project);
+
+fn project() -> (Project, Vec<String>) {
+    let project = Project::fixture("causes").shared();
     let source = project.read("src/lib.rs");
     let modules: Vec<_> = source
         .lines()
@@ -30,12 +33,12 @@ pub fn project() -> (Project, Vec<String>) {
 
 #[test]
 fn each_cause_is_named_on_its_line_and_its_remedy_works() {
-    let (project, modules) = project();
+    let (project, modules) = &*CAUSES;
     let report = project.check(&[]).exits(1);
 
     let cause_of = |module: &str| module.split("__").next().unwrap().replace('_', "-");
     let mut wrong = Vec::new();
-    for module in &modules {
+    for module in modules {
         let expected = (cause_of(module), project.place_of("src/lib.rs", &format!("// {module};")));
         let sites = &report.entry(&format!("case[module={module},twin=faulty]")).sites;
         let found: BTreeSet<_> = sites.iter().map(|site| (site.cause.clone(), site.place())).collect();

@@ -3,11 +3,12 @@
 
 use super::generator::{HOT_PATHS, Program};
 use super::verdicts;
-use crate::support::{Output, Project, Verdict, repository};
+use crate::support::{Output, Project, Verdict, is_full_stress, repository};
 
 const COMBINATIONS: usize = 72;
-/// Each shape, each LTO mode, each allocator, and two levels of optimisation.
-const QUICK_SEEDS: [usize; 6] = [0, 7, 2, 1, 39, 8];
+/// Each shape, each allocator, and two levels of optimisation. None has LTO, which takes five times as long, and
+/// which `counting::unchanged_code` and `reach::allocators` hold against plain binaries.
+const QUICK_SEEDS: [usize; 5] = [0, 7, 39, 11, 8];
 
 /// Each hot path's allocations in 100 calls: those that reach `malloc`, and those of the program's own
 /// allocator.
@@ -26,8 +27,7 @@ fn independent_counts(project: &Project) -> Vec<u64> {
 
 /// Takes every other seed, so that two tests share the work.
 fn assert_agreement(half: usize) {
-    let is_full = std::env::var_os("ZEROALLOC_FULL_STRESS").is_some();
-    let seeds = if is_full { Vec::from_iter(0..COMBINATIONS) } else { QUICK_SEEDS.to_vec() };
+    let seeds = if is_full_stress() { Vec::from_iter(0..COMBINATIONS) } else { QUICK_SEEDS.to_vec() };
     let (mut disagreements, mut all_counts) = (Vec::new(), Vec::new());
     for &seed in seeds.iter().skip(half).step_by(2) {
         let program = Program::new(seed);

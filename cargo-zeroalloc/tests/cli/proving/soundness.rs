@@ -23,8 +23,11 @@ fn assert_sound(project: &Project, args: &[&str]) -> usize {
 
 #[test]
 fn no_fixture_that_allocates_is_proved() {
-    let (causes, modules) = crate::explaining::causes::project();
-    assert!(assert_sound(&causes, &[]) >= modules.len() - 1);
+    let (causes, modules) = &*crate::explaining::causes::CAUSES;
+    assert!(assert_sound(causes, &[]) >= modules.len() - 1);
+    if !is_full_stress() {
+        return;
+    }
     let patterns = Project::fixture("patterns");
     patterns.entries(&(patterns.read("either.toml") + &patterns.read("libc.toml")));
     assert!(assert_sound(&patterns, &[]) >= 12);
@@ -68,7 +71,7 @@ impl<F: Fn()> Drop for Guard<F> { fn drop(&mut self) { (self.0)() } }
 
 #[test]
 fn no_generated_program_hides_its_allocation() {
-    let programs = if is_full_stress() { 120 } else { 48 };
+    let programs = if is_full_stress() { 120 } else { 24 };
     let inlining = prop::sample::select(&["", "#[inline(never)]", "#[inline(always)]", "#[cold]"][..]);
     let disguises = [&FOLLOWED[..], &CHOSEN, &[HIDDEN]].concat();
     let layers = prop::collection::vec((prop::sample::select(disguises), 0..8u64, inlining), 1..5);

@@ -1,7 +1,7 @@
 //! Code whose verdict is known.
 
 use super::{analysis, assert_verdicts_match_names, prove};
-use crate::support::{Project, Report, Site, Verdict, manifest, repository};
+use crate::support::{Project, Report, Site, Verdict, is_full_stress, manifest, repository};
 
 fn described(sites: &[Site]) -> Vec<(String, &str, Option<bool>)> {
     sites.iter().map(|site| (site.place(), &*site.cause, site.seen)).collect()
@@ -57,6 +57,11 @@ fn the_verdicts_hold_at_a_fixed_address() {
     project.write(".cargo/config.toml", "build.rustflags = [\"-Crelocation-model=static\"]");
     // Such a binary's jump tables hold addresses, and one without a bounds check has no known end.
     let entries = project.read("zeroalloc.toml").replace(": jump table", " or unknown: jump table");
+    // The quick form keeps the entries that call through an address, which such a binary stores differently.
+    let reads_an_address =
+        |row: &str| ["table", "pointer", "format", "import"].iter().any(|word| row.contains(word));
+    let is_kept = |line: &&str| !line.contains("{ name =") || reads_an_address(line) || is_full_stress();
+    let entries = Vec::from_iter(entries.lines().filter(is_kept)).join("\n");
     assert_verdicts_match_names(&prove(project.entries(&entries), &[]).exits(2));
 }
 
@@ -78,7 +83,10 @@ fn an_inlined_allocator_is_still_an_allocator() {
         ]"#,
     );
     for profile in ["--profile=release", "--profile=fat"] {
-        let report = prove(&project, &[profile]).exits(1);
+        // An entry with `module` is linked by itself, which takes seconds under LTO.
+        let is_whole = profile.ends_with("release") || is_full_stress();
+        let filters = if is_whole { &[][..] } else { &["outside", "free", "nothing"] };
+        let report = prove(&project, &[&[profile], filters].concat()).exits(1);
         assert_verdicts_match_names(&report);
         let free = (project.place_of("src/lib.rs", "*slot = None"), "drop", Some(false));
         assert_eq!(described(&report.entry("reachable: free").sites), [free]);
@@ -90,6 +98,9 @@ fn published_crates_are_proved() {
     let project = Project::fixture("published");
     let report = prove(&project, &["--locked"]).exits(0);
     assert_eq!(report.entries.iter().filter(|entry| entry.verdict == Some(Verdict::Proved)).count(), 7);
+    if !is_full_stress() {
+        return;
+    }
     let unoptimised = ["--locked", "--profile=dev", "itoa", "httparse", "arrayvec", "base64"];
     assert_eq!(prove(&project, &unoptimised).exits(0).entries.len(), 4);
 }

@@ -1,7 +1,7 @@
 //! Programs with a `#[global_allocator]` of their own.
 
 use super::{WORK, WORK_INSIDE, assert_each_call, places, reserving};
-use crate::support::{Output, Project, Report, manifest, repository};
+use crate::support::{Output, Project, Report, is_full_stress, manifest, repository};
 
 const DECLARE_BUMP: &str = "#[global_allocator]\npub static HEAP: bump::Bump = bump::Bump::new();\n";
 
@@ -177,9 +177,16 @@ fn wrapping_neither_keeps_nor_removes_what_the_optimiser_decides_on() {
     );
     for profile in ["--profile=release", "--profile=fat"] {
         let plain = Output::of(project.program(env!("CARGO")).args(["run", profile])).exits(0).stdout;
-        let report = project.check(&[profile]).exits(0);
+        let mut plain = Vec::from_iter(plain.lines());
+        let mut args = vec![profile];
+        // Each entry in a binary is linked by itself, which takes seconds under LTO.
+        if profile.ends_with("fat") && !is_full_stress() {
+            args.extend(["summed", "printed"]);
+            plain.drain(..2);
+        }
+        let report = project.check(&args).exits(0);
         let measured: Vec<_> =
             report.entries.iter().map(|entry| entry.host().allocs.max.to_string()).collect();
-        assert_eq!(measured, plain.lines().collect::<Vec<_>>(), "{profile}");
+        assert_eq!(measured, plain, "{profile}");
     }
 }

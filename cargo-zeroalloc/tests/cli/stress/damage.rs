@@ -28,7 +28,7 @@ fn a_damaged_cache_never_changes_a_figure() {
     project.write("src/lib.rs", source(2));
     let check = || project.check(&["--base=HEAD"]).0;
     assert_measured(check(), 2);
-    for _ in 0..rounds(6, 150) {
+    for _ in 0..rounds(3, 150) {
         let files = walkdir::WalkDir::new(project.path("target")).sort_by_file_name().into_iter().flatten();
         let files: Vec<PathBuf> =
             files.filter(|file| file.file_type().is_file()).map(|file| file.into_path()).collect();

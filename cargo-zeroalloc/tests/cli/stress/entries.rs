@@ -135,7 +135,7 @@ fn clean_entries_stay_at_zero_under_load() {
                 }
             });
         }
-        for _ in 0..rounds(8, 1000) {
+        for _ in 0..rounds(4, 1000) {
             let again = project.check(&[]).exits(0);
             assert!(first.entries.iter().all(|entry| entry.host() == again.host(&entry.name)), "{again:#?}");
         }

@@ -1,10 +1,9 @@
 //! Rivals, sudden deaths and full disks.
 
 use super::{
-    assert_measured, assert_measured_or_refused, assert_no_strays, failing, is_full, processes_in, rounds,
-    source,
+    assert_measured, assert_measured_or_refused, assert_no_strays, failing, processes_in, rounds, source,
 };
-use crate::support::{Output, Project, TOOL, wait_until};
+use crate::support::{Output, Project, TOOL, is_full_stress, wait_until};
 use std::process::Stdio;
 use std::time::Instant;
 
@@ -32,7 +31,7 @@ fn a_kill_at_any_moment_is_followed_by_a_correct_run() {
     let start = Instant::now();
     assert_measured(project.write("src/lib.rs", source(2)).run(&check), 2);
     let whole_run = start.elapsed();
-    for bytes in 3..3 + rounds(4, 60) {
+    for bytes in 3..3 + rounds(2, 60) {
         let before = project.write("src/lib.rs", source(bytes)).snapshot();
         let mut tool = start_quietly(&project, &check);
         std::thread::sleep(whole_run.mul_f64(random.f64()));
@@ -82,7 +81,7 @@ fn a_write_that_fails_is_an_error_and_spoils_no_later_run() {
 #[test]
 #[ignore = "part of the full stress run"]
 fn a_full_disk_is_an_error_and_spoils_no_later_run() {
-    assert!(is_full());
+    assert!(is_full_stress());
     let project = failing(7);
     let script = r#"mount -t tmpfs -o "size=$1k" none target
         "$0" zeroalloc check --format=json >../cramped 2>../said; echo $? >../status

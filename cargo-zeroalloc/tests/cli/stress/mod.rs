@@ -5,14 +5,10 @@ mod damage;
 mod entries;
 mod interruptions;
 
-use crate::support::{Output, Project, Report, Status, is_running, wait_until};
-
-fn is_full() -> bool {
-    std::env::var_os("ZEROALLOC_FULL_STRESS").is_some()
-}
+use crate::support::{Output, Project, Report, Status, is_full_stress, is_running, wait_until};
 
 fn rounds(quick: u64, full: u64) -> u64 {
-    if is_full() { full } else { quick }
+    if is_full_stress() { full } else { quick }
 }
 
 /// A library whose `make` takes this many bytes, which shows which source was measured.

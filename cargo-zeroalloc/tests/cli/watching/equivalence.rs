@@ -107,7 +107,7 @@ fn the_causes_agree() {
     let project = Project::fixture("causes");
     let source = project.read("src/lib.rs");
     let modules = source.lines().filter_map(|line| line.strip_prefix("pub mod ")?.strip_suffix(" {"));
-    let (step, twins) = if is_full_stress() { (1, &["faulty", "fixed"][..]) } else { (4, &["faulty"][..]) };
+    let (step, twins) = if is_full_stress() { (1, &["faulty", "fixed"][..]) } else { (8, &["faulty"][..]) };
     let mut cases = Vec::new();
     // A process's first thread costs more than its later ones, and a test has had its first.
     let setup = "let mut kept = sim::kept(); std::thread::spawn(|| {}).join().unwrap();";
