@@ -65,3 +65,23 @@ fn bless_command(report: &Report) -> Option<String> {
     }
     shlex::try_join(words).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    #[test]
+    fn bless_is_not_offered_for_a_limit_that_it_leaves_alone() {
+        let is_offered = |settings: Value| {
+            let violation = json!({ "budget": "allocs", "limit": 0, "measured": 1 });
+            let entry =
+                json!({ "name": "f", "status": "fail", "violations": [violation], "settings": settings });
+            let entries = vec![serde_json::from_value(entry).unwrap()];
+            bless_command(&Report { entries, ..Report::default() }).is_some()
+        };
+        let settings =
+            [json!({}), json!({ "realtime": true }), json!({ "formulas": { "allocs": "$n - 1" } })];
+        assert_eq!(settings.map(is_offered), [true, false, false]);
+    }
+}

@@ -175,3 +175,23 @@ fn a_link_and_permissions_survive_and_a_read_only_file_is_refused() {
     assert_eq!(project.read("ci/budgets.toml"), format!("{text}budget = {{ allocs = 2 }}\n"));
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[test]
+fn a_realtime_entry_keeps_its_zeros_and_its_other_limits_follow_their_figures() {
+    let entry = |limits: &str| {
+        format!(
+            "[[entry]]\nname = 'audio'\ncall = '(sim::boxes(2), std::thread::yield_now())'\n\
+             realtime = true\niterations = 10\nbudget = {{ {limits} }}\n"
+        )
+    };
+    let project = Project::library(LIBRARY);
+    project.entries(&entry("allocs = 9, syscalls = 9, peak-bytes = 99, largest-bytes = 99"));
+    project
+        .run(&["bless"])
+        .exits(1)
+        .says(&["`frees` measured 2; the limit stays 0", "`budget = { frees = 2 }`"]);
+    // Each box is freed before the next is made.
+    let blessed = entry("allocs = 2, syscalls = 1, peak-bytes = 8, largest-bytes = 8");
+    assert_eq!(project.read("zeroalloc.toml"), blessed);
+}

@@ -49,3 +49,15 @@ fn mistakes_are_named() {
     project.run(&["check", "--call", "sim::boxes"]).exits(2).says(&["nothing would be called"]);
     project.run(&["check", "--setup", "let n = 1;"]).exits(2).says(&["--call"]);
 }
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[test]
+fn realtime_forbids_a_free_and_the_command_that_repeats_a_test_keeps_it() {
+    let project = Project::library(
+        "pub fn retire(old: Vec<u8>) { drop(std::hint::black_box(old)) }\n#[test] fn once() { retire(vec![1]) }",
+    );
+    let report = project.check(&["--watch", "retire", "--realtime"]).exits(1);
+    let entry = report.entry("retire");
+    assert_eq!(Vec::from_iter(entry.violations.iter().map(|violation| &violation.budget)), ["frees"]);
+    crate::support::assert_has(&entry.tests[0].command, &["--watch retire", " --realtime"]);
+}
