@@ -7,15 +7,23 @@ use crate::support::terminal::{BAD, GOOD, STRONG};
 use crate::support::text::{counted, printable, printable_lines};
 use anstyle::Style;
 
+/// The most lines of a diff that are shown without `-v`.
+const MOST_DIFF_LINES: usize = 30;
+
+/// The evidence for each entry, and then the answers, which are what stays on the screen.
 pub fn human(bisection: &Bisection, detail: Detail) -> String {
-    let blocks = bisection.entries.iter().map(|search| block(search, detail));
-    let blocks = bisection.message.iter().map(|message| printable_lines(message) + "\n").chain(blocks);
-    Vec::from_iter(blocks).join("\n")
+    let mut blocks = Vec::from_iter(bisection.message.iter().map(|message| printable_lines(message) + "\n"));
+    for search in &bisection.entries {
+        blocks.extend(search.comparison.iter().map(|report| comparison(report, detail)));
+        blocks.extend(diff(search, detail));
+    }
+    blocks.extend(bisection.entries.iter().map(answer));
+    blocks.join("\n")
 }
 
-fn block(search: &EntryBisection, detail: Detail) -> String {
+fn answer(search: &EntryBisection) -> String {
     let name = format!("{STRONG}{}{STRONG:#}", printable(&search.name));
-    let mut text = match (&search.commits[..], &search.message) {
+    match (&search.commits[..], &search.message) {
         ([commit], None) => {
             format!(
                 "{name}: {STRONG}{}{STRONG:#} is the first commit that {}\n  {}\n",
@@ -38,22 +46,30 @@ fn block(search: &EntryBisection, detail: Detail) -> String {
             }
             text
         }
-    };
-    if let Some(comparison) = &search.comparison {
-        let mut comparison = Report::clone(comparison);
-        comparison.entries.iter_mut().for_each(|entry| entry.introduced_by = None);
-        text += &format!("\n{}", human::report(&comparison, Detail { quiet: false, ..detail }));
     }
-    if let Some(diff) = &search.diff {
-        text += "\n";
-        for line in printable_lines(diff).lines() {
-            let style = match line.chars().next() {
-                Some('+') => GOOD,
-                Some('-') => BAD,
-                _ => Style::new(),
-            };
-            text += &format!("{style}{line}{style:#}\n");
-        }
+}
+
+/// The entry at the commit against its parent. Only the answer names the commit as the one to blame.
+fn comparison(report: &Report, detail: Detail) -> String {
+    let mut report = report.clone();
+    report.entries.iter_mut().for_each(|entry| entry.introduced_by = None);
+    human::report(&report, Detail { quiet: false, ..detail })
+}
+
+fn diff(search: &EntryBisection, detail: Detail) -> Option<String> {
+    let diff = printable_lines(search.diff.as_ref()?);
+    let most = if detail.verbose { usize::MAX } else { MOST_DIFF_LINES };
+    let mut text = String::new();
+    for line in diff.lines().take(most) {
+        let style = match line.chars().next() {
+            Some('+') => GOOD,
+            Some('-') => BAD,
+            _ => Style::new(),
+        };
+        text += &format!("{style}{line}{style:#}\n");
     }
-    text
+    if let more @ 1.. = diff.lines().count().saturating_sub(most) {
+        text += &format!("… and {}; `-v` shows all\n", counted(more as u64, "more line"));
+    }
+    Some(text)
 }

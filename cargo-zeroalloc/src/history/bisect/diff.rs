@@ -1,9 +1,10 @@
 //! The part of a commit's diff that touches the sites that it changed.
 
+use super::hunk::{Hunk, Lines};
 use crate::report::{Code, EntryReport, Report, Site};
 use crate::support::git::Repository;
 use anyhow::Result;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// The hunks at the sites that changed. Each report holds the one entry, and `after` has its comparison.
 pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Result<Option<String>> {
@@ -18,8 +19,7 @@ pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Res
         [] => has_other_calls || site.leaked_bytes.is_some_and(|bytes| bytes > 0),
         _ => changes.iter().any(|change| change.covers(site)),
     };
-    // For each file, the lines on the old side and on the new.
-    let mut lines = BTreeMap::<String, [BTreeSet<u32>; 2]>::new();
+    let mut lines = BTreeMap::<String, Lines>::new();
     for (side, report) in [before, after].into_iter().enumerate() {
         let proofs = report.entries.iter().flat_map(|entry| &entry.proof);
         let unproved = proofs.flat_map(|proof| proof.sites.iter().chain(&proof.obstacles));
@@ -46,13 +46,10 @@ pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Res
             "--",
             file,
         ])?;
-        let hunks: Vec<_> = diff.split("\n@@ ").skip(1).collect();
-        for (text, only_touching) in [(&mut touching, true), (&mut same_files, false)] {
-            let chosen: String = hunks
-                .iter()
-                .filter(|hunk| !only_touching || touches(hunk, lines))
-                .map(|hunk| format!("@@ {hunk}\n"))
-                .collect();
+        let hunks = Hunk::all_in(&diff);
+        let at_lines = hunks.iter().flat_map(|hunk| hunk.parts_at(lines)).collect();
+        for (text, chosen) in [(&mut touching, at_lines), (&mut same_files, hunks)] {
+            let chosen = String::from_iter(chosen.iter().map(ToString::to_string));
             if !chosen.is_empty() {
                 *text += &format!("--- a/{file}\n+++ b/{file}\n{chosen}");
             }
@@ -60,16 +57,4 @@ pub fn at_sites(repository: &Repository, before: &Report, after: &Report) -> Res
     }
     // The cause can be elsewhere in the file: a capacity, or a constant.
     Ok([touching, same_files].into_iter().find(|text| !text.is_empty()))
-}
-
-/// Whether a hunk, which starts like `-12,7 +12,9 @@`, has one of these old or new lines.
-fn touches(hunk: &str, lines: &[BTreeSet<u32>; 2]) -> bool {
-    let range = |side: &str| {
-        let (start, length) = side.get(1..)?.split_once(',').unwrap_or((side.get(1..)?, "1"));
-        let start: u32 = start.parse().ok()?;
-        Some(start..start + length.parse::<u32>().ok()?)
-    };
-    hunk.split(' ')
-        .zip(lines)
-        .any(|(side, lines)| range(side).is_some_and(|range| lines.range(range).next().is_some()))
 }

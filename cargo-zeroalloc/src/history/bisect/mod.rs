@@ -2,6 +2,7 @@
 
 mod criterion;
 mod diff;
+mod hunk;
 mod search;
 mod walk_back;
 
