@@ -4,6 +4,7 @@
 
 pub mod annotations;
 pub mod bisection;
+mod column;
 mod comparison;
 mod device;
 mod diagnostic;

@@ -1,9 +1,10 @@
 //! The table with a row for each entry. It has only the columns that some entry has a figure for.
 
+use super::column::{self, Figure};
 use super::{comparison, diagnostic, proof, watch, wording};
 use crate::report::metric::{METRICS, Metric};
 use crate::report::{EntryReport, Proof, Report, movement};
-use crate::support::text::{counted, duration};
+use crate::support::text::counted;
 use std::collections::BTreeSet;
 use zeroalloc_config::Limit;
 
@@ -52,7 +53,8 @@ impl<'a> Overview<'a> {
             self.add("proof", |entry| Some(entry.proof.as_ref()?.verdict.name().to_owned()));
         }
         if report.entries.iter().any(|entry| entry.timing.is_some()) {
-            self.add("time/call", |entry| Some(duration(entry.timing.as_ref()?.median_ns)));
+            let medians = self.of_rows(|entry| Some(entry.timing.as_ref()?.median_ns));
+            self.add_cells("time/call", column::times(&medians));
         }
         let has_device = report.entries.iter().any(|entry| entry.device.is_some());
         let has_syscalls = report.entries.iter().any(|entry| entry.figure(Limit::Syscalls).is_some());
@@ -62,25 +64,34 @@ impl<'a> Overview<'a> {
         };
         for metric in METRICS.iter().filter(is_shown) {
             if let Some(heading) = metric.column {
-                self.add(heading, |entry| figure(metric, entry));
+                let figures = self.of_rows(|entry| figure(metric, entry));
+                self.add_cells(heading, column::figures(metric.unit, &figures));
             }
         }
     }
 
+    fn of_rows<T>(&self, read: impl Fn(&EntryReport) -> T) -> Vec<T> {
+        self.rows.iter().map(|row| read(row.entry)).collect()
+    }
+
     fn add(&mut self, heading: &'static str, cell: impl Fn(&EntryReport) -> Option<String>) {
+        self.add_cells(heading, self.of_rows(cell));
+    }
+
+    fn add_cells(&mut self, heading: &'static str, cells: Vec<Option<String>>) {
         self.headings.push(heading);
-        for row in &mut self.rows {
-            row.figures.push(cell(row.entry).unwrap_or_else(|| "-".to_owned()));
+        for (row, cell) in self.rows.iter_mut().zip(cells) {
+            row.figures.push(cell.unwrap_or_else(|| "-".to_owned()));
         }
     }
 }
 
-/// `6`, or `0 → 6 (+6)` against a base that has a figure to compare with.
-fn figure(metric: &Metric, entry: &EntryReport) -> Option<String> {
+/// The entry's figure, against a base that has one to compare with.
+fn figure(metric: &Metric, entry: &EntryReport) -> Option<Figure> {
     let after = metric.read(entry.measured())?;
     let base = entry.base.as_ref().filter(|base| movement::is_comparable(metric, base, entry));
     let before = base.and_then(|base| metric.read(base.measured()));
-    Some(metric.unit.format_change(before.unwrap_or(after), after))
+    Some(Figure { before: before.unwrap_or(after), after })
 }
 
 /// The row's last cell, which has what the figures do not show.

@@ -3,7 +3,7 @@
 //! A new limit is a row of `zeroalloc_config::Limit`, which makes its key, and a row of [`METRICS`].
 
 use super::{Device, Host, Kind};
-use crate::support::text::{counted, size};
+use crate::support::text::{change, counted, size};
 use zeroalloc_config::Limit;
 
 /// What was measured of one entry on one side of a comparison.
@@ -292,12 +292,7 @@ impl Unit {
 
     /// `0 → 6 (+6)`, or `6` alone if it has not moved.
     pub fn format_change(self, before: u64, after: u64) -> String {
-        if before == after {
-            return self.format(after);
-        }
-        let sign = if after > before { '+' } else { '-' };
-        let [before, after, step] = [before, after, after.abs_diff(before)].map(|figure| self.format(figure));
-        format!("{before} → {after} ({sign}{step})")
+        change(before, after, |figure| self.format(figure))
     }
 }
 

@@ -40,22 +40,60 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A number of bytes with its unit. It is exact below 100 kB, where a budget is usually written in bytes.
+/// A number of bytes with its unit.
 pub fn size(bytes: u64) -> String {
-    let units = [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)];
-    match units.into_iter().find(|(_, bits)| bytes >= 100_000 && bytes >> bits > 0) {
-        Some((unit, bits)) => format!("{:.1} {unit}", bytes as f64 / (1u64 << bits) as f64),
-        None => format!("{bytes} B"),
-    }
+    Scale::for_size(bytes).size(bytes)
 }
 
 /// A time to three significant digits, in the unit that suits.
 pub fn duration(nanos: f64) -> String {
-    let units = [("s", 1e9), ("ms", 1e6), ("µs", 1e3)];
-    let (unit, scale) = units.into_iter().find(|&(_, scale)| nanos >= scale).unwrap_or(("ns", 1.0));
-    let value = nanos / scale;
-    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
-    format!("{value:.decimals$} {unit}")
+    Scale::for_duration(nanos).format(nanos)
+}
+
+/// `0 → 6 (+6)`, or `6` alone if it has not moved.
+pub fn change(before: u64, after: u64, format: impl Fn(u64) -> String) -> String {
+    if before == after {
+        return format(after);
+    }
+    let sign = if after > before { '+' } else { '-' };
+    let [before, after, step] = [before, after, after.abs_diff(before)].map(format);
+    format!("{before} → {after} ({sign}{step})")
+}
+
+/// A unit and a precision to write figures in.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    unit: &'static str,
+    /// The bytes or nanoseconds in one of the unit.
+    worth: u64,
+    decimals: usize,
+}
+
+impl Scale {
+    /// Sizes are exact below 100 kB, where a budget is usually written in bytes.
+    pub fn for_size(bytes: u64) -> Self {
+        let units = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+        match units.into_iter().find(|&(_, worth)| bytes >= 100_000 && bytes >= worth) {
+            Some((unit, worth)) => Self { unit, worth, decimals: 1 },
+            None => Self { unit: "B", worth: 1, decimals: 0 },
+        }
+    }
+
+    pub fn for_duration(nanos: f64) -> Self {
+        let units = [("s", 1_000_000_000), ("ms", 1_000_000), ("µs", 1000)];
+        let (unit, worth) = units.into_iter().find(|&(_, worth)| nanos >= worth as f64).unwrap_or(("ns", 1));
+        let value = nanos / worth as f64;
+        Self { unit, worth, decimals: usize::from(value < 100.0) + usize::from(value < 10.0) }
+    }
+
+    /// Whole bytes are written as they are, because a float would round the largest.
+    pub fn size(self, bytes: u64) -> String {
+        if self.worth == 1 { format!("{bytes} {}", self.unit) } else { self.format(bytes as f64) }
+    }
+
+    pub fn format(self, figure: f64) -> String {
+        format!("{:.*} {}", self.decimals, figure / self.worth as f64, self.unit)
+    }
 }
 
 /// The start of the text, with an ellipsis if some was cut.

@@ -7,8 +7,7 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches(".search")) {
     const wanted = prompt("Mark the frames whose names contain") ?? "";
     for (const frame of frames) {
-      const name = frame.querySelector("text").textContent;
-      frame.classList.toggle("found", wanted !== "" && name.includes(wanted));
+      frame.classList.toggle("found", wanted !== "" && frame.dataset.name.includes(wanted));
     }
     return;
   }

@@ -2,6 +2,8 @@
 //!
 //! The SVG takes its width and colours from where it is shown, so one page can hold many.
 
+mod label;
+
 use crate::report::{Code, Frame, Site};
 use crate::support::text::{counted, printable, size};
 use maud::{Markup, PreEscaped, html};
@@ -81,6 +83,13 @@ struct Bar<'a> {
     amount: u64,
 }
 
+impl<'a> Bar<'a> {
+    fn name_and_path(&self) -> (&'a str, Option<&'a str>) {
+        // The root has the entry's name, which is no path.
+        if self.depth == 0 { (self.name, None) } else { label::name_and_path(self.name) }
+    }
+}
+
 fn lay_out<'a>(name: &'a str, node: &Node<'a>, depth: usize, mut start: u64, bars: &mut Vec<Bar<'a>>) {
     bars.push(Bar { name, code: node.code, depth, start, amount: node.amount });
     for (name, child) in &node.children {
@@ -113,12 +122,17 @@ pub fn graph(name: &str, sites: &[&Site], weight: Weight, verbose: bool, extra: 
                 @let left = format!("{:.4}", percent(bar.start));
                 @let width = format!("{:.4}", percent(bar.amount));
                 @let share = format!("{:.1}%", percent(bar.amount));
+                @let (name, path) = bar.name_and_path();
                 @let top = HEADER + (rows - 1 - bar.depth) * ROW;
                 svg.frame.(class_of(bar.code)) x={ (left) "%" } y=(top) width={ (width) "%" } height=(ROW - 1)
-                    data-left=(left) data-width=(width) data-depth=(bar.depth) {
+                    data-left=(left) data-width=(width) data-depth=(bar.depth)
+                    data-name=(printable(bar.name)) {
                     title { (printable(bar.name)) ": " (weight.describe(bar.amount)) " (" (share) ")" }
                     rect width="100%" height="100%" {}
-                    text x="4" y="14" { (printable(bar.name)) }
+                    text x="4" y="14" {
+                        (printable(name))
+                        @if let Some(path) = path { tspan.path { " in " (printable(path)) } }
+                    }
                 }
             }
             (extra)

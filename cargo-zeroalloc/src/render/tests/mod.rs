@@ -159,3 +159,28 @@ fn a_bisection() {
     found.entries[0].comparison = None;
     assert_snapshot("bisection-json", &json(&found).unwrap());
 }
+
+#[test]
+fn a_bisection_cuts_a_long_diff_and_ends_with_its_answer() {
+    let mut found = reports::bisected();
+    found.entries.truncate(1);
+    found.entries[0].diff = Some("+added\n".repeat(100));
+    let shown = |detail| strip_str(&bisection::human(&found, detail)).to_string();
+    let ending = format!(
+        "+added\n… and 70 more lines; `-v` shows all\n\n\
+         regresses: {} is the first commit that breaks the budget\n  Box the state\n",
+        reports::HEAD
+    );
+    assert!(shown(Detail::default()).ends_with(&ending), "{}", shown(Detail::default()));
+    assert_eq!(shown(Detail { verbose: true, ..Detail::default() }).matches("+added").count(), 100);
+}
+
+#[test]
+fn every_table_has_one_unit_in_a_column() {
+    let mut report = reports::timed();
+    report.entries[1].host.as_mut().unwrap().bytes.total = 3 << 20;
+    for format in [Format::Human, Format::Markdown, Format::Html] {
+        let text = shown(&report, format, Detail::default());
+        assert!(text.contains("3145728 B") && text.contains("1200 ns"), "{text}");
+    }
+}

@@ -242,8 +242,7 @@ fn folded_stacks_are_weighted_by_count_or_bytes() {
 fn a_flame_graph_is_to_scale() {
     let svg = flame_graph("out.svg", "count");
     let svg = roxmltree::Document::parse(&svg).unwrap();
-    let frames =
-        svg.descendants().filter(|node| node.has_tag_name("text") && node.text() == Some("sim::middle"));
+    let frames = svg.descendants().filter(|node| node.has_tag_name("text") && node.text() == Some("middle"));
     let widths: Vec<_> = frames.map(|text| text.parent().unwrap().attribute("width").unwrap()).collect();
     assert_eq!(widths, ["25.0000%", "75.0000%"]);
 }
