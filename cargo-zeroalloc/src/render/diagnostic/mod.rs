@@ -74,7 +74,10 @@ impl<'a> Diagnostic<'a> {
         if let Some(proof) = &entry.proof {
             // A proof's sites are what `prove` was asked for.
             let most = if entry.verdict.is_some() { usize::MAX } else { most };
-            diagnostic.list(&proof.sites, Role::Reachable, most);
+            // A line that the run showed is certain, so it comes before those that may never be reached.
+            let mut reachable = by_line(&proof.sites);
+            reachable.sort_by_key(|block| !block.iter().any(|site| site.seen == Some(true)));
+            diagnostic.list_blocks(reachable, Role::Reachable, most);
             diagnostic.list(&proof.obstacles, Role::Obstacle, most);
         }
         diagnostic.add_notes(is_in_full);

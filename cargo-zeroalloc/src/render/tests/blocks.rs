@@ -36,6 +36,11 @@ fn human(report: &Report) -> String {
     shown(report, Format::Human, Detail::default())
 }
 
+/// The place of each block in the terminal's format.
+fn places(text: &str) -> Vec<&str> {
+    text.lines().filter_map(|line| line.trim().strip_prefix("--> ")).collect()
+}
+
 #[track_caller]
 fn assert_once(text: &str, phrases: &[&str]) {
     for phrase in phrases {
@@ -67,8 +72,7 @@ fn lines_are_ranked_by_their_sums() {
     let mut sites = Vec::from_iter((2..6).map(|line| site("sim::step", line, 150)));
     sites.extend([6, 7].map(|line| called_from(&[("sim::rebuild", line)], 100)));
     let text = human(&failing(json!({ "sites": sites })));
-    let places = Vec::from_iter(text.lines().filter_map(|line| line.trim().strip_prefix("--> ")));
-    assert_eq!(places, ["src/lib.rs:1:13", "src/lib.rs:2:13", "src/lib.rs:3:13"]);
+    assert_eq!(places(&text), ["src/lib.rs:1:13", "src/lib.rs:2:13", "src/lib.rs:3:13"]);
     assert_once(&text, &["2 more lines not shown"]);
 }
 
@@ -185,4 +189,11 @@ fn a_proof_says_which_line_ran_only_in_the_warm_up() {
         &proved(json!({ "verdict": "reachable", "sites": sites, "warmup_only": ["src/lib.rs:5"] })),
         &["seen only in the warm-up, in `sim::grow`", "seen in the run, in `sim::step`"],
     );
+}
+
+#[test]
+fn a_proof_begins_with_the_lines_that_the_run_showed() {
+    let on_line = |line, seen| with(site("sim::step", line, 0), json!({ "seen": seen }));
+    let text = proved(json!({ "verdict": "reachable", "sites": [on_line(5, false), on_line(6, true)] }));
+    assert_eq!(places(&text), ["src/lib.rs:6:13", "src/lib.rs:5:13"]);
 }
