@@ -57,6 +57,7 @@ pub const FILES: &[SourceFile] = embed![
     "src/protocol/undone.rs",
     "src/protocol/watch.rs",
     "src/recorder/ledger/call_log.rs",
+    "src/recorder/ledger/frees.rs",
     "src/recorder/ledger/holding.rs",
     "src/recorder/ledger/mod.rs",
     "src/recorder/ledger/word_map.rs",

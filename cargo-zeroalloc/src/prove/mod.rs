@@ -157,9 +157,9 @@ fn never_returns(run: &EntryReport) -> Site {
         file: Some(run.settings.file.clone()),
         line: Some(run.settings.line),
         function: sites::SNIPPET.to_owned(),
-        cause: obstacles::NEVER_RETURNS.id.to_owned(),
         ..Site::default()
     }
+    .with_cause(&obstacles::NEVER_RETURNS)
 }
 
 #[test]

@@ -152,31 +152,32 @@ pub fn births(site: &Site) -> Option<String> {
     (!births.is_empty()).then(|| format!("the memory was allocated {}", births.join(", and ")))
 }
 
-/// What became of a site's memory, and what follows from that.
+/// What became of a site's memory.
 pub fn lifetime(site: &Site) -> Option<String> {
-    const FITS_ON_STACK: u64 = 4096;
     if site.allocs == 0 {
         return None;
     }
-    if site.temporary == site.allocs {
-        let freed = "freed within the same call, so it never escapes";
-        if site.largest > FITS_ON_STACK || site.kind == Kind::Device {
-            return Some(format!("{freed}: a reused scratch buffer would do"));
+    let at = site
+        .freed_at
+        .as_ref()
+        .and_then(Frame::place)
+        .map(|place| format!(", at {place}"))
+        .unwrap_or_default();
+    let held = site.leaked_bytes.filter(|&bytes| bytes > 0).map(size);
+    Some(match (held, site.escapes) {
+        (_, Some(true)) if site.temporary == site.allocs => {
+            format!("it outlives this function, and is freed later in the same call{at}")
         }
-        return Some(format!(
-            "{freed}, and at most {} bytes in this run: a stack array or `SmallVec` would do",
-            site.largest
-        ));
-    }
-    let held = size(site.leaked_bytes.filter(|&bytes| bytes > 0)?);
-    if site.allocs > 1 && site.live_allocs == Some(site.allocs) {
-        Some(format!("never freed: this site holds {held} after the last call, a leak or unbounded growth"))
-    } else {
-        Some(format!(
-            "never freed in full: this site holds {held} more after the last call than before the first, \
-             which may be unbounded growth"
-        ))
-    }
+        _ if site.temporary == site.allocs => format!("freed within the same call{at}"),
+        (Some(held), _) if site.keeps_growing == Some(true) => {
+            format!(
+                "this site holds {held} more after the last call than before the first, and was still growing: a leak or unbounded growth"
+            )
+        }
+        (Some(held), _) => format!("this site holds {held} more after the last call than before the first"),
+        (None, Some(_)) => format!("it outlives the call, and is freed later{at}"),
+        (None, None) => return None,
+    })
 }
 
 /// `2 passed, 1 failed`, without the counts that are 0. Nothing if all are.

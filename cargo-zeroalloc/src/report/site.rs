@@ -1,5 +1,6 @@
 //! A place that allocates, and the stack that leads to it.
 
+use super::causes::Cause;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -35,6 +36,14 @@ pub struct Site {
     /// Allocations that outlived the last call, and by how much they grew the heap. Unknown in a sample.
     pub live_allocs: Option<u64>,
     pub leaked_bytes: Option<u64>,
+    /// Whether what it holds was still rising when the calls ended.
+    pub keeps_growing: Option<bool>,
+    /// The last measured call that allocated here, counted from 1.
+    pub last_call: Option<u64>,
+    /// Where some of its blocks were freed.
+    pub freed_at: Option<Frame>,
+    /// Whether they outlive the site's function.
+    pub escapes: Option<bool>,
     /// What the optimiser hid of the way here.
     pub caveat: Option<String>,
     /// For a site of a proof, whether the run allocated on its line.
@@ -120,6 +129,11 @@ fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {
 }
 
 impl Site {
+    /// The site with this cause, and its remedy for help.
+    pub fn with_cause(self, cause: &Cause) -> Self {
+        Self { cause: cause.id.to_owned(), help: cause.remedy.to_owned(), ..self }
+    }
+
     pub fn place(&self) -> Option<String> {
         place(self.file.as_ref(), self.line)
     }

@@ -1,6 +1,7 @@
 //! Sites for call chains that were read from the machine code, and not from a run.
 
 use super::MeasuredEntry;
+use super::advice;
 use super::classify::classify;
 use super::frames::{RawFrame, Symboliser};
 use super::realtime::{cause_of_syscall, dropped_type, frames_of_lock};
@@ -55,9 +56,11 @@ impl<'a> ChainSites<'a> {
             stack.frames.insert(0, Rc::new(Frame { function: name.to_owned(), ..Frame::default() }));
         }
         let sources = &self.symboliser.sources;
-        let site = |kind, cause: &Cause| Site { kind, cause: cause.id.to_owned(), ..stack.to_site(sources) };
+        let site = |kind, cause: &Cause| Site { kind, ..stack.to_site(sources) }.with_cause(cause);
         match end {
-            ChainEnd::Allocation => site(stack.kind, classify(&stack, sources)),
+            ChainEnd::Allocation => {
+                advice::advised(site(stack.kind, classify(&stack, sources)), None, sources)
+            }
             ChainEnd::Free => {
                 // The standard library keeps some of its own values with the system's allocator.
                 let is_std = stack.frames.get(1).is_some_and(|frame| frame.code == Code::Std);
@@ -81,6 +84,6 @@ impl<'a> ChainSites<'a> {
         let mut site = stack.to_site(&self.symboliser.sources);
         site.frame += inside.len();
         site.stack.splice(..0, inside.iter().map(|frame| Frame::clone(frame)));
-        Site { kind: Kind::Lock, cause: causes::LOCK.id.to_owned(), ..site }
+        Site { kind: Kind::Lock, ..site }.with_cause(&causes::LOCK)
     }
 }

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 use zeroalloc_harness::protocol::Effect;
 
-/// How many lines above a site its function's signature is looked for.
-const FARTHEST_SIGNATURE: i32 = 40;
+/// The calls whose first argument is, or becomes, an error.
+const MAKING_ERRORS: [&str; 4] = ["Err", "map_err", "ok_or", "ok_or_else"];
 
 /// One sign of a cause, with its patterns compiled.
 struct Rule {
@@ -25,7 +25,10 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     for cause in CAUSES.iter() {
         for sign in cause.signs {
             let patterns = match sign {
-                Sign::Within(patterns) | Sign::Calls(patterns) | Sign::CallsNear(patterns, _) => *patterns,
+                Sign::Within(patterns)
+                | Sign::Calls(patterns)
+                | Sign::CallsNear(patterns, _)
+                | Sign::CallsForError(patterns) => *patterns,
                 Sign::Device(_) | Sign::Kind(_) => &[],
             };
             rules.push(Rule { cause, sign, functions: Globs::new(patterns) });
@@ -46,6 +49,10 @@ pub fn classify(stack: &Stack, sources: &Sources<'_>) -> &'static Cause {
         Sign::Within(_) => functions.matches_any(&called) || functions.matches_any(&calling),
         Sign::Calls(_) => functions.matches_any(&called),
         Sign::CallsNear(_, words) => functions.matches_any(&called) && is_near_site(words),
+        Sign::CallsForError(_) => {
+            functions.matches_any(&called)
+                && from_site.first().is_some_and(|site| makes_error(site, &called, sources))
+        }
         Sign::Device(memory) => stack.effect == Some(Effect::Allocate(*memory)),
         Sign::Kind(kind) => stack.kind == *kind,
     };
@@ -56,14 +63,22 @@ fn paths_of(frames: &[Rc<Frame>]) -> Vec<String> {
     frames.iter().flat_map(|frame| spellings(&frame.function)).collect()
 }
 
-/// The frame's line, and the return type of the function around it.
+/// The frame's line, and what the function around it returns when it succeeds.
 fn context(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
-    let mut context = Vec::from_iter(sources.line(frame, 0));
-    let mut upwards = (0..FARTHEST_SIGNATURE).map_while(|back| sources.line(frame, -back));
-    if let Some(signature) = upwards.find(|line| line.contains("fn "))
-        && let Some((_, return_type)) = signature.split_once("->")
-    {
-        context.push(return_type.to_owned());
-    }
-    context
+    let line = sources.line(frame, 0).unwrap_or_default();
+    // A function on one line has its signature there.
+    let code =
+        line.split_once('{').filter(|(before, _)| before.contains("fn ")).map_or(&*line, |(_, body)| body);
+    let returned = sources.return_type(frame).unwrap_or_default();
+    let on_success = if returned.contains("Result<") { returned.split(',').next() } else { None };
+    vec![code.to_owned(), on_success.unwrap_or(&returned).to_owned()]
+}
+
+/// Whether what the frame's line boxes is an error: `?` converts it, or it is written where one goes.
+fn makes_error(frame: &Frame, called: &[String], sources: &Sources<'_>) -> bool {
+    let is_error_type = |returned: String| returned.starts_with("Box<dyn") && returned.contains("Error");
+    called.iter().any(|path| path.ends_with("::from_residual"))
+        || sources.callees_around(frame).iter().any(|callee| MAKING_ERRORS.contains(&&**callee))
+        || called.iter().any(|path| path == "core::result::Result::map_err")
+        || sources.return_type(frame).is_some_and(is_error_type)
 }

@@ -5,7 +5,7 @@ use super::realtime::{cause_of_syscall, dropped_type};
 use super::stack::Stack;
 use super::trace::{MOST_SITES, SMALLER_SITES, Standing, SymbolisedSite, SymbolisedTrace};
 use crate::report::causes::realtime::{C_FREE, DROP};
-use crate::report::{Code, Frame, Kind, Site, Thread};
+use crate::report::{Code, Frame, Kind, Site, Thread, causes};
 use std::cmp::Reverse;
 use syscalls::x86_64::Sysno;
 use zeroalloc_harness::protocol::{Birth, Origin};
@@ -21,9 +21,11 @@ impl SymbolisedTrace<'_> {
         busiest_first.sort_by_key(|site| Reverse(site.traced.events));
         let mut sites = merged(busiest_first.into_iter().filter_map(|site| self.event_site(site)));
         if let Some(first) = sites.get(MOST_SITES) {
-            let (kind, cause) = (first.kind, first.cause.clone());
+            let (kind, cause) = (first.kind, causes::by_id(&first.cause));
             let count = Some(sites.drain(MOST_SITES..).map(|site| site.events()).sum());
-            sites.push(Site { function: SMALLER_SITES.to_owned(), kind, cause, count, ..Site::default() });
+            sites.push(
+                Site { function: SMALLER_SITES.to_owned(), kind, count, ..Site::default() }.with_cause(cause),
+            );
         }
         sites
     }
@@ -37,18 +39,16 @@ impl SymbolisedTrace<'_> {
         match traced.origin {
             Origin::Free(birth) => Some(Site {
                 kind: Kind::Free,
-                cause: if is_rusts(stack) { DROP.id } else { C_FREE.id }.to_owned(),
                 dropped: dropped_type(stack),
                 allocated_at: Vec::from_iter(self.place_of(birth)),
-                ..site
+                ..site.with_cause(if is_rusts(stack) { &DROP } else { &C_FREE })
             }),
             Origin::Syscall(number) => {
                 let name = Sysno::new(number as usize).map(|known| known.name());
                 Some(Site {
                     kind: Kind::Syscall,
-                    cause: cause_of_syscall(name, stack).id.to_owned(),
                     syscall: Some(name.map_or_else(|| format!("syscall_{number}"), str::to_owned)),
-                    ..site
+                    ..site.with_cause(cause_of_syscall(name, stack))
                 })
             }
             Origin::Heap | Origin::Mapping | Origin::Device(_) => None,

@@ -29,6 +29,8 @@ pub fn merged(sites: impl IntoIterator<Item = Site>) -> Vec<Site> {
         known.temporary += site.temporary;
         known.live_allocs = sum(known.live_allocs, site.live_allocs);
         known.leaked_bytes = sum(known.leaked_bytes, site.leaked_bytes);
+        known.keeps_growing = known.keeps_growing.max(site.keeps_growing);
+        known.last_call = known.last_call.max(site.last_call);
         known.count = sum(known.count, site.count);
         for birth in site.allocated_at {
             let is_new = known.allocated_at.iter().all(|listed| listed.place() != birth.place());

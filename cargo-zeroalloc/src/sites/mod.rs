@@ -3,6 +3,9 @@
 //! The addresses come from a run's trace or from a proof's call chains. Nothing here starts a process.
 
 mod address_space;
+mod advice;
+mod allocations;
+mod arguments;
 mod call_chains;
 mod classify;
 mod events;

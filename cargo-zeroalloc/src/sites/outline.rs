@@ -3,6 +3,7 @@
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
+use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Pat, Type};
 
@@ -27,6 +28,12 @@ pub struct Definition {
     pub owner: Option<String>,
     pub implemented_trait: Option<String>,
     pub is_generic: bool,
+    /// Whether another crate can call it, as far as its own item shows.
+    pub is_public: bool,
+    /// Its generics, its parameters but `self`, and its `where` clause, as they are written.
+    pub inputs: String,
+    /// Its return type as it is written, which is empty for none.
+    pub output: String,
     pub lines: RangeInclusive<usize>,
     /// Its body's tokens, without the names of variables, fields and types. Copies of code share a shape.
     pub shape: String,
@@ -117,7 +124,13 @@ struct Reader {
 }
 
 impl Reader {
-    fn define(&mut self, signature: &syn::Signature, body: &syn::Block, container: Container) {
+    fn define(
+        &mut self,
+        signature: &syn::Signature,
+        body: &syn::Block,
+        container: Container,
+        is_public: bool,
+    ) {
         let span = body.brace_token.span.join();
         let tokens = span.source_text().and_then(|text| text.parse().ok()).unwrap_or_default();
         let (mut shape, mut names) = (String::new(), HashSet::new());
@@ -127,7 +140,13 @@ impl Reader {
         variables.visit_block(body);
         let mut opaque = ImplTraitFinder(false);
         signature.inputs.iter().for_each(|input| opaque.visit_fn_arg(input));
+        let parameters = signature.inputs.iter().filter(|input| matches!(input, syn::FnArg::Typed(_)));
+        let mut inputs = vec![written(&signature.generics), written(&signature.generics.where_clause)];
+        inputs.extend(parameters.map(written));
         self.outline.functions.push(Definition {
+            is_public,
+            inputs: inputs.join(" "),
+            output: written(&signature.output).trim_start_matches("->").trim().to_owned(),
             name: signature.ident.to_string(),
             modules: self.modules.clone(),
             owner: container.owner,
@@ -171,16 +190,16 @@ impl Visit<'_> for Reader {
     }
 
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-        self.define(&function.sig, &function.block, Container::default());
+        self.define(&function.sig, &function.block, Container::default(), is_public(&function.vis));
     }
 
     fn visit_impl_item_fn(&mut self, function: &syn::ImplItemFn) {
-        self.define(&function.sig, &function.block, self.container.clone());
+        self.define(&function.sig, &function.block, self.container.clone(), is_public(&function.vis));
     }
 
     fn visit_trait_item_fn(&mut self, function: &syn::TraitItemFn) {
         if let Some(body) = &function.default {
-            self.define(&function.sig, body, self.container.clone());
+            self.define(&function.sig, body, self.container.clone(), true);
         }
     }
 
@@ -197,6 +216,14 @@ impl Visit<'_> for ImplTraitFinder {
     fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
         self.0 = true;
     }
+}
+
+fn is_public(visibility: &syn::Visibility) -> bool {
+    matches!(visibility, syn::Visibility::Public(_))
+}
+
+fn written(syntax: &impl Spanned) -> String {
+    syntax.span().source_text().unwrap_or_default()
 }
 
 fn has_parameters(generics: &syn::Generics) -> bool {

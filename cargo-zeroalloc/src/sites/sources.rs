@@ -1,5 +1,6 @@
 //! The text of the source files that frames point into.
 
+use super::arguments::Arguments;
 use super::outline::Outline;
 use crate::report::{Code, Frame};
 use crate::suite::Suite;
@@ -16,13 +17,20 @@ pub struct Sources<'a> {
     suite: &'a Suite,
     files: RefCell<HashMap<String, Rc<[String]>>>,
     outlines: RefCell<HashMap<String, Rc<Outline>>>,
+    arguments: RefCell<HashMap<String, Arguments>>,
     /// The name and text of every Rust file, for each `src` folder.
     crates: RefCell<HashMap<String, Vec<(String, String)>>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(suite: &'a Suite) -> Self {
-        Self { suite, files: RefCell::default(), outlines: RefCell::default(), crates: RefCell::default() }
+        Self {
+            suite,
+            files: RefCell::default(),
+            outlines: RefCell::default(),
+            arguments: RefCell::default(),
+            crates: RefCell::default(),
+        }
     }
 
     /// The text of a frame's line, or of one so many lines from it.
@@ -52,6 +60,44 @@ impl<'a> Sources<'a> {
         };
         let parse = || Rc::new(Outline::of(&self.read(file, frame.code)));
         Rc::clone(self.outlines.borrow_mut().entry(file.clone()).or_insert_with(parse))
+    }
+
+    /// The functions and methods whose first argument holds the frame's place, innermost first.
+    pub fn callees_around(&self, frame: &Frame) -> Vec<String> {
+        let (Some(file), Some(line), Some(column)) = (&frame.file, frame.line, frame.column) else {
+            return Vec::new();
+        };
+        match frame.code {
+            // A snippet is a string of the file that it is in.
+            Code::Entry => {
+                let text = self.line(frame, 0).unwrap_or_default().replacen(['"', '\''], " ", 1);
+                Arguments::of(text.trim_end().trim_end_matches(['"', '\''])).callees_around(1, column)
+            }
+            Code::Own | Code::Dependency => {
+                let mut files = self.arguments.borrow_mut();
+                let read = || Arguments::of(&self.read(file, frame.code));
+                files.entry(file.clone()).or_insert_with(read).callees_around(line, column)
+            }
+            Code::Std | Code::Native => Vec::new(),
+        }
+    }
+
+    /// The number of the line in the frame's file that fits, and is nearest to the frame's own.
+    pub fn nearest_line(&self, frame: &Frame, fits: impl Fn(&str) -> bool) -> Option<u32> {
+        let (lines, own) = (self.lines(frame)?, frame.line?);
+        let code = (1..)
+            .zip(lines.iter())
+            .map(|(number, line)| (number, line.split("//").next().unwrap_or_default()));
+        code.filter(|(_, line)| fits(line))
+            .map(|(number, _)| number)
+            .min_by_key(|number: &u32| number.abs_diff(own))
+    }
+
+    /// What the function around the frame's line returns, as it is written. A closure's is not known.
+    pub fn return_type(&self, frame: &Frame) -> Option<String> {
+        let outline = self.outline(frame);
+        let function = outline.function_at(frame.line?).filter(|_| !frame.function.ends_with('}'))?;
+        Some(function.output.clone())
     }
 
     /// The files that hold `text`, in the `src` folder that `file` is in.

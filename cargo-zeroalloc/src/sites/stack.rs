@@ -2,7 +2,7 @@
 
 use super::frames::{Part, RawFrame, Symboliser};
 use super::lost_frames::{self, Ambiguity, LostCallee};
-use super::names::Globs;
+use super::names::{Globs, plain_spellings};
 use super::sources::Sources;
 use super::twins::plain_path;
 use super::watched;
@@ -178,6 +178,11 @@ impl Stack {
 fn trim_allocator(frames: &mut Vec<RawFrame>) -> Kind {
     let is_allocator = |raw: &RawFrame| RUST_ALLOCATOR.iter().any(|name| raw.frame.function.contains(name));
     let is_counter = |raw: &RawFrame| raw.part == Part::Harness && raw.frame.function.contains("GlobalAlloc");
+    let is_rusts_own = |raw: &RawFrame| {
+        let is_of_alloc =
+            |path: &String| ["alloc::", "hashbrown::"].iter().any(|start| path.starts_with(start));
+        raw.frame.code == Code::Std || plain_spellings(&raw.frame.function).iter().any(is_of_alloc)
+    };
     match frames.iter().rposition(is_allocator) {
         Some(outermost) => {
             // The standard library's own way in stays, as the innermost frame.
@@ -185,7 +190,8 @@ fn trim_allocator(frames: &mut Vec<RawFrame>) -> Kind {
             frames.drain(..if is_kept { outermost } else { outermost + 1 });
             Kind::Rust
         }
-        None if frames.iter().any(is_counter) => Kind::Rust,
+        // Without inlining, the way from the standard library to `malloc` is all jumps, and leaves no frame.
+        None if frames.iter().any(is_counter) || frames.get(1).is_some_and(is_rusts_own) => Kind::Rust,
         None => Kind::C,
     }
 }

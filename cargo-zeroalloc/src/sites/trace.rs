@@ -2,17 +2,15 @@
 
 use super::MeasuredEntry;
 use super::address_space::AddressSpace;
-use super::classify::classify;
 use super::frames::Symboliser;
 use super::inputs::{Input, Inputs};
 use super::leaks;
 use super::names::Globs;
 use super::stack::{Allowance, Stack};
 use crate::binary::Images;
-use crate::report::{Code, Site, Thread, causes};
+use crate::report::{Code, Site};
 use crate::support::text::counted;
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use zeroalloc_harness::protocol::{Birth, CallRecord, Origin, Requests, Retention, Tally, Trace, TracedSite};
 
 /// The most sites that are listed. The rest become one, so that a report stays readable and small.
@@ -67,7 +65,7 @@ pub struct SymbolisedTrace<'a> {
 pub(super) struct SymbolisedSite<'a> {
     pub traced: &'a TracedSite,
     pub stack: Stack,
-    standing: Standing,
+    pub standing: Standing,
     /// What it makes, if it is in `each` or `args`.
     input: Option<Input>,
 }
@@ -89,7 +87,7 @@ impl<'a> SymbolisedTrace<'a> {
                 return SymbolisedSite { standing: Standing::Driver, ..site };
             }
             if !bears_on_figures(traced) {
-                if births.contains(&index) {
+                if births.contains(&index) || matches!(traced.origin, Origin::Free(_)) {
                     site.stack = space.stack_of(traced);
                 }
                 return site;
@@ -234,53 +232,10 @@ impl<'a> SymbolisedTrace<'a> {
     pub(super) fn with_standing(&self, standing: Standing) -> impl Iterator<Item = &SymbolisedSite<'a>> {
         self.sites.iter().filter(move |site| site.standing == standing)
     }
-
-    /// Makes one site of all the stacks that differ only below the site's library call. One `push`, for
-    /// example, has a stack for its first block and another for its growth.
-    fn group(&self, period: Period, coverage: Coverage, standing: Standing) -> Vec<Site> {
-        let mut allocating: Vec<_> = self.with_standing(standing).collect();
-        allocating.retain(|site| period.requests(site.traced).tally.allocs > 0);
-        allocating.sort_by_key(|site| {
-            let tally = period.requests(site.traced).tally;
-            Reverse((tally.allocs, tally.bytes))
-        });
-
-        let sources = &self.symboliser.sources;
-        let (mut sites, mut smaller) = (Vec::new(), None);
-        let mut index_of = HashMap::new();
-        for SymbolisedSite { traced, stack, .. } in allocating {
-            let frame = stack.site_frame();
-            let thread = if traced.on_caller { Thread::Caller } else { Thread::Other };
-            let cause = classify(stack, sources).id;
-            let without_figures = |site: Site, cause: &str| Site {
-                cause: cause.to_owned(),
-                thread,
-                kind: stack.kind,
-                smallest: u64::MAX,
-                ..site
-            };
-            let key = (&stack.frames[frame.saturating_sub(1)..], cause, thread, stack.kind);
-            if sites.len() < MOST_SITES && !index_of.contains_key(&key) {
-                index_of.insert(key, sites.len());
-                sites.push(without_figures(stack.to_site(sources), cause));
-            }
-            let site = match index_of.get(&key) {
-                Some(&index) => &mut sites[index],
-                None => smaller.get_or_insert_with(|| {
-                    let function = SMALLER_SITES.to_owned();
-                    without_figures(Site { function, ..Site::default() }, causes::OTHER.id)
-                }),
-            };
-            add_figures(site, traced, period, coverage);
-        }
-        sites.extend(smaller);
-        sites.sort_by_key(|site| Reverse((site.allocs, site.bytes)));
-        sites
-    }
 }
 
 impl Period {
-    fn requests(self, site: &TracedSite) -> Requests {
+    pub(super) fn requests(self, site: &TracedSite) -> Requests {
         let with_tally = |tally| Requests { tally, smallest: site.smallest, largest: site.largest };
         match self {
             Self::Measured => with_tally(site.measured),
@@ -328,19 +283,4 @@ fn doubt_of_site(functions: &[String]) -> String {
          all, so the allocations there count; name them all, or name a caller in `allow`",
         functions.join("`, `")
     )
-}
-
-fn add_figures(site: &mut Site, traced: &TracedSite, period: Period, coverage: Coverage) {
-    let Requests { tally, smallest, largest } = period.requests(traced);
-    site.allocs += tally.allocs;
-    site.bytes = site.bytes.saturating_add(tally.bytes);
-    site.smallest = site.smallest.min(smallest);
-    site.largest = site.largest.max(largest);
-    if period == Period::Measured {
-        site.temporary += traced.temporary;
-        if coverage == Coverage::Whole {
-            *site.live_allocs.get_or_insert(0) += traced.live_blocks;
-            *site.leaked_bytes.get_or_insert(0) += traced.live_bytes.saturating_sub(traced.released_bytes);
-        }
-    }
 }

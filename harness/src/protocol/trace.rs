@@ -21,6 +21,7 @@ wire! {
         Heap,
         Mapping,
         Device(event: DeviceEvent),
+        /// Without `events`, such a site only shows where another site's blocks go.
         Free(birth: Birth),
         /// The kernel's number for it.
         Syscall(number: u64),
@@ -85,6 +86,24 @@ wire! {
         pub inputs: Option<Requests>,
         /// How often the measured calls freed or entered the kernel here.
         pub events: Option<u64>,
+        pub history: Option<History>,
+    }
+
+    /// When a site allocated in the measured calls, and what it did to older blocks.
+    #[derive(Copy, Default)]
+    pub struct History {
+        /// How many calls allocated here, and the last of them, counted from 1.
+        pub calls: u64,
+        pub last_call: u64,
+        /// Whether it had been quiet for long when the calls ended.
+        pub has_stopped: bool,
+        /// Whether what it holds was still rising then.
+        pub keeps_growing: bool,
+        /// Its blocks that a later call freed.
+        pub freed_by_later_call: u64,
+        /// Its requests that made a block smaller, and the largest such block.
+        pub shrinks: u64,
+        pub shrunk_from: u64,
     }
 
     /// Some allocations, and the range of their sizes.
@@ -195,6 +214,22 @@ impl TracedSite {
         self.live_bytes += other.live_bytes;
         self.released_bytes += other.released_bytes;
         other.events.into_iter().for_each(|count| self.add_events(count));
+        self.history = self.history.into_iter().chain(other.history).reduce(History::and);
+    }
+}
+
+impl History {
+    /// The history of two sites, or of one in two processes, taken as one.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            calls: self.calls.max(other.calls),
+            last_call: self.last_call.max(other.last_call),
+            has_stopped: self.has_stopped && other.has_stopped,
+            keeps_growing: self.keeps_growing || other.keeps_growing,
+            freed_by_later_call: self.freed_by_later_call + other.freed_by_later_call,
+            shrinks: self.shrinks + other.shrinks,
+            shrunk_from: self.shrunk_from.max(other.shrunk_from),
+        }
     }
 }
 

@@ -145,8 +145,9 @@ wire! {
         /// How many calls had begun.
         pub begun: u64,
         pub charge: Option<Charge>,
-        /// The stack of the free, and the one that allocated the block, where they are followed.
+        /// The stack of the free, where frees are followed, and for the first few of the calls' own blocks.
         pub stack: Option<u64>,
+        /// The stack that allocated the block, where births are followed.
         pub birth: Option<u64>,
     }
 

@@ -88,7 +88,12 @@ pub(super) fn before(thread: &Thread, event: Event) -> Option<Block> {
             if FOLLOWS_FREES.load(Relaxed) && is_in_call(thread) {
                 capture(&mut frames);
             }
-            with_ledger(|ledger| ledger.freed(address, thread.is_caller.get(), frames.as_slice()));
+            let witness =
+                with_ledger(|ledger| ledger.freed(address, thread.is_caller.get(), frames.as_slice()))??;
+            if frames.as_slice().is_empty() {
+                capture(&mut frames);
+            }
+            with_ledger(|ledger| ledger.add_witness(witness, frames.as_slice()));
             None
         }
     })

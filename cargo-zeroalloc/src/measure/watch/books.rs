@@ -118,6 +118,8 @@ impl Books<'_> {
             }
             Record::Released(released) if released.watch == own => {
                 let site = replay.site_of_free(&released, &mut stacks, program);
+                let site = site.filter(|_| self.watch.follows_frees == Some(true));
+                site.into_iter().for_each(|site| replay.site(site).add_events(1));
                 replay.released(&released, site);
             }
             Record::Ended(ended) if ended.watch == own && ended.ending != Ending::Panicked => {
@@ -179,6 +181,14 @@ impl Replay<'_> {
             Some(Former::Setup(_)) => true,
             Some(Former::Unknown) | None => false,
         };
+        let old_size = match resized {
+            Some(Former::Owned(old)) => self.blocks.get(&old).map(|old| old.size),
+            Some(Former::Setup(size)) => Some(size),
+            Some(Former::Unknown) | None => None,
+        };
+        if let (Some(old_size), true) = (old_size, is_measured) {
+            self.holdings.entry(site).or_default().resized(old_size, size);
+        }
         if let Some(former) = resized {
             self.retire(former, Some(charge), Some(site));
         }
@@ -193,7 +203,7 @@ impl Replay<'_> {
 
     /// The site of a free in a measured call, if it has a stack.
     fn site_of_free(
-        &mut self,
+        &self,
         released: &Released,
         stacks: &mut ProcessStacks,
         program: &mut ProgramTrace,
@@ -210,9 +220,7 @@ impl Replay<'_> {
             }
             (None, None) => Birth::Unknown,
         };
-        let site = stacks.site(stack, on_caller, Origin::Free(birth), program);
-        self.site(site).add_events(1);
-        Some(site)
+        Some(stacks.site(stack, on_caller, Origin::Free(birth), program))
     }
 
     fn released(&mut self, &Released { former, begun, charge, .. }: &Released, own_site: Option<usize>) {
@@ -223,7 +231,12 @@ impl Replay<'_> {
         match (charge, held) {
             (Some(charge), held) => {
                 let site = own_site.or(held.as_ref().map(|held| held.site));
-                self.keeping_sites.extend(held.filter(|held| held.call != charge.call).map(|held| held.site));
+                if let Some(&mut Held { site, call, .. }) = held.filter(|held| held.call != charge.call) {
+                    self.keeping_sites.insert(site);
+                    if self.is_measured(call) {
+                        self.holdings.entry(site).or_default().freed_by_later_call();
+                    }
+                }
                 self.open.entry(charge.call).or_default().add(site, Tally { frees: 1, ..Tally::default() });
                 self.retire(former, Some(charge), None);
             }
@@ -298,7 +311,10 @@ impl Replay<'_> {
                 site.live_bytes += held.size;
             }
         }
+        // A sample ends early, and cannot tell that anything has stopped.
+        let calls_seen = if self.account.is_whole { self.calls.measured() } else { 0 };
         for (index, site) in &mut self.account.sites {
+            site.history = self.holdings.get(index).and_then(|holding| holding.history(calls_seen));
             site.retention = self.holdings.get(index).map(|holding| holding.retention(self.calls.measured()));
         }
         self.account

@@ -23,9 +23,11 @@ pub enum Sign {
     Within(&'static [&'static str]),
     /// A frame between the site and the allocator.
     Calls(&'static [&'static str]),
-    /// Such a frame, and one of these words in the site's line or its function's signature. This is for what
+    /// Such a frame, and one of these words in the site's line or its function's result. This is for what
     /// symbols do not say, such as what a `Box` holds.
     CallsNear(&'static [&'static str], &'static [&'static str]),
+    /// Such a frame, where the site makes an error.
+    CallsForError(&'static [&'static str]),
     Kind(Kind),
     Device(Memory),
 }

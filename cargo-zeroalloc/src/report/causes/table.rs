@@ -1,7 +1,7 @@
 //! Every cause, most telling first: `format!` grows a `String`, which grows a `Vec`.
 
 use super::Cause;
-use super::Sign::{Calls, CallsNear, Device, Kind, Within};
+use super::Sign::{Calls, CallsForError, CallsNear, Device, Kind, Within};
 use crate::report;
 use zeroalloc_harness::protocol::Memory;
 
@@ -79,6 +79,19 @@ pub const CAUSES: &[Cause] = &[
         signs: &[Kind(report::Kind::Sync)],
     },
     Cause {
+        id: "thread-local",
+        sentence: "A thread-local is set up, which costs once on each thread.",
+        remedy: "Keep the value in the state that the hot path is given. Or use it once on that very thread, \
+            before the hot path starts there.",
+        signs: &[Within(&[
+            "std::sys::thread_local::*initialize",
+            "std::sys::thread_local::*get_or_init_slow",
+            "std::sys::thread_local::destructors::*",
+            "__cxa_thread_atexit_impl",
+            "thread_local::ThreadLocal::insert",
+        ])],
+    },
+    Cause {
         id: "lazy-init",
         sentence: "A lazy value is initialised on first use.",
         remedy: "Force it during start-up (`LazyLock::force`, or one call before the hot path), or make it \
@@ -91,9 +104,6 @@ pub const CAUSES: &[Cause] = &[
             "std::sync::lazy_lock::LazyLock::force*",
             "core::cell::once::OnceCell::try_init",
             "core::cell::lazy::LazyCell::really_init",
-            "std::sys::thread_local::*initialize",
-            "std::sys::thread_local::*get_or_init_slow",
-            "std::sys::thread_local::destructors::*",
             "once_cell::*initialize",
             "once_cell::unsync::OnceCell::get_or_try_init",
             "lazy_static::lazy::Lazy::get",
@@ -120,10 +130,11 @@ pub const CAUSES: &[Cause] = &[
                 "std::io::error::Error::_new",
                 "std::io::error::Error::other",
             ]),
-            CallsNear(
-                &["alloc::boxed::Box::from", "alloc::boxed::convert::from", "alloc::boxed::Box::new"],
-                &["dyn Error", "::Error", "Err(", "?;"],
-            ),
+            CallsForError(&[
+                "alloc::boxed::Box::from",
+                "alloc::boxed::convert::from",
+                "alloc::boxed::Box::new",
+            ]),
         ],
     },
     Cause {
@@ -146,6 +157,18 @@ pub const CAUSES: &[Cause] = &[
                 "async_task::raw::*allocate",
             ]),
         ],
+    },
+    Cause {
+        id: "channel-fill",
+        sentence: "This channel takes its memory as messages arrive, even if it is bounded.",
+        remedy: "Fill it and drain it at start-up, until it has held its most messages and passed a hundred. Or use \
+            one that takes its memory up front, such as `sync_channel` or a ring buffer.",
+        signs: &[Within(&[
+            "tokio::sync::mpsc::bounded::*send*",
+            "flume::*::send*",
+            "flume::*::try_send",
+            "kanal::*::*send*",
+        ])],
     },
     Cause {
         id: "channel-block",
@@ -206,6 +229,12 @@ pub const CAUSES: &[Cause] = &[
             "std::ffi::os_str::*",
             "std::sys::*run_with_cstr_allocating",
         ])],
+    },
+    Cause {
+        id: "shrink",
+        sentence: "A buffer is shrunk to fit its contents, which reallocates it.",
+        remedy: "Keep it as it is, with its spare capacity, or create it with exactly the size that it needs.",
+        signs: &[Calls(&["alloc::*::shrink*", "core::alloc::Allocator::shrink", "hashbrown::*::shrink_to*"])],
     },
     Cause {
         id: "clone",

@@ -61,5 +61,6 @@ fn each_cause_is_named_on_its_line_and_its_remedy_works() {
         .filter(|cause| !cause.starts_with("device-"))
         .map(str::to_owned)
         .collect();
-    assert_eq!(on_host, modules.iter().map(|module| cause_of(module)).collect());
+    let with_advice = ["channel-fill", "shrink", "thread-local"].map(str::to_owned);
+    assert_eq!(on_host, modules.iter().map(|module| cause_of(module)).chain(with_advice).collect());
 }

@@ -1,5 +1,6 @@
 //! Sites, causes, pictures, timings and output formats.
 
+mod advice;
 mod allowing;
 mod bench;
 pub mod causes;

@@ -160,6 +160,8 @@ pub struct Site {
     pub allocs: u64,
     pub bytes: u64,
     pub cause: String,
+    #[serde(default)]
+    pub help: String,
     pub stack: Vec<Frame>,
     pub thread: String,
     pub kind: String,

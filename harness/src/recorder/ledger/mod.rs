@@ -1,6 +1,7 @@
 //! The books of a traced process: which stack took which block, and what became of it.
 
 mod call_log;
+mod frees;
 mod holding;
 #[cfg(test)]
 mod tests;
@@ -11,7 +12,7 @@ pub(super) use word_map::{hash_of_stack, WordMap};
 
 use super::tracer::{Mark, TraceSetup};
 use super::Event;
-use crate::protocol::{Birth, HeapStep, Origin, Requests, Tally, Trace, TracedSite, Tracing};
+use crate::protocol::{HeapStep, Origin, Requests, Tally, Trace, TracedSite, Tracing};
 use crate::sys::unwind::Condensed;
 use call_log::CallLog;
 use std::io;
@@ -81,6 +82,8 @@ pub(super) struct Ledger {
     blocks: WordMap<usize, Block>,
     /// Where frees are followed: the site of each block that is no call's, by its address.
     births: Option<WordMap<usize, u32>>,
+    /// How many of each site's blocks have been freed, for the sites that have witnesses.
+    witnesses: WordMap<u32, u32>,
     /// The indices of the sites with each hash of a stack, and each context.
     site_index: WordMap<(u64, Context), Vec<u32>>,
     /// The site that stands for all further stacks with each outline.
@@ -107,6 +110,7 @@ impl Ledger {
             call_live_bytes: 0,
             blocks: WordMap::default(),
             births: setup.follows_frees.then(WordMap::default),
+            witnesses: WordMap::default(),
             site_index: WordMap::default(),
             outlines: WordMap::default(),
             holdings: Vec::new(),
@@ -171,53 +175,6 @@ impl Ledger {
         self.blocks.remove(&address)
     }
 
-    pub(super) fn freed(&mut self, address: usize, on_caller: bool, stack: &[u64]) {
-        let block = self.take(address);
-        let outside_calls = self.births.as_mut().and_then(|births| births.remove(&address));
-        if self.counts(on_caller) {
-            let birth = match (block.and_then(|block| block.owner), outside_calls) {
-                (Some(Owner { site, is_input: false, .. }), _) => Birth::InCall(site.into()),
-                (Some(Owner { site, .. }), _) | (None, Some(site)) => Birth::OutsideCalls(site.into()),
-                (None, None) => Birth::Unknown,
-            };
-            self.charge_free(birth, on_caller, stack);
-        }
-        if let Some(block) = block {
-            self.retire(block, on_caller, None);
-        }
-    }
-
-    fn charge_free(&mut self, birth: Birth, on_caller: bool, stack: &[u64]) {
-        let site = match birth {
-            _ if self.births.is_some() && self.measuring => {
-                let site =
-                    self.site(stack, Context { on_caller, is_input: false, origin: Origin::Free(birth) });
-                self.trace.sites[site as usize].add_events(1);
-                Some(site)
-            }
-            Birth::InCall(site) => Some(site as u32),
-            Birth::OutsideCalls(_) | Birth::Unknown => None,
-        };
-        if let Some(log) = &mut self.calls {
-            log.add(site, Tally { frees: 1, ..Tally::default() });
-        }
-    }
-
-    /// Notes where a block that is no call's was allocated. These never take more than half the whole stacks.
-    fn note_birth(&mut self, address: usize, stack: &[u64], context: Context) {
-        let Some(mut births) = self.births.take() else { return };
-        let site = if self.trace.sites.len() < MOST_WHOLE_STACKS / 2 {
-            Some(self.site(stack, context))
-        } else {
-            self.known_site(stack, context)
-        };
-        match site {
-            Some(site) => births.insert(address, site),
-            None => births.remove(&address),
-        };
-        self.births = Some(births);
-    }
-
     /// Records an allocation, or the resizing of `replaced`. `address` is 0 if the request failed,
     /// and it counts all the same.
     pub(super) fn allocated(
@@ -258,6 +215,9 @@ impl Ledger {
         } else if let Some(owner) = owner {
             if let Some(block) = replaced {
                 self.retire(block, on_caller, Some(owner.site));
+                if owner.measured {
+                    self.holdings[owner.site as usize].resized(block.size, size);
+                }
             }
             self.blocks.insert(address, Block { size, owner: Some(owner) });
             self.hold(size, owner);
@@ -305,6 +265,8 @@ impl Ledger {
 
     /// Ends the last call, and charges the blocks that are still live to their sites.
     pub(super) fn close(mut self) -> io::Result<Trace> {
+        // A sample ends early, and cannot tell that anything has stopped.
+        let calls_seen = if self.sample.is_some() { 0 } else { self.iterations };
         self.mark(Mark::Rest);
         if let Some(log) = self.calls {
             log.close()?;
@@ -320,6 +282,7 @@ impl Ledger {
         }
         for (site, holding) in self.trace.sites.iter_mut().zip(&self.holdings) {
             site.retention = Some(holding.retention(self.iterations));
+            site.history = holding.history(calls_seen);
         }
         Ok(self.trace)
     }

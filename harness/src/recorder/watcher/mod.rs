@@ -114,6 +114,8 @@ struct Watch {
     /// How many more requests of each kind go in the journal.
     room_for_allocs: AtomicU64,
     room_for_frees: AtomicU64,
+    /// How many more frees of its own blocks get a stack, to show where those blocks go.
+    room_for_witnesses: AtomicU64,
     /// How many of its calls are open, where other threads count.
     open_calls: AtomicU64,
 }
@@ -135,6 +137,8 @@ impl Watch {
     }
 
     fn start_sample(&self) {
+        const WITNESSES: u64 = 1000;
+        self.room_for_witnesses.store(WITNESSES, Relaxed);
         for room in [&self.room_for_allocs, &self.room_for_frees] {
             room.store(self.asked.sample.unwrap_or(u64::MAX), Relaxed);
         }
@@ -213,6 +217,7 @@ impl Watcher {
                 is_plain: asked.iterations.is_none() && asked.sample != Some(0),
                 room_for_allocs: AtomicU64::new(0),
                 room_for_frees: AtomicU64::new(0),
+                room_for_witnesses: AtomicU64::new(0),
                 open_calls: AtomicU64::new(0),
             });
         }

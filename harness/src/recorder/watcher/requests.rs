@@ -130,7 +130,12 @@ impl Watcher {
         if charges.is_empty() && owners == 0 {
             return;
         }
-        let wants_stack = charges.iter().any(|(watch, _)| watch.asked.follows_frees == Some(true));
+        let wants_stack = charges.iter().any(|(watch, _)| {
+            let is_witness = || {
+                watch.room_for_witnesses.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok()
+            };
+            watch.asked.follows_frees == Some(true) || owners & watch.bit() != 0 && is_witness()
+        });
         let stack = if wants_stack { self.stack(thread) } else { None };
         self.with_blocks(thread, |blocks| {
             for watch in self.watches.iter().take_while(|watch| watch.bit() != 0) {
@@ -141,7 +146,7 @@ impl Watcher {
                         former: Block::to(old, watch.bit()),
                         begun: watch.row.get(Count::Begun),
                         charge: charge.map(|(_, charge)| *charge),
-                        stack: stack.filter(|_| watch.asked.follows_frees == Some(true)),
+                        stack,
                         birth: old.and_then(|block| block.birth),
                     }))?;
                 }

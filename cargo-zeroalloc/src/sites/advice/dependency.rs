@@ -1,0 +1,139 @@
+//! Advice on memory that a dependency takes. The user cannot edit that code, so this is about how to call it.
+
+use super::{Advice, Evidence, outer_function, short_name};
+use crate::report::{Code, Frame, causes};
+use crate::sites::names::{last_segment, plain_spellings};
+use crate::sites::outline::{Definition, Outline};
+
+/// The causes whose remedies are for a caller already.
+const OF_CALLERS: [&str; 6] =
+    ["backtrace", "boxed-error", "channel", "channel-block", "channel-fill", "spawn"];
+/// Methods that copy or build a whole value, so that not to call them is the remedy.
+const COPYING: [&str; 4] = ["clone", "from_iter", "to_owned", "to_vec"];
+/// Parts of the signature of a function that can write to the caller's buffer.
+const OUTPUTS: [&str; 5] = ["&mut [", "&mut Vec", "&mut String", "Write", "BufMut"];
+const MOST_VARIANTS: usize = 2;
+
+/// The function of a dependency that the user's code called.
+struct Called<'a> {
+    crate_name: String,
+    /// Without generics, as `allow` takes it.
+    path: String,
+    name: String,
+    frame: &'a Frame,
+}
+
+impl<'a> Called<'a> {
+    fn in_stack(stack: &'a [Frame]) -> Option<Self> {
+        let written = stack.iter().position(|frame| matches!(frame.code, Code::Own | Code::Entry));
+        let frame =
+            stack[..written.unwrap_or(stack.len())].iter().rfind(|frame| frame.code == Code::Dependency)?;
+        let is_of_crate = |path: &String| {
+            let root = path.split_once("::").map(|(root, _)| root);
+            root.is_some_and(|root| {
+                root.starts_with(char::is_lowercase) && !["alloc", "core", "std"].contains(&root)
+            })
+        };
+        let path = plain_spellings(outer_function(&frame.function)).into_iter().find(is_of_crate)?;
+        Some(Self { crate_name: path.split("::").next()?.to_owned(), name: short_name(&path), path, frame })
+    }
+}
+
+pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
+    let called = Called::in_stack(&evidence.site.stack)?;
+    let Called { crate_name, path, name, .. } = &called;
+    let cause = causes::by_id(&evidence.site.cause);
+    if evidence.has_cause(&OF_CALLERS) {
+        return Advice::new(
+            format!("{} `{crate_name}` does that inside `{name}`.", cause.sentence),
+            cause.remedy,
+        );
+    }
+    let allow = format!("`allow = [\"{path}\"]` accepts it.");
+    let (deed, remedy) = match cause.id {
+        "shrink" => (
+            "shrinks a buffer to fit",
+            "Keep the value as it is, or give it one whose capacity is exactly its length.".to_owned(),
+        ),
+        "lazy-init" => ("sets up a lazy value", format!("Call `{name}` once at start-up.")),
+        "thread-local" => (
+            "sets up a thread-local, once on each thread,",
+            format!("Call `{name}` once on this very thread, before the hot path starts there."),
+        ),
+        _ => ("allocates", for_caller(evidence, &called)),
+    };
+    Advice::new(format!("`{crate_name}` {deed} inside `{name}`."), format!("{remedy} Otherwise {allow}"))
+}
+
+fn for_caller(evidence: &Evidence<'_>, called: &Called<'_>) -> String {
+    let (name, method) = (&called.name, last_segment(&called.frame.function));
+    if COPYING.contains(&&*method) {
+        return "Borrow or share the value in place of making a new one, or keep one and refill it."
+            .to_owned();
+    }
+    let outline = evidence.sources.outline(called.frame);
+    let definition = called.frame.line.and_then(|line| outline.function_at(line));
+    let is_kept = !evidence.is_temporary() && evidence.site.escapes.is_none();
+    if let Some(definition) = definition {
+        if is_kept && evidence.is_growth() && takes_output(definition) {
+            return "If the buffer is the one that you pass in, reserve its largest size up front."
+                .to_owned();
+        }
+        if let variants @ [_, ..] = &variants(&outline, definition)[..] {
+            return format!("Call `{}` instead, with a buffer that you keep.", variants.join("` or `"));
+        }
+        if let Some(advice) = for_container(&outline, definition, is_kept) {
+            return advice;
+        }
+    }
+    match evidence.history {
+        _ if ["new", "default", "with_capacity"].contains(&&*method) => {
+            "Create the value once, and keep it.".to_owned()
+        }
+        Some(history) if history.has_stopped => format!(
+            "It stopped after call {}, so warm it up: make such calls at start-up, and raise `warmup` by as many.",
+            history.last_call
+        ),
+        None if evidence.site.allocs > 0 => format!("Warm it up: call `{name}` at start-up."),
+        _ => format!(
+            "Look for a variant of `{name}` that reuses a buffer, or call it outside the hot path and keep the result."
+        ),
+    }
+}
+
+fn takes_output(function: &Definition) -> bool {
+    OUTPUTS.iter().any(|part| function.inputs.contains(part))
+}
+
+/// The public functions beside this one that seem to do its work in the caller's buffer.
+fn variants(outline: &Outline, called: &Definition) -> Vec<String> {
+    let makes_text_or_bytes =
+        ["fmt", "to_string", "to_vec", "to_bytes"].iter().any(|start| called.name.starts_with(start));
+    let is_named_alike = |name: &str| {
+        let writes =
+            ["write_to", "to_writer", "to_slice", "write_into"].iter().any(|start| name.starts_with(start));
+        name.strip_prefix(&called.name).is_some_and(|rest| rest.starts_with('_'))
+            || makes_text_or_bytes && writes
+    };
+    let siblings = outline.functions.iter().filter(|other| other.is_public && other.owner == called.owner);
+    let fitting = siblings.filter(|other| is_named_alike(&other.name) && takes_output(other));
+    fitting.take(MOST_VARIANTS).map(|other| other.name.clone()).collect()
+}
+
+/// Advice for a method that adds to a collection whose capacity the user can set.
+fn for_container(outline: &Outline, called: &Definition, is_kept: bool) -> Option<String> {
+    let adds = ["push", "insert", "extend", "put", "resize", "reserve", "append", "entry", "add"];
+    let owner = called.owner.as_ref().filter(|_| adds.iter().any(|start| called.name.starts_with(start)))?;
+    let has = |name: &&str| {
+        outline
+            .functions
+            .iter()
+            .any(|other| other.owner == called.owner && other.is_public && other.name == *name)
+    };
+    let sizing = ["with_capacity", "reserve"].into_iter().find(has)?;
+    Some(if is_kept {
+        format!("Give your `{owner}` its largest size up front, with `{owner}::{sizing}`.")
+    } else {
+        format!("Keep one `{owner}` between calls, with room from `{owner}::{sizing}`, and clear it.")
+    })
+}

@@ -1,0 +1,123 @@
+//! Ways of writing that allocate without need, and that the source or the stack shows.
+
+use super::{Advice, Evidence, short_name};
+use crate::report::{Code, Frame};
+use crate::sites::names::last_segment;
+
+/// Each method that takes a value which it may not need, and what to write in its place.
+const EAGER: [(&str, &str); 11] = [
+    ("ok_or", "ok_or_else(|| …)"),
+    ("unwrap_or", "unwrap_or_else(|| …)"),
+    ("map_or", "map_or_else(|| …, …)"),
+    ("or", "or_else(|| …)"),
+    ("or_insert", "or_insert_with(|| …)"),
+    ("get_or_insert", "get_or_insert_with(|| …)"),
+    ("then_some", "then(|| …)"),
+    ("expect", "unwrap_or_else(|…| panic!(…))"),
+    ("expect_err", "err().unwrap_or_else(|| panic!(…))"),
+    ("context", "with_context(|| …)"),
+    ("wrap_err", "wrap_err_with(|| …)"),
+];
+/// How many of the user's frames, from the site outwards, may hold such an argument.
+const NEAREST_FRAMES: usize = 3;
+
+const LOOKING_UP: [&str; 8] =
+    ["get", "get_mut", "contains", "contains_key", "remove", "starts_with", "ends_with", "binary_search"];
+const APPENDING: [&str; 6] =
+    ["push_str", "write_all", "write_str", "write", "extend_from_slice", "copy_from_slice"];
+const REMOVING: [&str; 5] = ["remove", "remove_entry", "take", "retain", "extract_if"];
+
+pub fn eager_argument(evidence: &Evidence<'_>) -> Option<Advice> {
+    // A value that outlives its call was needed.
+    if evidence.site.allocs > 0 && !evidence.is_temporary() {
+        return None;
+    }
+    let written = evidence.site.stack.iter().filter(|frame| matches!(frame.code, Code::Own | Code::Entry));
+    written.take(NEAREST_FRAMES).find_map(|frame| {
+        let callees = evidence.sources.callees_around(frame);
+        let (eager, lazy) =
+            callees.iter().find_map(|callee| EAGER.iter().find(|(eager, _)| eager == callee))?;
+        let elsewhere = frame.place().filter(|_| frame != evidence.frame).map(|place| format!(" at {place}"));
+        Advice::new(
+            format!(
+                "The argument of `{eager}`{} is built whether or not it is needed.",
+                elsewhere.unwrap_or_default()
+            ),
+            format!("Write `{lazy}`, which builds it only when it is needed."),
+        )
+    })
+}
+
+/// The `clone_from` that `Clone` provides makes a whole clone, and `#[derive(Clone)]` keeps it.
+pub fn default_clone_from(evidence: &Evidence<'_>) -> Option<Advice> {
+    let is_provided = |frame: &Frame| {
+        last_segment(&frame.function) == "clone_from"
+            && frame.file.as_ref().is_some_and(|file| file.ends_with("core/src/clone.rs"))
+    };
+    let stack = &evidence.site.stack;
+    let clone = &stack[stack.iter().position(is_provided)?.checked_sub(1)?];
+    let name = short_name(&clone.function);
+    let name =
+        name.strip_suffix("::clone").map_or_else(|| "this type".to_owned(), |name| format!("`{name}`"));
+    let help = match clone.code {
+        Code::Own => format!("Implement `Clone` for {name} by hand, with a `clone_from` that calls each field's."),
+        _ => "Clear the old value and refill it, or copy its parts one by one. A later release of its crate may \
+              have a `clone_from` that reuses memory."
+            .to_owned(),
+    };
+    Advice::new(format!("The `clone_from` of {name} only clones and assigns, as a derived one does."), help)
+}
+
+pub fn thread_local_destructor(evidence: &Evidence<'_>) -> Option<Advice> {
+    let registers =
+        |frame: &Frame| ["thread_atexit", "destructors::"].iter().any(|part| frame.function.contains(part));
+    if !evidence.has_cause(&["thread-local"]) || !evidence.below().iter().any(registers) {
+        return None;
+    }
+    let reason =
+        "A thread-local's destructor is registered, once on each thread, even if it starts as a constant.";
+    Advice::new(reason, &evidence.site.help)
+}
+
+/// A new string or vector that is only read.
+pub fn needless_copy(evidence: &Evidence<'_>) -> Option<Advice> {
+    if !evidence.has_cause(&["format", "clone", "string-method"]) {
+        return None;
+    }
+    let is_copy = evidence.has_cause(&["clone"])
+        || evidence.below().iter().any(|frame| frame.function.ends_with("to_owned"));
+    let is_unkept = evidence.is_temporary() || evidence.site.allocs == 0;
+    match evidence.sources.callees_around(evidence.frame).first().map(String::as_str) {
+        Some("entry") if is_copy && is_unkept => Advice::new(
+            "A key is copied for `entry`, even where the map has it already.",
+            "Look it up with `get_mut`, which takes a borrowed key, and copy it only to insert it.",
+        ),
+        Some(callee) if is_copy && is_unkept && LOOKING_UP.contains(&callee) => Advice::new(
+            format!("A copy is made only for `{callee}` to read."),
+            format!("Give `{callee}` the borrowed value itself."),
+        ),
+        Some(callee) if is_unkept && APPENDING.contains(&callee) => Advice::new(
+            format!("A new buffer is made only for `{callee}` to copy."),
+            "Write into the destination directly, with `write!` or from the borrowed value.",
+        ),
+        _ if is_copy && evidence.has_cause(&["format"]) => Advice::new(
+            "A string is copied to the heap.",
+            "Keep it borrowed, as a `&str` or a `Cow<str>`, or copy it into a `String` that you `clear()` and reuse.",
+        ),
+        _ => None,
+    }
+}
+
+/// A table that grew only now and then, and from which the same file removes keys.
+pub fn removals(evidence: &Evidence<'_>) -> Option<Advice> {
+    if !evidence.has_cause(&["hash-growth"]) || evidence.site.keeps_growing == Some(true) {
+        return None;
+    }
+    let table = evidence.receiver()?;
+    let removes = |line: &str| REMOVING.iter().any(|method| line.contains(&format!("{table}.{method}(")));
+    let line = evidence.sources.nearest_line(evidence.frame, removes)?;
+    Advice::new(
+        format!("The table grows. Removals, as on line {line}, leave tombstones that use up its capacity."),
+        "Reserve twice the most keys that it holds at once. It then clears the tombstones in place.",
+    )
+}
