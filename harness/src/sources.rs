@@ -82,6 +82,7 @@ pub const FILES: &[SourceFile] = embed![
     "src/sys/dispatch/log_file.rs",
     "src/sys/dispatch/masks.rs",
     "src/sys/dispatch/mod.rs",
+    "src/sys/dispatch/signal_stack.rs",
     "src/sys/linux.rs",
     "src/sys/mod.rs",
     "src/sys/portable.rs",

@@ -61,6 +61,10 @@ impl Image {
     /// The others are DWARF's inlined subroutines (section 3.3.8 of <https://dwarfstd.org/doc/DWARF5.pdf>).
     pub fn frames_at(&self, address: u64) -> Vec<DebugFrame> {
         let mut frames = self.dwarf_frames_at(address);
+        for frame in frames.iter_mut().filter(|frame| frame.line.is_none() && frame.file.is_some()) {
+            let own_file = frame.function.as_deref().and_then(|function| self.file_before(address, function));
+            frame.file = own_file.or(frame.file.take());
+        }
         let mut outermost = frames.pop().unwrap_or_default();
         if outermost.function.is_none() {
             outermost.function = self.symbols().names_at(address).into_iter().min_by_key(String::len);
@@ -83,6 +87,22 @@ impl Image {
         let Ok(executable) = self.executable() else { return Vec::new() };
         let mut search = self.tail_calls.borrow_mut();
         search.get_or_insert_with(|| TailCallSearch::new(executable)).between(return_address, inner)
+    }
+
+    /// Whether the instruction around this address is known to call through a pointer.
+    pub fn is_indirect_call(&self, address: u64) -> bool {
+        let Ok(executable) = self.executable() else { return false };
+        let mut search = self.tail_calls.borrow_mut();
+        search.get_or_insert_with(|| TailCallSearch::new(executable)).is_indirect_call(address)
+    }
+
+    /// The file of a function's nearest earlier line. Code that has no line keeps the file of whatever came
+    /// before it, which may be another crate's.
+    fn file_before(&self, address: u64, function: &str) -> Option<String> {
+        const FARTHEST: u64 = 1024;
+        let earlier = (address.saturating_sub(FARTHEST)..address).rev().step_by(4);
+        let mut frames = earlier.flat_map(|address| self.dwarf_frames_at(address));
+        frames.find(|frame| frame.line.is_some() && frame.function.as_deref() == Some(function))?.file
     }
 
     fn dwarf(&self) -> Option<&addr2line::Loader> {

@@ -51,6 +51,15 @@ impl TailCallSearch {
         first.iter().enumerate().map(tail_call).collect()
     }
 
+    /// Whether the instruction around this address calls a function that the machine code does not name.
+    pub fn is_indirect_call(&mut self, address: u64) -> bool {
+        let Some(caller) = self.executable.function_at(address).map(|extent| extent.start) else {
+            return false;
+        };
+        let is_here = |call: &&CallSite| (call.address..call.return_address.unwrap_or(0)).contains(&address);
+        self.calls_in(caller).iter().filter(is_here).any(|call| call.targets().is_empty())
+    }
+
     /// Every way from the targets to the goal in at most `room` jumps, each innermost first.
     fn chains(&mut self, targets: &[Target], goal: Option<u64>, room: usize) -> BTreeSet<Vec<u64>> {
         let mut chains = BTreeSet::new();

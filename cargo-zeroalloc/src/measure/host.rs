@@ -26,9 +26,11 @@ impl Measuring<'_> {
     fn count_under_one_seed(&mut self, earlier: &mut Vec<Figures>) -> Result<Measurement> {
         let Runner { entry, harness, .. } = self.runner;
         let sees_the_driver = entry.device.is_some() && harness.counter == Counter::Libc;
-        let leaves_sites_out = entry.leaves_sites_out() || sees_the_driver;
-        let measurement = self.runner.count(leaves_sites_out.then_some(Tracing::PerCall))?;
-        let counts_decide = !leaves_sites_out && !needs_every_block(entry) && !entry.limits(Limit::Syscalls);
+        // A second process may not repeat the first, so every figure that decides comes from one.
+        let limits_sizes = entry.limits(Limit::PeakBytes) || entry.limits(Limit::LargestBytes);
+        let is_traced = entry.leaves_sites_out() || sees_the_driver || limits_sizes;
+        let measurement = self.runner.count(is_traced.then_some(Tracing::PerCall))?;
+        let counts_decide = !is_traced && !needs_every_block(entry) && !entry.limits(Limit::Syscalls);
         if counts_decide && earlier.contains(&measurement.figures) {
             return Ok(measurement);
         }
@@ -36,7 +38,7 @@ impl Measuring<'_> {
         let syscall_log = self.runner.syscalls()?;
         self.report.counters = counters(harness.counter, measurement.own_allocator);
         self.warn_of_run(&measurement);
-        let host = if leaves_sites_out {
+        let host = if is_traced {
             self.figures_from_trace(&measurement)?
         } else {
             let mut host = host_figures(&measurement.figures);

@@ -30,7 +30,7 @@ pub(super) fn warn<'a>(
         match found {
             Ok(found) => locks.extend(found),
             Err(why) => add_once(
-                &mut report.notes,
+                &mut report.warnings,
                 format!("locks were not looked for, and a run sees only those that are contended: {why}"),
             ),
         }

@@ -102,7 +102,7 @@ fn broken_limits(report: &EntryReport) -> usize {
     report.settings.limits().filter(|&(limit, most)| report.figure(limit) > Some(most)).count()
 }
 
-/// A sentence about the first figure that depends on the seed, if any does.
+/// A sentence about the first figure that is not the same under every seed, if any does.
 fn variation(reports: &[EntryReport], seeds: u64) -> Option<String> {
     METRICS.iter().find_map(|metric| {
         let figures = || reports.iter().filter_map(|report| metric.read(report.measured()));
@@ -110,7 +110,7 @@ fn variation(reports: &[EntryReport], seeds: u64) -> Option<String> {
         let [from, to] = [least, most].map(|figure| metric.unit.format(figure));
         let range = format!("{}: {from} to {to}", metric.name);
         (least < most).then(|| {
-            format!("the figures depend on the hashers' seed ({range}); the worst of {seeds} counts")
+            format!("the figures differ between the runs under {seeds} seeds of the hashers ({range}), and the worst counts")
         })
     })
 }

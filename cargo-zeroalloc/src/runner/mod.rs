@@ -212,9 +212,7 @@ impl Runner<'_> {
 
         let (mut command, _open_files) = launch::command(self, self.preload_for(request))?;
         command.env(FOLDER_VARIABLE, self.folder).env_remove(WATCH_VARIABLE);
-        if sys::can_fix_addresses() {
-            padding::add(&mut command, self.seed);
-        }
+        padding::add(&mut command, self.seed);
         let finished = sys::with_fixed_addresses(|| process::run(command, timeout)).context(CANNOT_RUN)?;
         syscall_log::saw_everything(self.folder)?;
 

@@ -1,7 +1,7 @@
 //! The files that a traced process had loaded, through which its return addresses become stacks.
 
 use super::frames::{RawFrame, Symboliser};
-use super::stack::Stack;
+use super::stack::{Stack, is_rusts_allocator};
 use crate::binary::{Image, Images};
 use crate::report::{Code, Frame, Kind};
 use std::collections::HashMap;
@@ -134,9 +134,12 @@ impl<'a> AddressSpace<'a> {
                 frames.push(physical);
             }
         }
-        // The standard library's own jumps, such as those to the allocator, tell a reader nothing.
+        // The standard library's own jumps tell a reader nothing. Those to its allocator tell Rust from C.
         let says_nothing = |raw: &RawFrame| matches!(raw.frame.code, Code::Std | Code::Native);
-        if frames.iter().all(says_nothing) { Vec::new() } else { frames }
+        if frames.iter().all(says_nothing) {
+            frames.retain(is_rusts_allocator);
+        }
+        frames
     }
 
     fn frames_at(&self, return_address: u64) -> Vec<RawFrame> {

@@ -64,5 +64,7 @@ impl SymbolisedTrace<'_> {
 
 /// Whether a Rust value's drop frees. Drop glue often ends in a jump to `free`, which hides Rust's allocator.
 fn is_rusts(stack: &Stack) -> bool {
-    stack.kind == Kind::Rust || stack.frames[..stack.site_frame()].iter().any(|frame| frame.code == Code::Std)
+    stack.kind == Kind::Rust
+        || stack.calls_through_pointer()
+        || stack.frames[..stack.site_frame()].iter().any(|frame| frame.code == Code::Std)
 }

@@ -104,6 +104,8 @@ impl<'a> Symboliser<'a> {
                 };
                 Frame { function, file: Some(self.shown_path(&file, code)), line, column, code }
             }
+            // Some of the standard library's own code comes without debug information.
+            None if is_of_std(&function) => Frame { function, code: Code::Std, ..Frame::default() },
             None => Frame { function, ..Frame::default() },
         };
         RawFrame { frame: Rc::new(frame), part, address: None }
@@ -132,6 +134,11 @@ impl<'a> Symboliser<'a> {
             text.into_owned()
         }
     }
+}
+
+fn is_of_std(function: &str) -> bool {
+    // C++ has a `std` too.
+    ["alloc::", "core::"].iter().any(|name| function.trim_start_matches('<').starts_with(name))
 }
 
 fn part_of(function: &str, file: Option<&str>) -> Part {

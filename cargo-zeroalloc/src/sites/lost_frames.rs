@@ -9,6 +9,7 @@ use super::names::last_segment;
 use super::sources::Sources;
 use super::twins::{self, CLOSURE, Owner, Twin, is_in_name, plain_path};
 use crate::report::{Code, Frame};
+use crate::suite::generated;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -226,7 +227,10 @@ fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<
         twins = twins::in_source(callee, caller, edge.address.is_none(), is_called, symboliser);
     }
     let symbols = edge.address.map(|address| symboliser.executable.symbols().names_at(address));
-    for name in symbols.into_iter().flatten() {
+    // A snippet's frame has lost its generated name, and is no twin of that.
+    let is_own_name =
+        |name: &String| callee.code == Code::Entry && generated::without_generated_paths(name) != *name;
+    for name in symbols.into_iter().flatten().filter(|name| !is_own_name(name)) {
         match twins.iter_mut().find(|twin| plain_path(&twin.name) == plain_path(&name)) {
             Some(twin) => twin.name = name,
             None => twins.push(Twin { name, names_in_body: Vec::new() }),

@@ -2,7 +2,7 @@
 
 use super::frames::{Part, RawFrame, Symboliser};
 use super::lost_frames::{self, Ambiguity, LostCallee};
-use super::names::{Globs, plain_spellings};
+use super::names::Globs;
 use super::sources::Sources;
 use super::twins::plain_path;
 use super::watched;
@@ -27,6 +27,8 @@ const RUST_ALLOCATOR: [&str; 9] = [
 const CALL_SHIM: &str = "core::ops::function::";
 /// The start of the frames that every collection allocates through. By their trait they would fit `core::*`.
 const GLOBAL_ALLOCATOR: &str = "<alloc::alloc::Global as ";
+
+const THROUGH_POINTER: &str = "<a function called through a pointer>";
 
 /// What the patterns of `allow` or `allow-sites` make of a stack.
 pub enum Allowance {
@@ -82,8 +84,33 @@ impl Stack {
         }
         let lost_frames::Doubts { caveat, ambiguities, lost_callees } =
             lost_frames::correct(&mut frames, symboliser);
+        let addresses = Vec::from_iter(frames.iter().map(|raw| raw.address));
         let frames = frames.into_iter().map(|raw| raw.frame).collect();
-        Self { frames, kind, effect: None, caveat, ambiguities, lost_callees }
+        let mut stack = Self { frames, kind, effect: None, caveat, ambiguities, lost_callees };
+        stack.doubt_call_through_pointer(&addresses, symboliser);
+        stack
+    }
+
+    /// A site that calls through a pointer may not be the site: its callee can end in a jump to the library.
+    fn doubt_call_through_pointer(&mut self, addresses: &[Option<u64>], symboliser: &Symboliser<'_>) {
+        let site = self.site_frame();
+        let Some(&address) = addresses.iter().skip(site).flatten().next() else { return };
+        if self.frames[site].code == Code::Native || !symboliser.executable.is_indirect_call(address) {
+            return;
+        }
+        self.lost_callees.push(LostCallee { caller: site, function: THROUGH_POINTER.to_owned() });
+        if addresses[..site].iter().all(Option::is_none) {
+            self.caveat.get_or_insert_with(|| {
+                "this line calls through a pointer, and that function may have ended in a tail call, which leaves \
+                 no frame; the `dev` profile shows it"
+                    .to_owned()
+            });
+        }
+    }
+
+    /// Whether the function that the site called may be missing.
+    pub fn calls_through_pointer(&self) -> bool {
+        self.lost_callees.iter().any(|lost| lost.function == THROUGH_POINTER)
     }
 
     /// A stack is allowed if a pattern fits one of its frames, whichever of the merged functions ran.
@@ -174,16 +201,15 @@ impl Stack {
     }
 }
 
+pub fn is_rusts_allocator(raw: &RawFrame) -> bool {
+    RUST_ALLOCATOR.iter().any(|name| raw.frame.function.contains(name))
+}
+
 /// Drops the frames inside Rust's allocator, and says whether the stack passed through it.
 fn trim_allocator(frames: &mut Vec<RawFrame>) -> Kind {
-    let is_allocator = |raw: &RawFrame| RUST_ALLOCATOR.iter().any(|name| raw.frame.function.contains(name));
     let is_counter = |raw: &RawFrame| raw.part == Part::Harness && raw.frame.function.contains("GlobalAlloc");
-    let is_rusts_own = |raw: &RawFrame| {
-        let is_of_alloc =
-            |path: &String| ["alloc::", "hashbrown::"].iter().any(|start| path.starts_with(start));
-        raw.frame.code == Code::Std || plain_spellings(&raw.frame.function).iter().any(is_of_alloc)
-    };
-    match frames.iter().rposition(is_allocator) {
+    let is_std = |raw: &RawFrame| raw.frame.code == Code::Std;
+    match frames.iter().rposition(is_rusts_allocator) {
         Some(outermost) => {
             // The standard library's own way in stays, as the innermost frame.
             let is_kept = frames[outermost].frame.code == Code::Std;
@@ -191,7 +217,7 @@ fn trim_allocator(frames: &mut Vec<RawFrame>) -> Kind {
             Kind::Rust
         }
         // Without inlining, the way from the standard library to `malloc` is all jumps, and leaves no frame.
-        None if frames.iter().any(is_counter) || frames.get(1).is_some_and(is_rusts_own) => Kind::Rust,
+        None if frames.iter().any(is_counter) || frames.get(1).is_some_and(is_std) => Kind::Rust,
         None => Kind::C,
     }
 }

@@ -39,7 +39,7 @@ pub const VERSION: u32 = 2;
 
 /// Names the folder that holds the files below.
 pub const FOLDER_VARIABLE: &str = "ZEROALLOC_EXCHANGE";
-/// The tool fills the environment up to a fixed size with these, and the process removes them.
+/// The tool fills the environment up to a fixed size with these, and a harness binary removes them.
 pub const PADDING_VARIABLES: [&str; 2] = ["ZEROALLOC_PADDING", "ZEROALLOC_PARITY"];
 /// One message that holds a [`Request`].
 pub const REQUEST_FILE: &str = "request";

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use zeroalloc_config::Entry;
 
-const FEWEST_MEASUREMENTS: usize = 3;
+const FEWEST_MEASUREMENTS: usize = 5;
 const MOST_MEASUREMENTS: usize = 10;
 /// How long to go on looking for variation, after the fewest measurements.
 const TIME_IF_STEADY: Duration = Duration::from_secs(2);
@@ -77,26 +77,31 @@ impl Repeater<'_> {
         let entries = Vec::from_iter(pending.iter().map(|pending| pending.entry));
         // Cargo finds everything fresh, and only says where the binaries are.
         let suite = compile::build(project, &entries, &Skips::new(), sharing, scratch, progress)?;
-        let start = Instant::now();
-        while !pending.is_empty() {
-            // A proof comes out the same each time.
-            let entries = Vec::from_iter(pending.iter().map(|it| Entry { prove: false, ..it.entry.clone() }));
-            let round = measure::run(
-                &suite,
-                &Vec::from_iter(&entries),
-                options,
-                gpus,
-                &scratch.temporary(),
-                progress,
-            )?;
-            for (one, report) in std::mem::take(&mut pending).into_iter().zip(round.entries) {
-                if report.needs_own_build && sharing == Sharing::Provisional {
-                    in_doubt.push(one);
-                    continue;
-                }
-                one.result.add(report);
-                if one.wants_more(start.elapsed()) {
-                    pending.push(one);
+        // Each snippet has its own time, so that a slow one takes none from the rest. Entries with `run` share theirs.
+        let with_run = Vec::from_iter(pending.extract_if(.., |pending| pending.entry.run().is_some()));
+        for mut batch in pending.into_iter().map(|pending| vec![pending]).chain([with_run]) {
+            let start = Instant::now();
+            while !batch.is_empty() {
+                // A proof comes out the same each time.
+                let entries =
+                    Vec::from_iter(batch.iter().map(|it| Entry { prove: false, ..it.entry.clone() }));
+                let round = measure::run(
+                    &suite,
+                    &Vec::from_iter(&entries),
+                    options,
+                    gpus,
+                    &scratch.temporary(),
+                    progress,
+                )?;
+                for (one, report) in std::mem::take(&mut batch).into_iter().zip(round.entries) {
+                    if report.needs_own_build && sharing == Sharing::Provisional {
+                        in_doubt.push(one);
+                        continue;
+                    }
+                    one.result.add(report);
+                    if one.wants_more(start.elapsed()) {
+                        batch.push(one);
+                    }
                 }
             }
         }

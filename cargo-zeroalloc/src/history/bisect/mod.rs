@@ -24,8 +24,7 @@ use std::time::Instant;
 use walk_back::{Ends, Walk};
 use zeroalloc_config::Entry;
 
-const LACKS_FIGURE: &str =
-    "that figure was not measured at both ends; a device figure needs `device` and CUPTI";
+const LACKS_FIGURE: &str = "that figure was not measured at both ends; `syscalls` needs a limit on it, and a device figure needs `device` and CUPTI";
 
 const OTHER_CALLS: &str = "\
     that figure is a total, and the two ends made different calls, as when a test is added\n\

@@ -18,7 +18,7 @@ use super::host::{SAMPLE, add_allowed_sites, counters, free_shortfall, needs_eve
 use super::syscalls;
 use crate::binary::Images;
 use crate::report::{EntryReport, Host};
-use crate::sites::{Coverage, Period, SymbolisedTrace};
+use crate::sites::{Coverage, MeasuredEntry, Period, SymbolisedTrace};
 use crate::suite::{Harness, Suite, Watched};
 use crate::support::text::counted;
 use anyhow::Result;
@@ -113,7 +113,12 @@ impl Reading<'_> {
         }
 
         self.warn_of_blind_spots(&observed);
-        super::locks::warn(observed.binaries(self.suite, self.entry), self.images, self.report);
+        if self.entry.realtime {
+            let (suite, entry, binaries) =
+                (self.suite, self.entry, observed.binaries(self.suite, self.images));
+            let measured = binaries.iter().map(|harness| MeasuredEntry { suite, entry, harness });
+            super::locks::warn(measured, self.images, self.report);
+        }
         // Another function's window can only bring back an allocation that the optimiser would remove.
         let lacks_sites = !is_whole && traced < total;
         self.report.needs_own_build =

@@ -11,6 +11,7 @@ use crate::sites::{self, MeasuredEntry, Share, SymbolisedTrace};
 use crate::suite::{Binary, Harness, Suite, generated};
 use anyhow::Result;
 use std::collections::BTreeMap;
+use std::path::Path;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::protocol::Watch;
 
@@ -103,9 +104,29 @@ impl<'a> Observed<'a> {
         })
     }
 
-    /// The entry in each program that called the function.
-    pub fn binaries(&'a self, suite: &'a Suite, entry: &'a Entry) -> impl Iterator<Item = MeasuredEntry<'a>> {
-        self.programs.values().map(move |(harness, _)| MeasuredEntry { suite, entry, harness })
+    /// Each file that has the function: the programs that called it, or the plug-ins that they had loaded.
+    /// Only a process that counts system calls tells of those.
+    pub fn binaries(&self, suite: &Suite, images: &mut Images) -> Vec<Harness> {
+        let mut has_window = |path: &Path| {
+            let image = images.image(&suite.locate(path));
+            self.watch
+                .functions
+                .iter()
+                .any(|&id| !image.symbols().functions_named(&generated::window(id as usize)).is_empty())
+        };
+        let mut binaries = BTreeMap::new();
+        for Caller { process: Process { recording, .. }, .. } in &self.callers {
+            let (program, _) = &self.programs[recording.process.executable.as_str()];
+            let mut path = program.binary.path.clone();
+            if !has_window(&path) {
+                let libraries = recording.syscalls.iter().flat_map(|log| &log.modules);
+                let mut libraries = libraries.map(|module| program.launch.folder.join(&module.path));
+                path = libraries.find(|library| has_window(library)).unwrap_or(path);
+            }
+            let binary = Binary { path: path.clone(), ..program.binary.clone() };
+            binaries.entry(path).or_insert_with(|| Harness { binary, ..program.clone() });
+        }
+        binaries.into_values().collect()
     }
 
     pub fn measured_calls(&self) -> u64 {

@@ -216,7 +216,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "string-method",
         sentence: "A `str` method, such as `to_lowercase` or `replace`, returns a new `String`.",
-        remedy: "Work in place (`make_ascii_lowercase`), or on an iterator such as `chars()` or `split`.",
+        remedy: "Compare with `eq_ignore_ascii_case`, work in place (`make_ascii_lowercase`), or use an iterator \
+            such as `chars()` or `split`.",
         signs: &[Calls(&["str::to_*case", "str::replace*", "str::repeat"])],
     },
     Cause {

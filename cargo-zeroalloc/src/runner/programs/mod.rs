@@ -7,7 +7,7 @@ pub use cases::{Case, Pace};
 
 use super::failure::last_output;
 use super::protocol::Protocol;
-use super::{Calls, Recording, Runner, launch, syscall_log};
+use super::{Calls, Recording, Runner, launch, padding, syscall_log};
 use crate::suite::{Framework, Program, Suite};
 use crate::support::parallel::in_parallel;
 use crate::support::process::{self, Finished};
@@ -181,6 +181,10 @@ impl Runner<'_> {
         command.args(arguments).env(WATCH_VARIABLE, self.folder);
         // Its saved baselines are the user's, and times that are taken here would spoil them.
         command.env("CRITERION_HOME", self.folder.join("criterion"));
+        // A test of libtest's has a thread of its own, whose stack the environment does not move.
+        if request.watching.as_ref().is_some_and(|watching| watching.libtest_executable.is_none()) {
+            padding::add(&mut command, self.seed);
+        }
         let run = || process::run_with_children(command, timeout, super::SETTLE);
         let finished = sys::with_fixed_addresses(run).context(super::CANNOT_RUN)?;
 

@@ -6,6 +6,8 @@ use crate::support::text::size;
 
 /// The most bytes that are sensible on the stack.
 const SMALL: u64 = 4096;
+/// The same inside another value, which may be moved.
+const INLINE: u64 = 512;
 /// The causes that make a whole new buffer at once.
 const MAKING: [&str; 5] = ["with-capacity", "collect", "clone", "format", "string-method"];
 
@@ -99,15 +101,17 @@ pub fn lost(evidence: &Evidence<'_>) -> Option<Advice> {
         );
         return Advice::new(reason, help);
     }
-    match receiver {
+    let mut help = match receiver {
         Some(field) if field.contains('.') => {
-            Advice::new(reason, format!("Keep `{field}` alive, and empty it with `clear()` or `drain(..)`."))
+            format!("Keep `{field}` alive, and empty it with `clear()` or `drain(..)`.")
         }
-        _ => Advice::new(
-            reason,
-            "Keep it in your state, or let the caller pass it in, and `clear()` it between uses.",
-        ),
+        _ => "Keep it in your state, or let the caller pass it in, and `clear()` it between uses.".to_owned(),
+    };
+    let largest = evidence.site.largest;
+    if evidence.has_cause(&["vec-growth"]) && evidence.is_temporary() && largest <= INLINE {
+        help += &format!(" It took at most {largest} bytes, so a `SmallVec` of that size would do too.");
     }
+    Advice::new(reason, help)
 }
 
 /// A buffer that is kept, and grew to a size at which it stayed.

@@ -1,6 +1,6 @@
 //! Ways of writing that allocate without need, and that the source or the stack shows.
 
-use super::{Advice, Evidence, short_name};
+use super::{Advice, Evidence, outer_function, short_name};
 use crate::report::{Code, Frame};
 use crate::sites::names::last_segment;
 
@@ -68,6 +68,26 @@ pub fn default_clone_from(evidence: &Evidence<'_>) -> Option<Advice> {
     Advice::new(format!("The `clone_from` of {name} only clones and assigns, as a derived one does."), help)
 }
 
+/// A site in a derived `clone` is on a field's line, and the line to change is the one that calls it.
+pub fn derived_clone(evidence: &Evidence<'_>) -> Option<Advice> {
+    let is_clone = |frame: &Frame| frame.function.ends_with("Clone>::clone");
+    let is_derived = is_clone(evidence.frame) && evidence.sources.return_type(evidence.frame).is_none();
+    let mut callers = evidence.site.stack[evidence.site.frame..].iter();
+    let caller = callers.find(|frame| is_derived && frame.code == Code::Own && !is_clone(frame))?;
+    Advice::new(
+        format!("A derived `Clone` copies this field to the heap, for the clone at {}.", caller.place()?),
+        "Borrow or move the value there. If both copies are needed, share the field through an `Arc`.",
+    )
+}
+
+pub fn text_in_formatter(evidence: &Evidence<'_>) -> Option<Advice> {
+    let formats = |frame: &Frame| {
+        ["Display>::fmt", "Debug>::fmt"].iter().any(|end| outer_function(&frame.function).ends_with(end))
+    };
+    Advice::help("Write the parts straight into the formatter, with `write!`, and build no `String` for it.")
+        .filter(|_| evidence.has_cause(&["format"]) && formats(evidence.frame))
+}
+
 pub fn thread_local_destructor(evidence: &Evidence<'_>) -> Option<Advice> {
     let registers =
         |frame: &Frame| ["thread_atexit", "destructors::"].iter().any(|part| frame.function.contains(part));
@@ -85,7 +105,10 @@ pub fn needless_copy(evidence: &Evidence<'_>) -> Option<Advice> {
         return None;
     }
     let is_copy = evidence.has_cause(&["clone"])
-        || evidence.below().iter().any(|frame| frame.function.ends_with("to_owned"));
+        || evidence
+            .below()
+            .iter()
+            .any(|frame| ["to_owned", "to_vec"].iter().any(|name| frame.function.ends_with(name)));
     let is_unkept = evidence.is_temporary() || evidence.site.allocs == 0;
     match evidence.sources.callees_around(evidence.frame).first().map(String::as_str) {
         Some("entry") if is_copy && is_unkept => Advice::new(

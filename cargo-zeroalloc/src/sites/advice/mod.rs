@@ -13,12 +13,14 @@ use crate::report::{Code, Frame, Site};
 use zeroalloc_harness::protocol::History;
 
 /// The most particular comes first.
-const RULES: [fn(&Evidence<'_>) -> Option<Advice>; 12] = [
+const RULES: [fn(&Evidence<'_>) -> Option<Advice>; 14] = [
     idioms::eager_argument,
     idioms::default_clone_from,
     dependency::inside_dependency,
     idioms::thread_local_destructor,
     buffers::shrunk,
+    idioms::derived_clone,
+    idioms::text_in_formatter,
     idioms::needless_copy,
     buffers::replaced,
     buffers::returned,

@@ -182,13 +182,13 @@ fn a_traced_run_that_differs_from_the_counted_one_is_noted() {
 #[test]
 fn the_remedy_for_a_temporary_depends_on_its_size() {
     let small = explain(&["small"]).exits(0);
-    small.says(&["never escapes", "`SmallVec`", "peak live bytes in one call: 4106 B", "(every call)"]);
+    small.says(&["freed within the same call", "peak live bytes in one call: 4106 B", "(every call)"]);
     explain(&["large"]).exits(1).says(&["a reused scratch buffer"]);
 }
 
 #[test]
 fn a_site_that_never_frees_shows_what_it_holds() {
-    explain(&["hoard"]).exits(1).says(&["never freed: this site holds 32000 B"]);
+    explain(&["hoard"]).exits(1).says(&["this site holds 32000 B more", "unbounded growth"]);
 }
 
 #[test]

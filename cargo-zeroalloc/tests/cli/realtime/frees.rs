@@ -56,3 +56,12 @@ fn a_new_free_or_system_call_is_a_new_site_of_a_comparison() {
     let changes = report.entry("take").site_changes.iter().map(|change| (&*change.change, &*change.cause));
     assert_eq!(Vec::from_iter(changes), [("new", "drop"), ("new", "sleep")]);
 }
+
+#[test]
+fn allow_sites_does_not_cover_a_callback_that_ends_in_a_free() {
+    let entry = REALTIME.1.entry("called-back");
+    assert_eq!(
+        (entry.status, entry.host().frees.total, &*entry.free_sites[0].cause),
+        (Status::Fail, 4, "drop")
+    );
+}

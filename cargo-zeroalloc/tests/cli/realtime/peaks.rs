@@ -14,3 +14,8 @@ fn the_peak_and_the_largest_request_leave_out_what_is_allowed() {
         assert_eq!((entry.host().peak_live_bytes, entry.host().largest_bytes), (Some(peak), Some(largest)));
     }
 }
+
+#[test]
+fn the_largest_request_is_that_of_the_process_that_was_counted() {
+    assert_eq!(REALTIME.1.host("peak-cached").largest_bytes, Some(9000));
+}

@@ -32,10 +32,7 @@ fn the_worst_seed_counts_and_every_run_has_the_same_seeds() {
                 (Some(&entry.host().bytes.max), Some(&entry.sites[0].bytes)),
                 (seen.last(), seen.last())
             );
-            assert!(
-                entry.notes.iter().any(|note| note.contains("depend on the hashers' seed")),
-                "{entry:#?}"
-            );
+            assert!(entry.notes.iter().any(|note| note.contains("differ between the runs")), "{entry:#?}");
             sizes.push(seen);
         }
         assert_eq!((report.entry("unseeded").seeds, take_numbers(project, "runs").len()), (None, 1));

@@ -48,7 +48,7 @@ fn each_call_has_its_name_line_and_cause() {
 
 #[test]
 fn what_stays_out_of_the_kernel_passes_and_the_harness_adds_nothing() {
-    for name in ["clock", "uncontended", "pending"] {
+    for name in ["clock", "uncontended", "pending", "small-stack"] {
         let entry = REALTIME.1.entry(name);
         assert_eq!(
             (entry.status, entry.host().syscalls),

@@ -123,7 +123,7 @@ pub(super) unsafe fn read<T>(address: u64) -> Option<T> {
 
 /// # Safety
 /// The address is null, or has room for a `T`.
-unsafe fn write<T>(address: u64, value: T) {
+pub(super) unsafe fn write<T>(address: u64, value: T) {
     if address != 0 {
         // SAFETY: the caller vouches for the address.
         unsafe { (address as *mut T).write_unaligned(value) };

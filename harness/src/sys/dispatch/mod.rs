@@ -7,6 +7,7 @@
 mod exempt;
 mod log_file;
 mod masks;
+mod signal_stack;
 
 pub(crate) use log_file::LogFile;
 
@@ -37,7 +38,8 @@ struct SignalInfo {
 /// The kernel's `struct ucontext`. A handler's changes take effect when it returns.
 #[repr(C)]
 struct Context {
-    _flags_link_and_stack: [u64; 5],
+    _flags_and_link: [u64; 2],
+    signal_stack: signal_stack::SignalStack,
     r8: u64,
     r9: u64,
     r10: u64,
@@ -114,6 +116,7 @@ pub(crate) fn intercept_syscalls(listener: Listener) -> bool {
 pub(crate) fn intercept_on_this_thread() {
     let Some(listener) = LISTENER.get() else { return };
     masks::unblock_on_this_thread();
+    signal_stack::enlarge_on_this_thread();
     if !exempt::trap_this_thread() {
         (listener.on_failure)(Interception::Unsupported);
     }
@@ -134,7 +137,7 @@ extern "C" fn on_trap(_signal: i32, about: &SignalInfo, context: &mut Context) {
     }
     on_syscall(&Trap(context));
     // SAFETY: this is a trap's context. A program that hands these calls a bad pointer crashes here.
-    match unsafe { masks::serve(context) } {
+    match unsafe { masks::serve(context).or_else(|| signal_stack::serve(context)) } {
         Some(result) => context.rax = result as u64,
         None => {
             let stub = exempt::stub(context.rip, context.starts_thread());
