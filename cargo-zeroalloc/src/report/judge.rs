@@ -31,7 +31,7 @@ pub fn judge(entry: &mut EntryReport, settled: bool) {
         if let Some(measured) = entry.figure(budget) {
             if measured > limit {
                 violations.push(Excess { budget, limit, measured });
-            } else if measured < limit {
+            } else if measured < limit && entry.settings.can_bless(budget) {
                 slack.push(Excess { budget, limit, measured });
             }
         } else if let Some(coarse) = coarse
