@@ -104,11 +104,7 @@ pub fn needless_copy(evidence: &Evidence<'_>) -> Option<Advice> {
     if !evidence.has_cause(&["format", "clone", "string-method"]) {
         return None;
     }
-    let is_copy = evidence.has_cause(&["clone"])
-        || evidence
-            .below()
-            .iter()
-            .any(|frame| ["to_owned", "to_vec"].iter().any(|name| frame.function.ends_with(name)));
+    let is_copy = evidence.has_cause(&["clone"]) || copies_string(evidence.below());
     let is_unkept = evidence.is_temporary() || evidence.site.allocs == 0;
     match evidence.sources.callees_around(evidence.frame).first().map(String::as_str) {
         Some("entry") if is_copy && is_unkept => Advice::new(
@@ -129,6 +125,16 @@ pub fn needless_copy(evidence: &Evidence<'_>) -> Option<Advice> {
         ),
         _ => None,
     }
+}
+
+/// Whether the frames are those of `to_string` on what is a string already.
+fn copies_string(frames: &[Frame]) -> bool {
+    const OF_STRINGS: [&str; 4] = ["<&", "<T ", "<str ", "<alloc::string::String "];
+    let names = || frames.iter().map(|frame| frame.function.as_str());
+    // Each type that is turned into text has a frame of one of these two.
+    let mut converted = names().filter(|name| name.ends_with("::fmt") || name.ends_with("::spec_to_string"));
+    names().any(|name| name.ends_with("::to_string"))
+        && converted.all(|name| OF_STRINGS.iter().any(|start| name.starts_with(start)))
 }
 
 /// A table that grew only now and then, and from which the same file removes keys.

@@ -4,7 +4,7 @@
 use crate::support::{Project, Status, assert_has};
 
 /// A module, its cause, what its block of the output must say, and what it must not.
-const SITUATIONS: [(&str, &str, &[&str], &[&str]); 22] = [
+const SITUATIONS: [(&str, &str, &[&str], &[&str]); 25] = [
     ("shrink", "shrink", &["from 1500 B to 200 B", "exactly the size"], &["outgrows", "eserve"]),
     (
         "freeze",
@@ -47,6 +47,9 @@ const SITUATIONS: [(&str, &str, &[&str], &[&str]); 22] = [
     ("growing_scratch", "with-capacity", &["Keep one buffer"], &["stack array"]),
     ("filled_once", "vec-growth", &["stopped growing at 2048 B"], &["unbounded"]),
     ("box_in_result", "box-new", &["Keep the value inline"], &["error value"]),
+    ("future_with_error", "boxed-future", &["`impl Future`"], &["error value"]),
+    ("peeked", "clone", &["for the clone at src/lib.rs:", "Borrow or move"], &["clone_from"]),
+    ("displayed", "format", &["straight into the formatter"], &["reuse"]),
 ];
 
 #[test]

@@ -182,8 +182,14 @@ fn a_traced_run_that_differs_from_the_counted_one_is_noted() {
 #[test]
 fn the_remedy_for_a_temporary_depends_on_its_size() {
     let small = explain(&["small"]).exits(0);
-    small.says(&["freed within the same call", "peak live bytes in one call: 4106 B", "(every call)"]);
-    explain(&["large"]).exits(1).says(&["a reused scratch buffer"]);
+    small.says(&[
+        "freed within the same call",
+        "a stack array",
+        "peak live bytes in one call: 4106 B",
+        "(every call)",
+    ]);
+    let large = explain(&["large"]).exits(1).says(&["Keep one buffer"]);
+    assert!(!large.stdout.contains("stack array"), "{}", large.stdout);
 }
 
 #[test]
