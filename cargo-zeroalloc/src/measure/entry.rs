@@ -43,12 +43,8 @@ impl Measuring<'_> {
         }
         let counted = self.count();
         // What a call can reach is worth knowing even where it did not run to the end.
-        if self.options.proves || self.runner.entry.prove && counted.is_ok() {
-            process::stop_if_interrupted()?;
-            let panic_paths =
-                if self.options.includes_panics { PanicPaths::Followed } else { PanicPaths::LeftOut };
-            self.report.proof =
-                Some(self.prover.prove(self.measured, &self.report, panic_paths, self.images)?);
+        if self.options.proves || counted.is_ok() {
+            add_proof(&[measured], self.options, self.prover, self.images, &mut self.report)?;
         }
         judge::judge(&mut self.report, counted? == OtherThreads::Settled);
         locks::warn([measured], self.images, &mut self.report);
@@ -76,4 +72,20 @@ impl Measuring<'_> {
         self.note("other threads were still allocating when the wait for them ended");
         Ok(OtherThreads::StillAllocating)
     }
+}
+
+/// Proves the entry in these binaries, if it or the command asks for that.
+pub(super) fn add_proof(
+    binaries: &[MeasuredEntry<'_>],
+    options: Options,
+    prover: &mut Prover,
+    images: &mut Images,
+    report: &mut EntryReport,
+) -> Result<()> {
+    if options.proves || report.settings.prove {
+        process::stop_if_interrupted()?;
+        let panic_paths = if options.includes_panics { PanicPaths::Followed } else { PanicPaths::LeftOut };
+        report.proof = Some(prover.prove(binaries, report, panic_paths, images)?);
+    }
+    Ok(())
 }

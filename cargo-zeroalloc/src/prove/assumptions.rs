@@ -5,10 +5,11 @@
 
 use super::analysis::{Analysis, InlineFrame};
 use super::summaries;
-use super::twins::Twins;
-use crate::binary::{Arguments, Block, Target};
+use super::twins::{ParsedCrates, Twins};
+use super::vouching::Vouching;
+use crate::binary::{Arguments, Block, Images, Target};
 use crate::report::Code;
-use crate::sites::{self, Globs};
+use crate::sites::{self, ChainSites, Globs, MeasuredEntry};
 use crate::suite::generated;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
@@ -23,6 +24,9 @@ pub struct Assumptions<'a> {
     /// Whether the patterns could cut anything out of each function, by its address.
     is_at_stake: HashMap<u64, bool>,
     pub made: BTreeSet<Assumption>,
+    pub vouching: Option<Vouching<'a>>,
+    /// The functions that `trust` cut off where no written code had been read on the way to them.
+    pub trusted_at_top: BTreeSet<String>,
     /// Why a matching pattern did not cut off an instruction, by its address.
     pub refused: BTreeMap<u64, String>,
 }
@@ -45,6 +49,8 @@ enum AssumingKey {
 pub struct Approach {
     /// Whether only the harness and its shims are above it, so that the snippet has not started yet.
     is_before_snippet: bool,
+    /// Whether no function of a crate is above it, but for the standard library's.
+    is_at_top: bool,
     /// The functions that may have been called, unless that is just the one which debug information
     /// describes.
     twins: Vec<String>,
@@ -59,15 +65,33 @@ impl<'a> Assumptions<'a> {
             twins,
             is_at_stake: HashMap::new(),
             made: BTreeSet::new(),
+            vouching: None,
+            trusted_at_top: BTreeSet::new(),
             refused: BTreeMap::new(),
         }
     }
 
-    pub fn approach_to_window(&self) -> Approach {
-        Approach { is_before_snippet: !self.is_empty, twins: Vec::new() }
+    /// All of an entry's own patterns.
+    pub fn of(measured: MeasuredEntry<'a>, crates: ParsedCrates, images: &mut Images) -> Self {
+        let (allow, trust) = (&measured.entry.allow, &measured.entry.trust);
+        let (allow, with_bodies) =
+            (with_watched_bodies(allow, measured), with_watched_bodies(trust, measured));
+        let vouching = Some(Vouching::new(trust, ChainSites::new(measured, images)));
+        Self { vouching, ..Self::new(&allow, &with_bodies, Some(Twins::new(measured, crates))) }
     }
 
-    /// Whether an instruction is cut off because it is in an inlined function that is covered.
+    /// Whether this pattern of the entry's `trust` has cut anything off.
+    pub fn has_used(&self, pattern: &str, measured: MeasuredEntry<'_>) -> bool {
+        let globs = Globs::new(&with_watched_bodies(&[pattern.to_owned()], measured));
+        self.made.iter().any(|assumption| globs.matches_function(&assumption.function))
+            || self.vouching.as_ref().is_some_and(|vouching| vouching.has_used(pattern))
+    }
+
+    pub fn approach_to_window(&self) -> Approach {
+        Approach { is_before_snippet: !self.is_empty, is_at_top: !self.is_empty, twins: Vec::new() }
+    }
+
+    /// Whether an instruction is cut off, as part of an inlined function that is covered or of a vouched call.
     pub fn cuts_inlined(&mut self, address: u64, approach: &Approach, analysis: &mut Analysis) -> bool {
         if self.is_empty {
             return false;
@@ -86,10 +110,37 @@ impl<'a> Assumptions<'a> {
                 self.refuse(address, &assumption, &approach.twins);
                 return false;
             }
-            self.made.insert(assumption);
+            self.assume(
+                assumption,
+                approach.is_at_top && !outermost_first[..depth].iter().any(|it| is_written(it)),
+            );
             return true;
         }
+        self.cuts_vouched_call(address, approach)
+    }
+
+    fn cuts_vouched_call(&mut self, address: u64, approach: &Approach) -> bool {
+        let Some(vouching) = &mut self.vouching else { return false };
+        let Some(call) = vouching.call_at(address) else { return false };
+        // A twin has a call of its own here, for which nobody has vouched.
+        let is_same_function = |twin: &String| sites::plain_spellings(twin).contains(&call.function);
+        if approach.twins.iter().all(is_same_function) {
+            vouching.vouched.insert(call);
+            return true;
+        }
+        self.refuse(
+            address,
+            &Assumption { key: AssumingKey::Trust, function: call.pattern() },
+            &approach.twins,
+        );
         false
+    }
+
+    fn assume(&mut self, assumption: Assumption, is_at_top: bool) {
+        if is_at_top && assumption.key == AssumingKey::Trust {
+            self.trusted_at_top.insert(assumption.function.clone());
+        }
+        self.made.insert(assumption);
     }
 
     /// The approach to the callee of the call at `address`, or nothing if that call is cut off.
@@ -108,12 +159,13 @@ impl<'a> Assumptions<'a> {
         let is_before_snippet =
             approach.is_before_snippet && frames.iter().all(|frame| is_on_the_way_in(&frame.paths));
         if is_before_snippet && names.iter().any(|name| is_on_the_way_in(&sites::spellings(name))) {
-            return Some(Approach { is_before_snippet, twins: Vec::new() });
+            return Some(Approach { is_before_snippet, is_at_top: true, twins: Vec::new() });
         }
         let callee = target.address().map(|entry| analysis.frames(entry));
         let callee = callee.as_ref().and_then(|frames| frames.last());
 
-        let mut inner = Approach::default();
+        let is_at_top = approach.is_at_top && !frames.iter().any(is_written);
+        let mut inner = Approach { is_at_top, ..Approach::default() };
         let symbols_assumption = names.iter().find_map(|name| self.covering(name));
         if let (Some(entry), Some(callee)) = (target.address(), callee)
             && (symbols_assumption.is_some() || callee.code == Code::Own || self.is_at_stake(entry, analysis))
@@ -137,7 +189,7 @@ impl<'a> Assumptions<'a> {
                 return Some(inner);
             }
         }
-        self.made.extend(covering);
+        covering.into_iter().for_each(|assumption| self.assume(assumption, is_at_top));
         None
     }
 
@@ -216,6 +268,24 @@ impl<'a> Assumptions<'a> {
         let caveat = format!("{assumption}, but this is merged code, and may be that of `{twins}`");
         self.refused.insert(address, caveat);
     }
+}
+
+/// The patterns as the machine code needs them. There, the body of a watched function is a closure.
+fn with_watched_bodies(written: &[String], measured: MeasuredEntry<'_>) -> Vec<String> {
+    let mut patterns = written.to_vec();
+    if measured.watched().is_some() {
+        for pattern in written {
+            for body in sites::WATCHED_BODY {
+                // That of an `async fn` is a block within the closure.
+                patterns.extend([format!("{pattern}{body}"), format!("{pattern}{body}{body}")]);
+            }
+        }
+    }
+    patterns
+}
+
+fn is_written(frame: &InlineFrame) -> bool {
+    matches!(frame.code, Code::Own | Code::Dependency) && !is_on_the_way_in(&frame.paths)
 }
 
 /// Whether a function, by its spellings, is one through which the harness reaches the snippet.

@@ -2,8 +2,8 @@
 
 use super::assumptions::Assumptions;
 use super::chains::Chain;
-use super::finding::{Finding, Obstacle};
 use super::locks::LockUse;
+use crate::report::causes::obstacles;
 use crate::report::proof::Proof;
 use crate::report::{EntryReport, Kind, Site};
 use crate::sites::ChainSites;
@@ -15,14 +15,14 @@ const MOST_LISTED: usize = 200;
 /// Adds a site or an obstacle to the proof for each chain that says something new.
 pub fn list_chains(
     mut chains: Vec<Chain>,
-    mut sites: ChainSites<'_>,
+    sites: &mut ChainSites<'_>,
     assumptions: &Assumptions<'_>,
     run: &EntryReport,
     proof: &mut Proof,
 ) {
     // A line that takes a lock and releases it is listed for the taking.
     chains.sort_by_key(|chain| chain.finding.lock_use() == Some(LockUse::Release));
-    let (mut symbolised, mut listed) = (HashSet::new(), HashSet::new());
+    let mut symbolised = HashSet::new();
     for chain in &chains {
         let Chain { addresses, finding } = chain;
         let list = if finding.is_obstacle() { &mut proof.obstacles } else { &mut proof.sites };
@@ -36,20 +36,22 @@ pub fn list_chains(
         if let Some(note) = finding.note() {
             site.caveat = Some(site.caveat.map_or(note.to_owned(), |caveat| format!("{note}; {caveat}")));
         }
+        site.trust = sites.call_of(&site).map(|call| call.pattern());
         if !finding.is_obstacle() {
             site.seen = was_seen(&site, run);
         }
-        // One line may call several functions that are not read, and each needs its own `trust`.
-        let subject = match finding {
-            Finding::Obstacle(Obstacle::ForeignFunction(name)) => Some(name.clone()),
-            _ => site.syscall.clone().or_else(|| site.dropped.clone()),
-        };
-        let column = site.column.filter(|_| site.kind != Kind::Lock);
-        if listed.insert((site.place(), column, site.cause.clone(), subject)) {
+        if !list.iter().any(|listed| identity(listed) == identity(&site)) {
             list.push(site);
         }
     }
     proof.warmup_only = warmup_only(&proof.sites, run);
+}
+
+/// What makes a site news. One line may call several functions that are not read, and each needs its own `trust`.
+fn identity(site: &Site) -> impl PartialEq {
+    let foreign = site.stack.first().filter(|_| site.cause == obstacles::FOREIGN_FUNCTION.id);
+    let subject = foreign.map(|frame| &frame.function).or(site.syscall.as_ref()).or(site.dropped.as_ref());
+    (&site.file, site.line, site.column.filter(|_| site.kind != Kind::Lock), &site.cause, subject)
 }
 
 /// The lines of these sites that allocated in the warm-up alone. None is certain unless each allocation of

@@ -14,23 +14,25 @@ mod listing;
 mod locks;
 mod reachable_locks;
 mod scope;
+mod subject;
 mod summaries;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod tests;
 mod twins;
+mod vouching;
 
 pub use locks::LockUse;
 pub use reachable_locks::{ReachableLock, reachable_locks};
 pub use scope::PanicPaths;
 
-use crate::binary::{Arguments, Images};
-use crate::report::causes::obstacles;
+use crate::binary::{Arguments, Image, Images};
+use crate::report::causes::{Cause, obstacles};
 use crate::report::proof::{Proof, ProofVerdict};
 use crate::report::{EntryReport, Site};
 use crate::sites::{self, ChainSites, MeasuredEntry};
 use crate::suite::generated;
 use analysis::Analysis;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use assumptions::Assumptions;
 use call_graph::CallGraph;
 use scope::Scope;
@@ -48,45 +50,67 @@ pub struct Prover {
 }
 
 impl Prover {
-    /// `run` is the same entry's measurement, whose sites are the ones that were seen.
+    /// Proves every window that the entry has in these binaries: a snippet's one, or one for each instance of
+    /// a watched function. `run` is the same entry's measurement, whose sites are the ones that were seen.
     pub fn prove(
         &mut self,
-        measured: MeasuredEntry<'_>,
+        binaries: &[MeasuredEntry<'_>],
         run: &EntryReport,
         panic_paths: PanicPaths,
         images: &mut Images,
     ) -> Result<Proof> {
         require_readable(run.settings.target.as_deref().unwrap_or_default())?;
-        let twins = Twins::new(measured, self.crates.clone());
-        let analysis = self.analysis(measured, images)?;
-        let windows = analysis.image.symbols().functions_named(&generated::window(measured.harness.number));
-        let [window] = &windows[..] else {
-            bail!("the binary has {} functions for this entry's call, and not one", windows.len())
-        };
-
-        let root = analysis.function(window.start, Arguments::default());
-        let can_return = root.is_some_and(|root| root.termination.may_return());
-        // Where every path ends in a panic, leaving those out would leave nothing.
-        let panic_paths = if can_return { panic_paths } else { PanicPaths::Followed };
-        let (allow, trust) = (&measured.entry.allow, &measured.entry.trust);
-        let mut assumptions = Assumptions::new(allow, trust, Some(twins));
-        let scope = Scope::of(measured.entry, panic_paths);
-        let graph = CallGraph::build(window.start, analysis, &mut assumptions, scope);
-        let chains = chains::all(&graph, analysis);
-
-        let mut proof = Proof {
-            verdict: verdict(&graph, can_return),
-            includes_panics: panic_paths == PanicPaths::Followed,
-            includes_frees: scope.frees,
-            includes_syscalls: scope.syscalls,
-            assumptions: assumptions.made.iter().map(ToString::to_string).collect(),
-            ..Proof::default()
-        };
-        listing::list_chains(chains, ChainSites::new(measured, images), &assumptions, run, &mut proof);
-        if !can_return {
-            proof.obstacles.insert(0, never_returns(run));
+        let unused_trust = run.settings.trust.clone();
+        let mut proof = Proof { verdict: ProofVerdict::Proved, unused_trust, ..Proof::default() };
+        for &measured in binaries {
+            self.add_binary(measured, run, panic_paths, images, &mut proof)?;
         }
+        ensure!(proof.instances > 0, "no binary has a symbol for the measured code");
+        proof.assumptions.sort();
+        proof.assumptions.dedup();
+        proof.vouched_calls.sort();
+        proof.vouched_calls.dedup();
         Ok(proof)
+    }
+
+    fn add_binary(
+        &mut self,
+        measured: MeasuredEntry<'_>,
+        run: &EntryReport,
+        panic_paths: PanicPaths,
+        images: &mut Images,
+        proof: &mut Proof,
+    ) -> Result<()> {
+        let windows = windows(measured, &images.image(&measured.binary_path()));
+        if windows.is_empty() {
+            return Ok(());
+        }
+        let mut assumptions = Assumptions::of(measured, self.crates.clone(), images);
+        let mut sites = ChainSites::new(measured, images);
+        let analysis = self.analysis(measured, images)?;
+        for window in windows {
+            let root = analysis.function(window, Arguments::default());
+            let can_return = root.is_some_and(|root| root.termination.may_return());
+            // Where every path ends in a panic, leaving those out would leave nothing.
+            let scope =
+                Scope::of(measured.entry, if can_return { panic_paths } else { PanicPaths::Followed });
+            let graph = CallGraph::build(window, analysis, &mut assumptions, scope);
+            proof.instances += 1;
+            proof.verdict = proof.verdict.or_worse(verdict(&graph));
+            proof.includes_panics |= scope.panic_paths == PanicPaths::Followed;
+            (proof.includes_frees, proof.includes_syscalls) = (scope.frees, scope.syscalls);
+            listing::list_chains(chains::all(&graph, analysis), &mut sites, &assumptions, run, proof);
+            if !can_return {
+                stop_at_entry(&obstacles::NEVER_RETURNS, run, proof);
+            }
+        }
+        if assumptions.trusted_at_top.iter().any(|function| subject::is_proved_function(function, measured)) {
+            stop_at_entry(&obstacles::NOTHING_LEFT, run, proof);
+        }
+        proof.unused_trust.retain(|pattern| !assumptions.has_used(pattern, measured));
+        proof.assumptions.extend(assumptions.made.iter().map(ToString::to_string));
+        proof.vouched_calls.extend(assumptions.vouching.into_iter().flat_map(|vouching| vouching.vouched));
+        Ok(())
     }
 
     /// The functions of linked allocators, such as `mi_malloc`, that the entry's `call` can reach other than
@@ -141,25 +165,36 @@ fn require_readable(target: &str) -> Result<()> {
     Ok(())
 }
 
+/// Where the entry's windows start in one binary.
+fn windows(measured: MeasuredEntry<'_>, image: &Image) -> Vec<u64> {
+    let numbers = match measured.watched() {
+        Some(watched) => watched.functions.iter().map(|function| function.id as usize).collect(),
+        None => vec![measured.harness.number],
+    };
+    let extents =
+        numbers.into_iter().flat_map(|number| image.symbols().functions_named(&generated::window(number)));
+    extents.map(|extent| extent.start).collect()
+}
+
 /// The verdict comes from the graph itself, so that nothing in the listing of sites can hide a finding.
-fn verdict(graph: &CallGraph, can_return: bool) -> ProofVerdict {
+fn verdict(graph: &CallGraph) -> ProofVerdict {
     if graph.findings().any(|finding| !finding.is_obstacle()) {
         ProofVerdict::Reachable
-    } else if graph.findings().next().is_some() || !can_return {
+    } else if graph.findings().next().is_some() {
         ProofVerdict::Unknown
     } else {
         ProofVerdict::Proved
     }
 }
 
-fn never_returns(run: &EntryReport) -> Site {
-    Site {
-        file: Some(run.settings.file.clone()),
-        line: Some(run.settings.line),
-        function: sites::SNIPPET.to_owned(),
-        ..Site::default()
+/// Adds an obstacle that lies in the entry as a whole.
+fn stop_at_entry(cause: &Cause, run: &EntryReport, proof: &mut Proof) {
+    proof.verdict = proof.verdict.or_worse(ProofVerdict::Unknown);
+    if proof.obstacles.iter().all(|obstacle| obstacle.cause != cause.id) {
+        let function = run.settings.watch.as_deref().unwrap_or(sites::SNIPPET).to_owned();
+        let (file, line) = (Some(run.settings.file.clone()), Some(run.settings.line));
+        proof.obstacles.insert(0, Site { file, line, function, ..Site::default() }.with_cause(cause));
     }
-    .with_cause(&obstacles::NEVER_RETURNS)
 }
 
 #[test]

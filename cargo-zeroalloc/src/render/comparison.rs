@@ -47,6 +47,10 @@ pub fn movement(entry: &EntryReport) -> Option<String> {
     if new_sites > 0 && !base.has_same_calls(entry) {
         moved.push(counted(new_sites as u64, "new site"));
     }
+    let added = |change: &SiteChange| change.after.allocs.saturating_sub(change.before.allocs);
+    if let places @ 1.. = entry.proof_changes.iter().map(added).fold(0, u64::saturating_add) {
+        moved.push(format!("{} that the proof does not clear", counted(places, "new place")));
+    }
     if moved.is_empty() {
         return None;
     }
@@ -66,6 +70,7 @@ pub fn notes(entry: &EntryReport, lists_new_sites: bool) -> Vec<String> {
     }
     let unlisted = entry.site_changes.iter().filter(|change| !(lists_new_sites && change.is_new()));
     notes.extend(unlisted.take(MOST_SITES).map(|change| site_change("site", change)));
+    notes.extend(entry.proof_changes.iter().take(MOST_SITES).map(proof_change));
     let newly_allowed = entry.new_allowed_sites.iter().take(MOST_SITES);
     notes.extend(newly_allowed.map(|change| site_change("allowed site", change)));
     notes.extend(entry.loosened.iter().map(|how| format!("loosened since the base: {how}")));
@@ -77,6 +82,14 @@ pub fn notes(entry: &EntryReport, lists_new_sites: bool) -> Vec<String> {
         notes.push(format!("{unmeasured}{message}"));
     }
     notes
+}
+
+fn proof_change(SiteChange { function, cause, before, after, .. }: &SiteChange) -> String {
+    format!(
+        "in the proof, `{cause}` in `{function}` went from {} to {}",
+        counted(before.allocs, "place"),
+        after.allocs
+    )
 }
 
 fn site_change(

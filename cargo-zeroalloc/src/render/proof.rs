@@ -2,6 +2,7 @@
 
 use super::wording;
 use crate::report::causes::obstacles;
+use crate::report::proof::WrittenCall;
 use crate::report::{EntryReport, Kind, Proof, ProofVerdict, Report, Site};
 use crate::support::text::counted;
 
@@ -79,12 +80,29 @@ pub fn stop(sites: &[&Site]) -> String {
     }
 }
 
-/// How to accept a site of this kind that the run did not show.
-pub fn way_to_trust(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Lock => "if no other thread can hold it at that time, name the function around it in `trust`",
-        _ => "if no input of yours gets here, name the function around it in `trust`",
+/// How to accept the sites or obstacles of one line, unless the measured calls have shown that to be false.
+pub fn way_to_trust(entry: &EntryReport, sites: &[&Site], is_obstacle: bool) -> Option<String> {
+    let is_of_warmup =
+        |site: &&Site| entry.proof.as_ref().is_some_and(|proof| proof.ran_only_in_warmup(site));
+    let condition = match sites[0].kind {
+        _ if is_obstacle => "if you know what this call does",
+        _ if sites.iter().all(is_of_warmup) => "if it happens only while warming up",
+        _ if sites.iter().any(|site| site.seen != Some(false)) => return None,
+        Kind::Lock => "if no other thread can hold it at that time",
+        _ => "if no input of yours makes it do that",
+    };
+    let patterns = wording::distinct(sites.iter().filter_map(|site| site.trust.as_ref()));
+    if patterns.is_empty() {
+        return (!is_obstacle && sites[0].seen == Some(false))
+            .then(|| format!("{condition}, name the function around it in `trust`"));
     }
+    let quoted = entry
+        .settings
+        .trust
+        .iter()
+        .chain(patterns)
+        .map(|pattern| serde_json::Value::from(&**pattern).to_string());
+    Some(format!("{condition}, vouch for it alone with `trust = [{}]`", wording::distinct(quoted).join(", ")))
 }
 
 /// What an entry's proof rests on, and which calls of the run it could not be held against.
@@ -92,6 +110,20 @@ pub fn caveats(entry: &EntryReport) -> Vec<String> {
     let Some(proof) = &entry.proof else { return Vec::new() };
     let mut caveats: Vec<_> =
         proof.assumptions.iter().map(|assumption| format!("the verdict assumes that {assumption}")).collect();
+    let vouched = |call: &WrittenCall| {
+        let WrittenCall { function, callee, file, line } = call;
+        format!(
+            "the verdict assumes that `trust` covers the call of `{callee}` in `{function}`, at {file}:{line}"
+        )
+    };
+    caveats.extend(proof.vouched_calls.iter().map(vouched));
+    let unused =
+        |pattern| format!("`{pattern}` in `trust` matches nothing that the call can reach, so it can go");
+    caveats.extend(proof.unused_trust.iter().map(unused));
+    if proof.instances > 1 {
+        caveats
+            .push(format!("the verdict covers {} compiled instances of the watched code", proof.instances));
+    }
     let lacks_warmup = entry.host.as_ref().is_some_and(|host| host.warmup_allocs.is_none());
     if proof.verdict == ProofVerdict::Proved && entry.settings.warmup > 1 && lacks_warmup {
         let caveat = "warm-up calls after the first were not counted, so the proof was not held against them";

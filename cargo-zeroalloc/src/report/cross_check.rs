@@ -1,7 +1,7 @@
 //! Holds a proof against the run. No call of a proved entry may have allocated on the calling thread, nor
 //! have freed or entered the kernel there if the proof is about that too.
 
-use super::{EntryReport, Host, Proof, ProofVerdict, Site, Thread};
+use super::{EntryReport, Host, Proof, Site, Thread};
 use crate::support::text::counted;
 use zeroalloc_config::Threads;
 
@@ -40,15 +40,20 @@ const SLOW_CLOCK: &str = "\
 /// Why the entry's proof does not stand, if it has the verdict `proved` and the run does not bear it out.
 pub fn contradiction(entry: &EntryReport) -> Option<String> {
     let (proof, host) = (entry.proof.as_ref()?, entry.host.as_ref()?);
-    if proof.verdict != ProofVerdict::Proved {
+    if !proof.is_clean() {
         return None;
     }
     let on_other_threads = match entry.settings.threads {
         Threads::All => host.other_thread_allocs.unwrap_or(0),
         Threads::Caller => 0,
     };
-    let observed =
-        if host.allocs.total > on_other_threads { Observed::Allocation } else { in_warmup(entry, host) };
+    let observed = if host.allocs.total > on_other_threads {
+        Observed::Allocation
+    } else if warms_up_only_where_vouched(entry, proof, host) {
+        Observed::NoAllocation
+    } else {
+        in_warmup(entry, host)
+    };
     match observed {
         Observed::NoAllocation => of_frees_or_syscalls(entry, proof, host),
         Observed::Allocation => {
@@ -75,7 +80,7 @@ fn of_frees_or_syscalls(entry: &EntryReport, proof: &Proof, host: &Host) -> Opti
     let against = |act: &Act, total: u64, sites: &[Site]| {
         let has_caller = sites.iter().any(|site| site.thread == Thread::Caller);
         if total > 0 && (has_caller || entry.settings.threads == Threads::Caller) {
-            return Some(refutation(entry, proof, act, sites));
+            return Some(refutation(entry, proof, act, sites.iter()));
         }
         let unattributed = sites.iter().fold(total, |rest, site| rest.saturating_sub(site.events()));
         (unattributed > 0).then(|| {
@@ -99,6 +104,17 @@ fn reads_only_clocks(entry: &EntryReport) -> bool {
     let mut sites = entry.syscall_sites.iter().filter(|site| site.thread == Thread::Caller).peekable();
     sites.peek().is_some()
         && sites.all(|site| matches!(site.syscall.as_deref(), Some("clock_gettime" | "gettimeofday")))
+}
+
+/// Whether each allocation of the warm-up is in a call that is vouched for, as when a cache is filled once.
+fn warms_up_only_where_vouched(entry: &EntryReport, proof: &Proof, host: &Host) -> bool {
+    let sites =
+        entry.first_call_sites.iter().chain(&entry.warmup_sites).filter(|site| site.thread == Thread::Caller);
+    let (vouched, others): (Vec<_>, Vec<_>) =
+        sites.partition(|site| proof.vouched_calls.iter().any(|call| call.leads_to(site)));
+    let with_stack: u64 = vouched.iter().map(|site| site.allocs).sum();
+    // Under `run` the count is that of the worst process, and the sites are those of all.
+    others.is_empty() && host.warmup_caller_allocs.is_some_and(|counted| counted <= with_stack)
 }
 
 /// The counts by thread decide where there are any. Otherwise each allocation needs a stack to clear it.
@@ -130,12 +146,17 @@ fn refutation<'a>(
     entry: &EntryReport,
     proof: &Proof,
     Act { past, present, goal, .. }: &Act,
-    sites: impl IntoIterator<Item = &'a Site>,
+    sites: impl Iterator<Item = &'a Site> + Clone,
 ) -> String {
-    let place = sites.into_iter().filter(|site| site.thread == Thread::Caller).find_map(Site::place);
+    let place = sites.clone().filter(|site| site.thread == Thread::Caller).find_map(Site::place);
     let place = place.as_deref().unwrap_or("an unknown line");
     let happened = format!("the run {past} on the calling thread, at {place}");
-    if proof.assumptions.is_empty() || entry.settings.trust.is_empty() {
+    if proof.vouched_calls.iter().any(|call| sites.clone().any(|site| call.leads_to(site))) {
+        format!(
+            "`trust` vouches for a call that {present}: {happened}\n\
+             help: it may do so only in the warm-up, so give it room or raise `warmup`; or remove it from `trust`"
+        )
+    } else if proof.assumptions.is_empty() || entry.settings.trust.is_empty() {
         format!(
             "a fault of cargo-zeroalloc: the analysis found no path to {goal}, but {happened}\n\
              help: please report it; do not rely on this proof"
@@ -151,7 +172,7 @@ fn refutation<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Spread;
+    use crate::report::{ProofVerdict, Spread};
 
     /// A proved entry whose run made two frees and two calls of `syscall`, with these threads' stacks for each.
     fn proved(includes: [bool; 2], syscall: &str, threads: &[Thread]) -> EntryReport {

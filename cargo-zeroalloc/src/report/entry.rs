@@ -79,6 +79,9 @@ pub struct EntryReport {
     pub base: Option<Base>,
     #[serde(default)]
     pub site_changes: Vec<SiteChange>,
+    /// The same for the sites, obstacles and vouched calls of its proof. Their `allocs` count places.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proof_changes: Vec<SiteChange>,
     /// Sites that `allow` leaves out, and that the base did not have.
     #[serde(default)]
     pub new_allowed_sites: Vec<SiteChange>,

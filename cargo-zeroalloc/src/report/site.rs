@@ -48,6 +48,9 @@ pub struct Site {
     pub caveat: Option<String>,
     /// For a site of a proof, whether the run allocated on its line.
     pub seen: Option<bool>,
+    /// For a site or obstacle of a proof, the pattern with which `trust` vouches for its call alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust: Option<String>,
     /// How many frees or system calls a site of those kinds made. Its `allocs` is 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,

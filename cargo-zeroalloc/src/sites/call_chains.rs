@@ -6,8 +6,10 @@ use super::classify::classify;
 use super::frames::{RawFrame, Symboliser};
 use super::realtime::{cause_of_syscall, dropped_type, frames_of_lock};
 use super::stack::Stack;
+use super::written_calls;
 use crate::binary::Images;
 use crate::report::causes::{Cause, realtime as causes};
+use crate::report::proof::WrittenCall;
 use crate::report::{Code, Frame, Kind, Site};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -36,6 +38,17 @@ pub struct ChainSites<'a> {
 impl<'a> ChainSites<'a> {
     pub fn new(measured: MeasuredEntry<'a>, images: &mut Images) -> Self {
         Self { symboliser: Symboliser::new(measured, images), frames: HashMap::new() }
+    }
+
+    /// The written calls that an instruction is part of, innermost first.
+    pub fn calls_at(&mut self, address: u64) -> Vec<WrittenCall> {
+        let frames = self.frames.entry(address).or_insert_with(|| self.symboliser.in_executable(address));
+        frames.iter().filter_map(|raw| written_calls::at(&raw.frame, &self.symboliser.sources)).collect()
+    }
+
+    /// The call that a site's line makes.
+    pub fn call_of(&self, site: &Site) -> Option<WrittenCall> {
+        written_calls::at(site.stack.get(site.frame)?, &self.symboliser.sources)
     }
 
     /// The site of a chain of instructions in the executable, innermost first. `foreign` is the C function

@@ -22,11 +22,12 @@ mod stack;
 mod trace;
 mod twins;
 mod watched;
+mod written_calls;
 
 pub use call_chains::{ChainEnd, ChainSites};
 pub use frames::{SNIPPET, code_of};
 pub use merge::merged;
-pub use names::{Globs, plain_spellings, spellings};
+pub use names::{Globs, last_segment, plain_spellings, spellings};
 pub use realtime::is_of_lock;
 pub use trace::{Coverage, Period, Share, SymbolisedTrace};
 pub use watched::BODY as WATCHED_BODY;

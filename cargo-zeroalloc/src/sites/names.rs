@@ -50,6 +50,11 @@ pub fn plain_spellings(name: &str) -> Vec<String> {
     spellings.split_off(usize::from(spellings.len() > 1))
 }
 
+/// The function that a closure is written in, or else the function itself.
+pub fn outer_function(function: &str) -> &str {
+    function.split("::{").next().unwrap_or(function)
+}
+
 /// The function's own name: `clone` above, and `step` for `sim::step::{{closure}}`.
 pub fn last_segment(name: &str) -> String {
     let plain = spellings(name).pop().unwrap_or_default();

@@ -32,8 +32,6 @@ const IN_ALLOCATOR: &str = "the global allocator itself calls this function, and
                             counted; call it from a test as well";
 const NONE_ENDED: &str = "no call had returned when its process ended, so only the start of one may be counted; \
                           let the program run until the function returns";
-const NO_PROOF: &str = "`prove` cannot read a watched function yet\n\
-                        help: prove it in an entry that has `call` and no `watch`";
 
 /// Whether the processes must follow every block, which is the only way to know of leaks.
 fn follows_setup(entry: &Entry, options: Options) -> bool {
@@ -113,7 +111,8 @@ impl Reading<'_> {
         }
 
         self.warn_of_blind_spots(&observed);
-        if self.entry.realtime {
+        // A proof lists the locks itself.
+        if self.entry.realtime && !self.options.proves && !self.entry.prove {
             let (suite, entry, binaries) =
                 (self.suite, self.entry, observed.binaries(self.suite, self.images));
             let measured = binaries.iter().map(|harness| MeasuredEntry { suite, entry, harness });
@@ -201,11 +200,8 @@ fn only_unmeasured_calls(processes: &[Process<'_>], index: usize, entry: &Entry)
     }
 }
 
-/// Refuses what a watched function cannot have.
-fn check_demands(entry: &Entry, options: Options, report: &mut EntryReport) -> Result<()> {
-    anyhow::ensure!(!options.proves && !entry.prove, NO_PROOF);
+fn note_lack_of_timing(options: Options, report: &mut EntryReport) {
     if options.time.is_some() {
         report.notes.push("a watched function is not timed; time it in an entry without `watch`".to_owned());
     }
-    Ok(())
 }

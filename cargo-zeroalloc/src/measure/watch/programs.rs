@@ -2,17 +2,20 @@
 
 use super::host::CaseFigures;
 use super::observed::Process;
-use super::{Reading, births, check_demands, device, only_unmeasured_calls, repeat, request};
+use super::{Reading, births, device, note_lack_of_timing, only_unmeasured_calls, repeat, request};
 use crate::binary::Images;
-use crate::measure::entry::OtherThreads;
+use crate::measure::entry::{OtherThreads, add_proof};
 use crate::measure::{Options, blind_spots};
-use crate::report::{EntryReport, TestRun, judge};
+use crate::prove::Prover;
+use crate::report::{EntryReport, ProofVerdict, TestRun, judge};
 use crate::runner::cuda::Gpus;
 use crate::runner::programs::{Case, Pace, ProgramRunner, Ran};
-use crate::suite::{Suite, Watched};
+use crate::sites::MeasuredEntry;
+use crate::suite::{Binary, Harness, Program, Suite, Watched};
 use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use zeroalloc_config::{Entry, Limit, Subcommand, Threads};
 use zeroalloc_harness::protocol::{MOST_TRACED_WATCHES, Probing, Watching};
 
@@ -58,7 +61,6 @@ pub struct SharedRun<'a> {
 
 impl<'a> SharedRun<'a> {
     pub fn new(runner: &'a ProgramRunner<'a>, entries: &[&Entry], options: Options) -> Result<Self> {
-        check_demands(runner.entry, options, &mut EntryReport::default())?;
         let watched = Vec::from_iter(entries.iter().map(|&entry| (entry, watched_by(runner.suite, entry))));
         let request = request(&watched, &runner.programs[0].harness, options);
         let cases = runner.cases()?;
@@ -136,7 +138,7 @@ impl<'a> SharedRun<'a> {
         report: &mut EntryReport,
     ) -> Result<()> {
         let Self { runner, options, request, ran, .. } = self;
-        check_demands(entry, *options, report)?;
+        note_lack_of_timing(*options, report);
         let processes = processes_of(ran);
         let mut reading = Reading { suite: runner.suite, entry, options: *options, images, report };
         let cases = reading.read_host(&processes, request, index)?;
@@ -182,7 +184,37 @@ impl<'a> SharedRun<'a> {
             let reading = Reading { suite: runner.suite, entry, options: *options, images, report };
             is_settled &= self.run_on_device(&callers, gpus, reading)? == OtherThreads::Settled;
         }
+        self.prove(entry, &processes, images, report)?;
         judge::judge(report, is_settled);
+        Ok(())
+    }
+
+    /// Proves the function in every binary that was built, whether or not a test called it there.
+    fn prove(
+        &self,
+        entry: &Entry,
+        processes: &[Process<'_>],
+        images: &mut Images,
+        report: &mut EntryReport,
+    ) -> Result<()> {
+        let ProgramRunner { suite, programs, .. } = self.runner;
+        let mut harnesses = BTreeMap::new();
+        let mut add = |path: PathBuf, like: &Harness| {
+            let binary = Binary { path: path.clone(), ..like.binary.clone() };
+            harnesses.entry(path).or_insert_with(|| Harness { binary, ..like.clone() });
+        };
+        for Program { harness, children, .. } in *programs {
+            children.iter().chain([&harness.binary.path]).for_each(|path| add(path.clone(), harness));
+        }
+        for Process { harness, recording, .. } in processes {
+            add(suite.as_built(recording.process.executable.as_ref()), harness);
+        }
+        let binaries =
+            Vec::from_iter(harnesses.values().map(|harness| MeasuredEntry { suite, entry, harness }));
+        add_proof(&binaries, self.options, &mut Prover::default(), images, report)?;
+        // Another function's window can only bring back a site that the optimiser would remove.
+        let is_unproved = report.proof.as_ref().is_some_and(|proof| proof.verdict != ProofVerdict::Proved);
+        report.needs_own_build |= is_unproved && watched_by(suite, entry).shares_build;
         Ok(())
     }
 

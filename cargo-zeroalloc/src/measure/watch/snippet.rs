@@ -1,8 +1,8 @@
 //! A watched function under a `call` snippet.
 
 use super::observed::Process;
-use super::{Reading, births, check_demands, device, only_unmeasured_calls, request};
-use crate::measure::entry::{Measuring, OtherThreads};
+use super::{Reading, births, device, note_lack_of_timing, only_unmeasured_calls, request};
+use crate::measure::entry::{Measuring, OtherThreads, add_proof};
 use crate::report::judge;
 use crate::runner::{Recording, Runner};
 use crate::suite::Watched;
@@ -13,7 +13,7 @@ use zeroalloc_harness::protocol::{DeviceRequest, Measurement, Probing, Watching}
 impl Measuring<'_> {
     pub(in crate::measure) fn fill_watched_report(&mut self, watched: &Watched) -> Result<()> {
         let (entry, options) = (self.runner.entry, self.options);
-        check_demands(entry, options, &mut self.report)?;
+        note_lack_of_timing(options, &mut self.report);
         let request = request(&[(entry, watched)], self.runner.harness, options);
         // The trial goes first, because it is what finds out that there is no GPU to run on.
         let probing = match entry.device {
@@ -29,6 +29,7 @@ impl Measuring<'_> {
             Some((_, refusals)) => self.reading().lack_cupti(refusals),
             None => {}
         }
+        add_proof(&[self.measured], options, self.prover, self.images, &mut self.report)?;
         judge::judge(&mut self.report, is_settled);
         Ok(())
     }

@@ -2,8 +2,8 @@
 
 use super::{Role, block, figures};
 use crate::render::{proof, wording};
-use crate::report::Site;
 use crate::report::causes::{self, Cause, obstacles};
+use crate::report::{EntryReport, Site};
 
 /// The most library calls that a note names.
 const MOST_CALLS: usize = 4;
@@ -23,7 +23,7 @@ pub struct Advice<'a> {
 
 impl<'a> Advice<'a> {
     /// The advice for a block, with that of most sites first.
-    pub fn for_block(sites: &[&'a Site], role: Role) -> Vec<Self> {
+    pub fn for_block(entry: &EntryReport, sites: &[&'a Site], role: Role) -> Vec<Self> {
         let parts = block::grouped(sites.iter().copied(), |site| (&site.cause, reason_and_help(site, role)));
         let advice = |(index, part): (usize, &Vec<&'a Site>)| {
             let site = part[0];
@@ -35,7 +35,7 @@ impl<'a> Advice<'a> {
             };
             let share = (parts.len() > 1 && block::events(part) > 0).then(|| figures::share(part, sites));
             let (reason, help) = reason_and_help(site, role);
-            let (cause, notes) = (cause(site, role), notes(part, role));
+            let (cause, notes) = (cause(site, role), notes(entry, part, role));
             Self { sites: part.clone(), cause, label, share, reason, help, notes }
         };
         parts.iter().enumerate().map(advice).collect()
@@ -68,7 +68,7 @@ fn reason_and_help(site: &Site, role: Role) -> (&str, &str) {
     (site.reason.as_deref().unwrap_or(cause.sentence), help)
 }
 
-fn notes(sites: &[&Site], role: Role) -> Vec<String> {
+fn notes(entry: &EntryReport, sites: &[&Site], role: Role) -> Vec<String> {
     let sum = block::sum(sites);
     let allocates = role != Role::Obstacle && sum.cause != obstacles::PANIC.id && sum.kind.is_allocation();
     let verb = if allocates { "allocated by" } else { "through" };
@@ -80,9 +80,8 @@ fn notes(sites: &[&Site], role: Role) -> Vec<String> {
     }
     notes.extend(wording::births(&sum));
     notes.extend(wording::distinct(sites.iter().filter_map(|site| site.caveat.clone())));
-    // `trust` would be a false claim about code that the run has shown.
-    if sites.iter().all(|site| site.seen == Some(false)) {
-        notes.push(proof::way_to_trust(sum.kind).to_owned());
+    if role.is_of_proof() {
+        notes.extend(proof::way_to_trust(entry, sites, role == Role::Obstacle));
     }
     notes.extend(wording::lifetime(&sum));
     notes

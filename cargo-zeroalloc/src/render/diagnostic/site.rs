@@ -62,7 +62,7 @@ impl<'a> SiteDiagnostic<'a> {
             Role::Reachable => proof::reachability(entry, &sites),
             Role::Obstacle => proof::stop(&sites),
         };
-        Self { site: sites[0], role, figures, advice: Advice::for_block(&sites, role), sites }
+        Self { site: sites[0], role, figures, advice: Advice::for_block(entry, &sites, role), sites }
     }
 
     /// Those of the sites that are part of why the entry needs attention, if any are.

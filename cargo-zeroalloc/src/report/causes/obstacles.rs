@@ -15,7 +15,7 @@ pub const PANIC: Cause = obstacle(
 pub const DYNAMIC_CALL: Cause = obstacle(
     "dynamic-call",
     "The target of this call is chosen at run time.",
-    "Make it static with a generic or an `enum`, or vouch for the function around it with `trust`.",
+    "Make it static with a generic or an `enum`, or vouch for this call with `trust`.",
 );
 pub const FOREIGN_FUNCTION: Cause = obstacle(
     "foreign-function",
@@ -43,8 +43,22 @@ pub const NEVER_RETURNS: Cause = obstacle(
     "Measure one turn of the loop, or fix the inputs that make it panic.",
 );
 
-pub const ALL: [&Cause; 7] =
-    [&PANIC, &DYNAMIC_CALL, &FOREIGN_FUNCTION, &SYSTEM_CALL, &CAUGHT_PANIC, &UNREADABLE_CODE, &NEVER_RETURNS];
+pub const NOTHING_LEFT: Cause = obstacle(
+    "nothing-left",
+    "`trust` covers the very function that is to be proved, so none of it was read.",
+    "Remove it from `trust`. The proof then names each call that needs vouching for.",
+);
+
+pub const ALL: [&Cause; 8] = [
+    &PANIC,
+    &DYNAMIC_CALL,
+    &FOREIGN_FUNCTION,
+    &SYSTEM_CALL,
+    &CAUGHT_PANIC,
+    &UNREADABLE_CODE,
+    &NEVER_RETURNS,
+    &NOTHING_LEFT,
+];
 
 /// The obstacle with this id. `system-call` is also the id of a site's cause, which has other words.
 pub fn by_id(id: &str) -> Option<&'static Cause> {

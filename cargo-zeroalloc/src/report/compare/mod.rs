@@ -1,5 +1,7 @@
 //! Sets a report against an earlier one. Each entry is compared alone, so no gain offsets a loss.
 
+mod proofs;
+
 use super::metric::Measured;
 use super::{
     Device, EntryReport, Host, Kind, Provenance, Report, Settings, Site, Status, TestRun, loosened, movement,
@@ -206,6 +208,9 @@ impl Past {
 pub fn change(before: &EntryReport, after: &EntryReport) -> Change {
     let base = Base::of(before);
     let by_figures = movement::overall(&movement::deciding(&base, after));
+    if by_figures != Change::Unavailable && proofs::changes(before, after).iter().any(SiteChange::has_grown) {
+        return Change::Worse;
+    }
     if by_figures == Change::Unavailable || base.has_same_calls(after) {
         return by_figures;
     }
@@ -296,6 +301,7 @@ pub fn compare_entry(entry: &mut EntryReport, earlier: Option<&PastEntry>) {
         entry.warnings.retain(|warning| *warning != outdated);
     }
     entry.site_changes.clear();
+    entry.proof_changes.clear();
     entry.new_allowed_sites.clear();
     entry.base = None;
     entry.change = Some(Change::Unavailable);
@@ -311,6 +317,7 @@ pub fn compare_entry(entry: &mut EntryReport, earlier: Option<&PastEntry>) {
             entry.base = Some(Base::of(before));
             if is_measured {
                 entry.site_changes = counted_site_changes(before, entry);
+                entry.proof_changes = proofs::changes(before, entry);
                 entry.new_allowed_sites = site_changes(&before.allowed_sites, &entry.allowed_sites);
                 entry.new_allowed_sites.retain(SiteChange::is_new);
                 entry.warnings.extend(uncompared_warning(entry));

@@ -6,7 +6,7 @@ mod buffers;
 mod dependency;
 mod idioms;
 
-use super::names::plain_spellings;
+use super::names::{outer_function, plain_spellings};
 use super::sources::Sources;
 use super::stack::Stack;
 use crate::report::{Code, Frame, Site};
@@ -87,11 +87,6 @@ fn add_fate(site: &mut Site, Run { history, frees }: &Run<'_>) {
     site.escapes = Some(!is_in_function || site.temporary < site.allocs / 2);
     let frame = free.frames.get(free.site_frame()).filter(|frame| frame.code == Code::Own);
     site.freed_at = frame.map(|frame| Frame::clone(frame));
-}
-
-/// The function that a closure is written in, or else the function itself.
-fn outer_function(function: &str) -> &str {
-    function.split("::{").next().unwrap_or(function)
 }
 
 /// `Slab::insert` for `slab::Slab<T>::insert`, and `parse` for `sim::text::parse`

@@ -7,6 +7,7 @@ mod merged;
 mod realtime;
 mod soundness;
 mod verdicts;
+mod vouching;
 
 use crate::support::{Checked, Entry, Project, Proof, Report, Verdict};
 
