@@ -39,6 +39,10 @@ pub fn list_chains(
         site.trust = sites.call_of(&site).map(|call| call.pattern());
         if !finding.is_obstacle() {
             site.seen = was_seen(&site, run);
+            // A run has more evidence for its advice.
+            if let Some(ran) = run.sites.iter().find(|ran| identity(ran) == identity(&site)) {
+                (site.reason, site.help) = (ran.reason.clone(), ran.help.clone());
+            }
         }
         if !list.iter().any(|listed| identity(listed) == identity(&site)) {
             list.push(site);

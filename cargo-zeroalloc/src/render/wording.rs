@@ -169,6 +169,12 @@ pub fn lifetime(site: &Site) -> Option<String> {
             format!("it outlives this function, and is freed later in the same call{at}")
         }
         _ if site.temporary == site.allocs => format!("freed within the same call{at}"),
+        // Its stack does not tell whether a channel has a bound that the calls stopped short of.
+        (Some(held), _) if site.keeps_growing == Some(true) && site.cause == "channel-fill" => {
+            format!(
+                "this site holds {held} more after the last call than before the first, and was still growing"
+            )
+        }
         (Some(held), _) if site.keeps_growing == Some(true) => {
             format!(
                 "this site holds {held} more after the last call than before the first, and was still growing: a leak or unbounded growth"

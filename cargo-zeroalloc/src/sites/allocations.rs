@@ -13,7 +13,7 @@ use zeroalloc_harness::protocol::{Birth, History, Origin, Requests, TracedSite};
 struct Group<'a> {
     site: Site,
     history: Option<History>,
-    frees: Vec<&'a Stack>,
+    frees: Vec<(&'a Stack, u64)>,
 }
 
 impl SymbolisedTrace<'_> {
@@ -56,12 +56,12 @@ impl SymbolisedTrace<'_> {
         sites
     }
 
-    /// The stacks that freed each site's blocks, by that site's index.
-    fn frees_by_birth(&self) -> HashMap<u64, Vec<&Stack>> {
+    /// The stacks that freed each site's blocks, and how often, by that site's index.
+    fn frees_by_birth(&self) -> HashMap<u64, Vec<(&Stack, u64)>> {
         let mut frees = HashMap::<_, Vec<_>>::new();
         for site in &self.sites {
             if let Origin::Free(Birth::InCall(birth)) = site.traced.origin {
-                frees.entry(birth).or_default().push(&site.stack);
+                frees.entry(birth).or_default().push((&site.stack, site.traced.witnessed.unwrap_or(0)));
             }
         }
         frees

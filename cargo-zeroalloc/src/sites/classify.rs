@@ -69,9 +69,11 @@ fn context(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     // A function on one line has its signature there.
     let code =
         line.split_once('{').filter(|(before, _)| before.contains("fn ")).map_or(&*line, |(_, body)| body);
-    let returned = sources.return_type(frame).unwrap_or_default();
-    let on_success = if returned.contains("Result<") { returned.split(',').next() } else { None };
-    vec![code.to_owned(), on_success.unwrap_or(&returned).to_owned()]
+    // The type of an error on the same line says nothing of this box.
+    let code = ["dyn Error", "dyn std::error::Error"]
+        .iter()
+        .fold(code.to_owned(), |code, error| code.replace(error, ""));
+    vec![code, sources.return_type(frame).unwrap_or_default()]
 }
 
 /// Whether what the frame's line boxes is an error: `?` converts it, or it is written where one goes.

@@ -32,7 +32,7 @@ pub struct Definition {
     pub is_public: bool,
     /// Its generics, its parameters but `self`, and its `where` clause, as they are written.
     pub inputs: String,
-    /// Its return type as it is written, which is empty for none.
+    /// What it returns when it succeeds, as that is written. It is empty for nothing.
     pub output: String,
     pub lines: RangeInclusive<usize>,
     /// Its body's tokens, without the names of variables, fields and types. Copies of code share a shape.
@@ -146,7 +146,10 @@ impl Reader {
         self.outline.functions.push(Definition {
             is_public,
             inputs: inputs.join(" "),
-            output: written(&signature.output).trim_start_matches("->").trim().to_owned(),
+            output: match &signature.output {
+                syn::ReturnType::Default => String::new(),
+                syn::ReturnType::Type(_, returned) => written(on_success(returned)),
+            },
             name: signature.ident.to_string(),
             modules: self.modules.clone(),
             owner: container.owner,
@@ -216,6 +219,19 @@ impl Visit<'_> for ImplTraitFinder {
     fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
         self.0 = true;
     }
+}
+
+/// The `T` of a `Result<T, E>`, or else the type itself.
+fn on_success(returned: &Type) -> &Type {
+    if let Type::Path(path) = returned
+        && let Some(last) =
+            path.path.segments.last().filter(|last| last.ident.to_string().ends_with("Result"))
+        && let syn::PathArguments::AngleBracketed(generics) = &last.arguments
+        && let Some(syn::GenericArgument::Type(value)) = generics.args.first()
+    {
+        return value;
+    }
+    returned
 }
 
 fn is_public(visibility: &syn::Visibility) -> bool {

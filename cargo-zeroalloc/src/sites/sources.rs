@@ -82,18 +82,18 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// The number of the line in the frame's file that fits, and is nearest to the frame's own.
-    pub fn nearest_line(&self, frame: &Frame, fits: impl Fn(&str) -> bool) -> Option<u32> {
-        let (lines, own) = (self.lines(frame)?, frame.line?);
-        let code = (1..)
-            .zip(lines.iter())
-            .map(|(number, line)| (number, line.split("//").next().unwrap_or_default()));
-        code.filter(|(_, line)| fits(line))
-            .map(|(number, _)| number)
-            .min_by_key(|number: &u32| number.abs_diff(own))
+    /// The numbers of the lines in the frame's file whose code fits, with the nearest to its own first.
+    pub fn lines_that(&self, frame: &Frame, fits: impl Fn(&str) -> bool) -> Vec<u32> {
+        let (Some(lines), Some(own)) = (self.lines(frame), frame.line) else { return Vec::new() };
+        let fitting =
+            (1..).zip(lines.iter()).filter(|(_, line)| fits(line.split("//").next().unwrap_or_default()));
+        let mut numbers = Vec::from_iter(fitting.map(|(number, _)| number));
+        numbers.sort_by_key(|number: &u32| number.abs_diff(own));
+        numbers
     }
 
-    /// What the function around the frame's line returns, as it is written. A closure's is not known.
+    /// What the function around the frame's line returns when it succeeds, as that is written.
+    /// A closure's is not known.
     pub fn return_type(&self, frame: &Frame) -> Option<String> {
         let outline = self.outline(frame);
         let function = outline.function_at(frame.line?).filter(|_| !frame.function.ends_with('}'))?;

@@ -87,6 +87,8 @@ wire! {
         /// How often the measured calls freed or entered the kernel here.
         pub events: Option<u64>,
         pub history: Option<History>,
+        /// How many of the frees whose stacks were taken were at this site.
+        pub witnessed: Option<u64>,
     }
 
     /// When a site allocated in the measured calls, and what it did to older blocks.
@@ -101,6 +103,8 @@ wire! {
         pub keeps_growing: bool,
         /// Its blocks that a later call freed.
         pub freed_by_later_call: u64,
+        /// Those that the driver of a watched function freed between calls, or took for a result.
+        pub handed_over: u64,
         /// Its requests that made a block smaller, and the largest such block.
         pub shrinks: u64,
         pub shrunk_from: u64,
@@ -197,6 +201,10 @@ impl TracedSite {
         *self.events.get_or_insert(0) += count;
     }
 
+    pub fn add_witnesses(&mut self, count: u64) {
+        *self.witnessed.get_or_insert(0) += count;
+    }
+
     /// Credits the site with a block from before the measured calls.
     pub fn release(&mut self, size: u64) {
         self.released_bytes += size;
@@ -214,6 +222,7 @@ impl TracedSite {
         self.live_bytes += other.live_bytes;
         self.released_bytes += other.released_bytes;
         other.events.into_iter().for_each(|count| self.add_events(count));
+        other.witnessed.into_iter().for_each(|count| self.add_witnesses(count));
         self.history = self.history.into_iter().chain(other.history).reduce(History::and);
     }
 }
@@ -227,6 +236,7 @@ impl History {
             has_stopped: self.has_stopped && other.has_stopped,
             keeps_growing: self.keeps_growing || other.keeps_growing,
             freed_by_later_call: self.freed_by_later_call + other.freed_by_later_call,
+            handed_over: self.handed_over + other.handed_over,
             shrinks: self.shrinks + other.shrinks,
             shrunk_from: self.shrunk_from.max(other.shrunk_from),
         }

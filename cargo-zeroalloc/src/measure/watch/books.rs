@@ -118,6 +118,7 @@ impl Books<'_> {
             }
             Record::Released(released) if released.watch == own => {
                 let site = replay.site_of_free(&released, &mut stacks, program);
+                site.into_iter().for_each(|site| replay.site(site).add_witnesses(1));
                 let site = site.filter(|_| self.watch.follows_frees == Some(true));
                 site.into_iter().for_each(|site| replay.site(site).add_events(1));
                 replay.released(&released, site);
@@ -244,6 +245,7 @@ impl Replay<'_> {
             (None, Some(&mut Held { site, call, size, .. })) => {
                 self.retire(former, None, None);
                 self.giving_sites.insert(site);
+                self.holdings.entry(site).or_default().handed_over();
                 if !self.is_measured(call) && begun > self.calls.counts.warmup {
                     self.site(site).release(size);
                 }
@@ -301,6 +303,7 @@ impl Replay<'_> {
                 }
                 if self.has_owning_result {
                     self.account.taken_for_result += held.size;
+                    self.holdings.entry(held.site).or_default().handed_over();
                     continue;
                 }
             }

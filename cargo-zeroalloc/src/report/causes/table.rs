@@ -162,7 +162,7 @@ pub const CAUSES: &[Cause] = &[
         id: "channel-fill",
         sentence: "This channel takes its memory as messages arrive, even if it is bounded.",
         remedy: "Fill it and drain it at start-up, until it has held its most messages and passed a hundred. Or use \
-            one that takes its memory up front, such as `sync_channel` or a ring buffer.",
+            one that takes its memory up front, such as `sync_channel` or a ring buffer. Both need a bound.",
         signs: &[Within(&[
             "tokio::sync::mpsc::bounded::*send*",
             "flume::*::send*",
@@ -264,7 +264,12 @@ pub const CAUSES: &[Cause] = &[
         sentence: "A hash table is created or outgrows its capacity.",
         remedy: "Create it once `with_capacity` for the most keys that it will hold, and `clear()` it \
             between uses.",
-        signs: &[Within(&["hashbrown::raw::*"])],
+        signs: &[Within(&[
+            "hashbrown::raw::*alloc*",
+            "hashbrown::raw::*::new_uninitialized",
+            "hashbrown::raw::*reserve*",
+            "hashbrown::raw::*with_capacity*",
+        ])],
     },
     Cause {
         id: "btree-growth",

@@ -134,14 +134,14 @@ fn a_deciding_figure_that_one_side_lacks_is_a_warning() {
 }
 
 #[test]
-fn a_proof_is_lost_or_won_and_has_no_degrees() {
+fn a_proof_is_worse_with_more_sites_and_better_only_once_it_holds() {
     let with = |objections| {
         let verdict = if objections == 0 { ProofVerdict::Proved } else { ProofVerdict::Reachable };
         let proof = Proof { verdict, sites: vec![Site::default(); objections], ..Proof::default() };
         EntryReport { proof: Some(proof), ..entry(&[]) }
     };
-    let changes = [(0, 1), (1, 3), (3, 0)].map(|(before, after)| change(&with(before), &with(after)));
-    assert_eq!(changes, [Worse, Same, Better]);
+    let changes = [(0, 1), (1, 3), (3, 1), (3, 0)].map(|(before, after)| change(&with(before), &with(after)));
+    assert_eq!(changes, [Worse, Worse, Same, Better]);
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! Advice on a buffer of the user's own, from what became of it.
 
 use super::{Advice, Evidence, short_name};
-use crate::report::Frame;
-use crate::support::text::size;
+use crate::sites::names::last_segment;
+use crate::support::text::{counted, size};
 
 /// The most bytes that are sensible on the stack.
 const SMALL: u64 = 4096;
-/// The same inside another value, which may be moved.
-const INLINE: u64 = 512;
 /// The causes that make a whole new buffer at once.
 const MAKING: [&str; 5] = ["with-capacity", "collect", "clone", "format", "string-method"];
 
@@ -69,80 +67,30 @@ fn is_stored(evidence: &Evidence<'_>) -> bool {
 
 /// Whether a return type, as it is written, is more than numbers, borrows and their wrappers.
 fn can_own_memory(returned: &str) -> bool {
-    let on_success = if returned.contains("Result<") { returned.split(',').next() } else { None };
-    let mut names = on_success
-        .unwrap_or(returned)
-        .split(|character: char| !character.is_alphanumeric() && character != '&');
+    let mut names = returned.split(|character: char| !character.is_alphanumeric() && character != '&');
     names.any(|name| {
         name.starts_with(char::is_uppercase) && !["Option", "Result", "Poll"].contains(&name)
             || name == "impl"
     })
 }
 
-/// A buffer that grows from nothing, because the one before it was freed. To reserve would not help.
-pub fn lost(evidence: &Evidence<'_>) -> Option<Advice> {
-    if !evidence.is_growth()
-        || evidence.site.escapes.is_none()
-        || evidence.history?.calls < 2 && !evidence.is_temporary()
-    {
-        return None;
-    }
-    let reason =
-        format!("The buffer starts from nothing each time, because it is freed{}.", evidence.at_free());
-    let receiver = evidence.receiver();
-    let takes_it = |line: &str| {
-        receiver.is_some_and(|name| {
-            ["take", "replace"].iter().any(|verb| line.contains(&format!("{verb}(&mut {name}")))
-        })
-    };
-    if let Some(line) = evidence.sources.nearest_line(evidence.frame, takes_it) {
-        let help = format!(
-            "Line {line} takes it away with its capacity. Use `drain(..)` there, or put it back after use."
-        );
-        return Advice::new(reason, help);
-    }
-    let mut help = match receiver {
-        Some(field) if field.contains('.') => {
-            format!("Keep `{field}` alive, and empty it with `clear()` or `drain(..)`.")
-        }
-        _ => "Keep it in your state, or let the caller pass it in, and `clear()` it between uses.".to_owned(),
-    };
-    let largest = evidence.site.largest;
-    if evidence.has_cause(&["vec-growth"]) && evidence.is_temporary() && largest <= INLINE {
-        help += &format!(" It took at most {largest} bytes, so a `SmallVec` of that size would do too.");
-    }
-    Advice::new(reason, help)
-}
-
-/// A buffer that is kept, and grew to a size at which it stayed.
-pub fn grown(evidence: &Evidence<'_>) -> Option<Advice> {
-    if !evidence.has_cause(&["vec-growth", "string-growth"]) {
-        return None;
-    }
-    let is_local_key = |frame: &Frame| frame.function.contains("thread::local::LocalKey");
-    if evidence.site.stack.iter().any(is_local_key) {
-        return Advice::new(
-            "A thread-local buffer grows, which it does anew on each thread.",
-            "Keep the buffer in the state that the hot path is given, and reserve its largest size there.",
-        );
-    }
-    let has_settled = evidence.history?.has_stopped && evidence.site.escapes.is_none();
-    let help = format!(
-        "It stopped growing at {}. Reserve that much when you create it.",
-        size(evidence.site.largest)
-    );
-    Advice::help(help).filter(|_| has_settled)
-}
-
 /// A buffer that never leaves its function, and is small and of one size.
 pub fn scratch(evidence: &Evidence<'_>) -> Option<Advice> {
     let site = evidence.site;
     let is_small_and_fixed = site.largest <= SMALL && site.smallest == site.largest && site.allocs > 1;
-    if !evidence.has_cause(&["with-capacity"]) || site.escapes != Some(false) || !is_small_and_fixed {
+    let makes_it =
+        |name: String| ["from_elem", "with_capacity"].contains(&&*name) || name.starts_with("box_new");
+    let is_made_here = site.library_call().is_some_and(|call| makes_it(last_segment(&call.function)));
+    if !is_made_here
+        || !evidence.has_cause(&["with-capacity"])
+        || site.escapes != Some(false)
+        || !is_small_and_fixed
+    {
         return None;
     }
     Advice::help(format!(
-        "{} If it never needs more than these {} bytes, a stack array will do.",
-        site.help, site.largest
+        "{} If it never needs more than {}, a stack array will do.",
+        site.help,
+        counted(site.largest, "byte")
     ))
 }

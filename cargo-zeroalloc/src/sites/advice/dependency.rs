@@ -26,8 +26,8 @@ struct Called<'a> {
 impl<'a> Called<'a> {
     fn in_stack(stack: &'a [Frame]) -> Option<Self> {
         let written = stack.iter().position(|frame| matches!(frame.code, Code::Own | Code::Entry));
-        let frame =
-            stack[..written.unwrap_or(stack.len())].iter().rfind(|frame| frame.code == Code::Dependency)?;
+        let below = outside_formatter(&stack[..written.unwrap_or(stack.len())]);
+        let frame = below.iter().rfind(|frame| frame.code == Code::Dependency)?;
         let is_of_crate = |path: &String| {
             let root = path.split_once("::").map(|(root, _)| root);
             root.is_some_and(|root| {
@@ -37,6 +37,42 @@ impl<'a> Called<'a> {
         let path = plain_spellings(outer_function(&frame.function)).into_iter().find(is_of_crate)?;
         Some(Self { crate_name: path.split("::").next()?.to_owned(), name: short_name(&path), path, frame })
     }
+}
+
+/// The frames that may own the buffer. Code that writes to a `Formatter` fills the buffer of whoever made that.
+fn outside_formatter(frames: &[Frame]) -> &[Frame] {
+    let makes_formatter = |frame: &Frame| {
+        let name = &frame.function;
+        name.contains("alloc::fmt::format")
+            || name.ends_with("to_string")
+            || name.ends_with("write_fmt") && !name.contains("Formatter")
+    };
+    let is_formatting = |frame: &Frame| {
+        ["Formatter", "core::fmt::write", "core::fmt::num"].iter().any(|part| frame.function.contains(part))
+    };
+    let innermost = frames.iter().take_while(|frame| frame.code != Code::Dependency);
+    // `Formatter::pad` ends in a jump, and so has no frame.
+    let is_padding = matches!(frames.get(innermost.clone().count().saturating_sub(1)..), Some([write, fmt, ..])
+        if write.function.ends_with("::write_str") && fmt.function.ends_with("::fmt"));
+    if !(is_padding || innermost.clone().any(is_formatting)) || innermost.clone().any(makes_formatter) {
+        return frames;
+    }
+    &frames[frames
+        .iter()
+        .position(|frame| frame.code == Code::Std && makes_formatter(frame))
+        .unwrap_or(frames.len())..]
+}
+
+/// A buffer that the standard library makes for itself, as it does for the system's paths and variables.
+pub fn inside_std(evidence: &Evidence<'_>) -> Option<Advice> {
+    const MODULES: [&str; 4] = ["std::env::", "std::fs::", "std::net::", "std::process::"];
+    let called = plain_spellings(&evidence.site.library_call()?.function).swap_remove(0);
+    let is_buffer =
+        evidence.is_growth() || evidence.has_cause(&["with-capacity", "shrink", "clone", "collect"]);
+    let fills_callers = last_segment(&called).starts_with("read_to");
+    let reason = format!("The standard library allocates inside `{called}`.");
+    Advice::new(reason, "Call it outside the hot path, and keep the result.")
+        .filter(|_| is_buffer && !fills_callers && MODULES.iter().any(|module| called.starts_with(module)))
 }
 
 pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
@@ -75,11 +111,16 @@ fn for_caller(evidence: &Evidence<'_>, called: &Called<'_>) -> String {
     let definition = called.frame.line.and_then(|line| outline.function_at(line));
     let is_kept = !evidence.is_temporary() && evidence.site.escapes.is_none();
     if let Some(definition) = definition {
-        if is_kept && evidence.is_growth() && takes_output(definition) {
-            return "If the buffer is the one that you pass in, reserve its largest size up front."
-                .to_owned();
-        }
-        if let variants @ [_, ..] = &variants(&outline, definition)[..] {
+        if takes_output(definition) {
+            if evidence.is_growth() {
+                let way = if is_kept {
+                    "reserve its largest size up front"
+                } else {
+                    "keep it, and `clear()` it between uses"
+                };
+                return format!("If the buffer is the one that you pass in, {way}.");
+            }
+        } else if let variants @ [_, ..] = &variants(&outline, definition)[..] {
             return format!("Call `{}` instead, with a buffer that you keep.", variants.join("` or `"));
         }
         if let Some(advice) = for_container(&outline, definition, is_kept) {

@@ -25,7 +25,6 @@ const LOOKING_UP: [&str; 8] =
     ["get", "get_mut", "contains", "contains_key", "remove", "starts_with", "ends_with", "binary_search"];
 const APPENDING: [&str; 6] =
     ["push_str", "write_all", "write_str", "write", "extend_from_slice", "copy_from_slice"];
-const REMOVING: [&str; 5] = ["remove", "remove_entry", "take", "retain", "extract_if"];
 
 pub fn eager_argument(evidence: &Evidence<'_>) -> Option<Advice> {
     // A value that outlives its call was needed.
@@ -33,8 +32,10 @@ pub fn eager_argument(evidence: &Evidence<'_>) -> Option<Advice> {
         return None;
     }
     let written = evidence.site.stack.iter().filter(|frame| matches!(frame.code, Code::Own | Code::Entry));
-    written.take(NEAREST_FRAMES).find_map(|frame| {
-        let callees = evidence.sources.callees_around(frame);
+    // A helper's own scratch memory is no part of the value that it returns.
+    let nearest = if evidence.site.escapes == Some(false) { 1 } else { NEAREST_FRAMES };
+    written.take(nearest).find_map(|frame| {
+        let callees = evidence.library_callees_around(frame);
         let (eager, lazy) =
             callees.iter().find_map(|callee| EAGER.iter().find(|(eager, _)| eager == callee))?;
         let elsewhere = frame.place().filter(|_| frame != evidence.frame).map(|place| format!(" at {place}"));
@@ -43,7 +44,7 @@ pub fn eager_argument(evidence: &Evidence<'_>) -> Option<Advice> {
                 "The argument of `{eager}`{} is built whether or not it is needed.",
                 elsewhere.unwrap_or_default()
             ),
-            format!("Write `{lazy}`, which builds it only when it is needed."),
+            format!("Write `{lazy}`, which builds it only in the calls that need it."),
         )
     })
 }
@@ -57,15 +58,36 @@ pub fn default_clone_from(evidence: &Evidence<'_>) -> Option<Advice> {
     let stack = &evidence.site.stack;
     let clone = &stack[stack.iter().position(is_provided)?.checked_sub(1)?];
     let name = short_name(&clone.function);
-    let name =
-        name.strip_suffix("::clone").map_or_else(|| "this type".to_owned(), |name| format!("`{name}`"));
+    let name = name.strip_suffix("::clone").filter(|&name| name != "Clone");
+    let name = name.map_or_else(|| "this type".to_owned(), |name| format!("`{name}`"));
     let help = match clone.code {
         Code::Own => format!("Implement `Clone` for {name} by hand, with a `clone_from` that calls each field's."),
+        Code::Std => "Call `clone_from` on each of its parts.".to_owned(),
         _ => "Clear the old value and refill it, or copy its parts one by one. A later release of its crate may \
               have a `clone_from` that reuses memory."
             .to_owned(),
     };
     Advice::new(format!("The `clone_from` of {name} only clones and assigns, as a derived one does."), help)
+}
+
+/// A `clone_from` of the standard library's that could not reuse what was there.
+pub fn unfit_clone_from(evidence: &Evidence<'_>) -> Option<Advice> {
+    let is_clone_from =
+        evidence.site.library_call().is_some_and(|call| last_segment(&call.function) == "clone_from");
+    let reason =
+        "`clone_from` finds no room in the old value. A boxed slice has none unless the lengths are equal.";
+    Advice::new(reason, "Copy into a `Vec` or a `String` that has the largest size reserved.")
+        .filter(|_| is_clone_from && evidence.has_cause(&["clone"]))
+}
+
+/// A lazy value that does not outlive the call that fills it.
+pub fn fresh_lazy_value(evidence: &Evidence<'_>) -> Option<Advice> {
+    let is_fresh =
+        evidence.has_cause(&["lazy-init"]) && evidence.history?.calls > 1 && evidence.is_temporary();
+    Advice::help(
+        "This one is freed in the call that fills it. Keep the cell in your state, or in a `static`.",
+    )
+    .filter(|_| is_fresh)
 }
 
 /// A site in a derived `clone` is on a field's line, and the line to change is the one that calls it.
@@ -76,7 +98,11 @@ pub fn derived_clone(evidence: &Evidence<'_>) -> Option<Advice> {
     let caller = callers.find(|frame| is_derived && frame.code == Code::Own && !is_clone(frame))?;
     Advice::new(
         format!("A derived `Clone` copies this field to the heap, for the clone at {}.", caller.place()?),
-        "Borrow or move the value there. If both copies are needed, share the field through an `Arc`.",
+        if evidence.history.is_some_and(|history| 2 * history.freed_by_later_call > evidence.site.allocs) {
+            "It replaces an earlier copy. Call `clone_from` there, and implement that by hand to call each field's."
+        } else {
+            "Borrow or move the value there. If both copies are needed, share the field through an `Arc`."
+        },
     )
 }
 
@@ -106,7 +132,7 @@ pub fn needless_copy(evidence: &Evidence<'_>) -> Option<Advice> {
     }
     let is_copy = evidence.has_cause(&["clone"]) || copies_string(evidence.below());
     let is_unkept = evidence.is_temporary() || evidence.site.allocs == 0;
-    match evidence.sources.callees_around(evidence.frame).first().map(String::as_str) {
+    match evidence.library_callees_around(evidence.frame).first().map(String::as_str) {
         Some("entry") if is_copy && is_unkept => Advice::new(
             "A key is copied for `entry`, even where the map has it already.",
             "Look it up with `get_mut`, which takes a borrowed key, and copy it only to insert it.",
@@ -134,19 +160,7 @@ fn copies_string(frames: &[Frame]) -> bool {
     // Each type that is turned into text has a frame of one of these two.
     let mut converted = names().filter(|name| name.ends_with("::fmt") || name.ends_with("::spec_to_string"));
     names().any(|name| name.ends_with("::to_string"))
+        && !names()
+            .any(|name| name.contains("fmt::float") || name.contains("fmt::num") || name.contains("pad_"))
         && converted.all(|name| OF_STRINGS.iter().any(|start| name.starts_with(start)))
-}
-
-/// A table that grew only now and then, and from which the same file removes keys.
-pub fn removals(evidence: &Evidence<'_>) -> Option<Advice> {
-    if !evidence.has_cause(&["hash-growth"]) || evidence.site.keeps_growing == Some(true) {
-        return None;
-    }
-    let table = evidence.receiver()?;
-    let removes = |line: &str| REMOVING.iter().any(|method| line.contains(&format!("{table}.{method}(")));
-    let line = evidence.sources.nearest_line(evidence.frame, removes)?;
-    Advice::new(
-        format!("The table grows. Removals, as on line {line}, leave tombstones that use up its capacity."),
-        "Reserve twice the most keys that it holds at once. It then clears the tombstones in place.",
-    )
 }

@@ -4,37 +4,44 @@
 
 mod buffers;
 mod dependency;
+mod growth;
 mod idioms;
 
-use super::names::{outer_function, plain_spellings};
+use super::names::{last_segment, outer_function, plain_spellings};
 use super::sources::Sources;
 use super::stack::Stack;
+use super::written_calls;
 use crate::report::{Code, Frame, Site};
 use zeroalloc_harness::protocol::History;
 
 /// The most particular comes first.
-const RULES: [fn(&Evidence<'_>) -> Option<Advice>; 14] = [
+const RULES: &[fn(&Evidence<'_>) -> Option<Advice>] = &[
     idioms::eager_argument,
     idioms::default_clone_from,
+    growth::taken,
+    growth::removals,
     dependency::inside_dependency,
+    dependency::inside_std,
     idioms::thread_local_destructor,
+    idioms::fresh_lazy_value,
     buffers::shrunk,
+    idioms::unfit_clone_from,
     idioms::derived_clone,
     idioms::text_in_formatter,
     idioms::needless_copy,
     buffers::replaced,
     buffers::returned,
-    buffers::lost,
-    idioms::removals,
-    buffers::grown,
+    growth::lost,
+    growth::in_thread_local,
+    growth::settled,
     buffers::scratch,
 ];
 
 /// What the measured calls showed of one site.
 pub(super) struct Run<'a> {
     pub history: History,
-    /// Some of the stacks that freed its blocks.
-    pub frees: Vec<&'a Stack>,
+    /// Some of the stacks that freed its blocks, and how often each did.
+    pub frees: Vec<(&'a Stack, u64)>,
 }
 
 struct Evidence<'a> {
@@ -43,6 +50,8 @@ struct Evidence<'a> {
     frame: &'a Frame,
     /// Unset for a proof's site, and for one of the warm-up.
     history: Option<History>,
+    /// The stack that freed most of its blocks.
+    free: Option<&'a Stack>,
     sources: &'a Sources<'a>,
 }
 
@@ -64,28 +73,39 @@ impl Advice {
 
 /// The site of an allocation, with the fate of its blocks and the advice that fits.
 pub(super) fn advised(mut site: Site, run: Option<Run<'_>>, sources: &Sources<'_>) -> Site {
+    let free = run.as_ref().and_then(Run::usual_free);
     if let Some(run) = &run {
-        add_fate(&mut site, run);
+        add_fate(&mut site, run.history, free);
     }
     let Some(frame) = site.stack.get(site.frame).filter(|_| site.kind.is_on_host()) else { return site };
-    let evidence = Evidence { site: &site, frame, history: run.map(|run| run.history), sources };
+    let evidence = Evidence { site: &site, frame, history: run.map(|run| run.history), free, sources };
     match RULES.iter().find_map(|rule| rule(&evidence)) {
         Some(Advice { reason, help }) => Site { reason, help, ..site },
         None => site,
     }
 }
 
-fn add_fate(site: &mut Site, Run { history, frees }: &Run<'_>) {
-    site.last_call = Some(history.last_call);
-    // A bounded channel's growth has an end, even where the calls stop short of it.
-    site.keeps_growing = Some(history.keeps_growing && site.cause != "channel-fill");
-    // A table that grows frees its old block on the very line that allocates the new one.
-    let is_growth = |free: &Stack| free.frames.iter().any(|frame| frame.function.contains("reserve_rehash"));
-    let Some(free) = frees.iter().find(|free| !is_growth(free) && !free.frames.is_empty()) else { return };
+impl<'a> Run<'a> {
+    fn usual_free(&self) -> Option<&'a Stack> {
+        // A table that grows frees its old block on the very line that allocates the new one.
+        let is_growth =
+            |free: &Stack| free.frames.iter().any(|frame| frame.function.contains("reserve_rehash"));
+        let frees = self.frees.iter().filter(|(free, _)| !is_growth(free) && !free.frames.is_empty());
+        frees.min_by_key(|(_, count)| std::cmp::Reverse(count)).map(|(free, _)| *free)
+    }
+}
+
+fn add_fate(site: &mut Site, history: History, free: Option<&Stack>) {
+    (site.last_call, site.keeps_growing) = (Some(history.last_call), Some(history.keeps_growing));
+    let Some(free) = free else {
+        site.escapes = (history.handed_over > 0).then_some(true);
+        return;
+    };
     let is_in_function =
         free.frames.iter().any(|frame| outer_function(&frame.function) == outer_function(&site.function));
     site.escapes = Some(!is_in_function || site.temporary < site.allocs / 2);
-    let frame = free.frames.get(free.site_frame()).filter(|frame| frame.code == Code::Own);
+    let frame =
+        free.frames.get(free.site_frame()).filter(|frame| frame.code == Code::Own && frame.line.is_some());
     site.freed_at = frame.map(|frame| Frame::clone(frame));
 }
 
@@ -118,13 +138,23 @@ impl Evidence<'_> {
         &self.site.stack[..self.site.frame]
     }
 
-    /// The path before the method that the site calls, such as `self.due`, if its line shows one.
-    fn receiver(&self) -> Option<&str> {
-        let line = self.site.source.as_deref()?;
-        let before = line.get(..(self.site.column? as usize).checked_sub(1)?)?.strip_suffix('.')?;
-        let receiver =
-            before.rsplit(|character: char| !character.is_alphanumeric() && !"_.".contains(character)).next();
-        receiver.filter(|receiver| receiver.starts_with(|first: char| first.is_alphabetic() || first == '_'))
+    /// The path before the method that the site calls, such as `self.due`, if the source shows one.
+    fn receiver(&self) -> Option<String> {
+        let call = written_calls::at(self.frame, self.sources)?;
+        call.callee.rsplit_once('.').map(|(receiver, _)| receiver.to_owned())
+    }
+
+    /// The name of the library's function that the freeing line called, such as `clear`.
+    fn freed_by(&self) -> Option<String> {
+        let free = self.free?;
+        Some(last_segment(&free.frames.get(free.site_frame().checked_sub(1)?)?.function))
+    }
+
+    /// The functions and methods whose first argument holds the frame's place, innermost first. One that the
+    /// same file defines is the user's own, whatever its name.
+    fn library_callees_around(&self, frame: &Frame) -> Vec<String> {
+        let callees = self.sources.callees_around(frame).into_iter();
+        callees.take_while(|callee| !self.sources.defines(frame, callee)).collect()
     }
 
     /// ` at src/lib.rs:6`, if the line that frees its blocks is known.

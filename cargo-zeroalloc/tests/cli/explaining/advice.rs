@@ -4,7 +4,7 @@
 use crate::support::{Project, Status, assert_has};
 
 /// A module, its cause, what its block of the output must say, and what it must not.
-const SITUATIONS: [(&str, &str, &[&str], &[&str]); 25] = [
+const SITUATIONS: [(&str, &str, &[&str], &[&str]); 28] = [
     ("shrink", "shrink", &["from 1500 B to 200 B", "exactly the size"], &["outgrows", "eserve"]),
     (
         "freeze",
@@ -43,12 +43,15 @@ const SITUATIONS: [(&str, &str, &[&str], &[&str]); 25] = [
     ("chrono_stamp", "string-growth", &["`chrono` allocates", "Call `write_to`"], &["eserve", "stack array"]),
     ("returned", "collect", &["`table` returns this memory", "outlives this function"], &["stack array"]),
     ("replaced", "with-capacity", &["A later call replaces", "`resize`"], &["stack array"]),
-    ("small_scratch", "with-capacity", &["these 64 bytes, a stack array"], &["outlives"]),
+    ("small_scratch", "with-capacity", &["64 bytes, a stack array"], &["outlives"]),
     ("growing_scratch", "with-capacity", &["Keep one buffer"], &["stack array"]),
     ("filled_once", "vec-growth", &["stopped growing at 2048 B"], &["unbounded"]),
     ("box_in_result", "box-new", &["Keep the value inline"], &["error value"]),
     ("future_with_error", "boxed-future", &["`impl Future`"], &["error value"]),
     ("peeked", "clone", &["for the clone at src/lib.rs:", "Borrow or move"], &["clone_from"]),
+    ("own_text", "string-growth", &["`clear()`", "unbounded growth"], &["`chrono`", "allow"]),
+    ("nested", "vec-growth", &["`clear` drops it with the item"], &["in your state"]),
+    ("from_table", "vec-growth", &["A `Vec` outgrows"], &["hash table"]),
     ("displayed", "format", &["straight into the formatter"], &["reuse"]),
 ];
 
@@ -105,4 +108,13 @@ fn rust_is_never_called_c() {
         let sites = report.entry("both").sites.iter().map(|site| (&*site.cause, &*site.kind));
         assert_eq!(Vec::from_iter(sites), [("with-capacity", "rust"), ("vec-growth", "rust")], "{profile}");
     }
+}
+
+#[test]
+fn a_watched_function_s_result_is_seen_to_escape() {
+    let project = Project::library(
+        "pub fn table(n: u32) -> Result<(u32, Vec<u32>), ()> { Ok((n, (0..n).collect())) }
+        #[test] fn once() { assert!(table(3).is_ok()) }",
+    );
+    project.run(&["check", "--watch=table"]).exits(1).says(&["`table` returns this memory"]);
 }

@@ -43,7 +43,8 @@ impl Ledger {
     }
 
     pub(in crate::recorder) fn add_witness(&mut self, Witness(context): Witness, stack: &[u64]) {
-        self.site(stack, context);
+        let site = self.site(stack, context);
+        self.trace.sites[site as usize].add_witnesses(1);
     }
 
     fn wants_witness(&mut self, site: u32) -> bool {

@@ -12,6 +12,7 @@ pub struct Holding {
     records: Rhythm,
     allocations: Rhythm,
     freed_by_later_call: u64,
+    handed_over: u64,
     shrinks: u64,
     shrunk_from: u64,
     /// The latest call that one of its freed blocks was from.
@@ -87,6 +88,10 @@ impl Holding {
         self.freed_by_later_call += 1;
     }
 
+    pub fn handed_over(&mut self) {
+        self.handed_over += 1;
+    }
+
     /// Nothing, if no measured call allocated here.
     pub fn history(&self, measured_calls: u64) -> Option<History> {
         (self.allocations.calls > 0).then(|| History {
@@ -95,6 +100,7 @@ impl Holding {
             has_stopped: self.allocations.has_stopped(measured_calls),
             keeps_growing: self.records.calls >= 3 && !self.records.has_stopped(measured_calls),
             freed_by_later_call: self.freed_by_later_call,
+            handed_over: self.handed_over,
             shrinks: self.shrinks,
             shrunk_from: self.shrunk_from,
         })
