@@ -46,7 +46,9 @@ fn load_revision(StoredRevision { commit, suites, listed }: StoredRevision) -> R
     Ok(Revision { commit, suites, listed: listed.into_iter().map(listing).collect() })
 }
 
-fn store_suite(Suite { file, root, provenance, packages, entries, mount: _ }: Suite) -> StoredSuite {
+fn store_suite(
+    Suite { file, root, provenance, packages, entries, mount: _, added_features: _ }: Suite,
+) -> StoredSuite {
     let (name, text) = (file.source.name().to_owned(), file.source.text().to_owned());
     let entry = |(name, entry)| (name, store_entry(entry));
     StoredSuite {
@@ -65,7 +67,15 @@ fn load_suite(StoredSuite { file, root, provenance, packages, entries }: StoredS
         .with_context(|| format!("its entries use something that this release does not know; {UPGRADE}"))?;
     let entry = |(name, entry)| Ok((name, load_entry(entry)?));
     let entries = entries.into_iter().map(entry).collect::<Result<_>>()?;
-    Ok(Suite { file, root, provenance, packages: PackageFolders(packages), entries, mount: None })
+    Ok(Suite {
+        file,
+        root,
+        provenance,
+        packages: PackageFolders(packages),
+        entries,
+        mount: None,
+        added_features: Vec::new(),
+    })
 }
 
 fn store_entry(BuiltEntry { package, profile, target, watched, binaries }: BuiltEntry) -> StoredEntry {

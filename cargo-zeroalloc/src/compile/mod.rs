@@ -104,6 +104,7 @@ pub fn build(
         (entry.name.clone(), built)
     };
     Ok(Suite {
+        added_features: project.overrides.features.clone(),
         file: project.file.clone(),
         root: project.workspace.root().to_owned(),
         provenance: project.workspace.provenance(),

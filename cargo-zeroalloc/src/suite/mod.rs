@@ -33,6 +33,8 @@ pub struct Suite {
     pub entries: BTreeMap<String, BuiltEntry>,
     /// In an unpacked archive, the folder that stands for the builder's file system.
     pub mount: Option<PathBuf>,
+    /// The features that the command line added to each entry's own.
+    pub added_features: Vec<String>,
 }
 
 pub struct BuiltEntry {

@@ -76,6 +76,7 @@ pub fn scan(
     };
     let BuiltPrograms { programs, packages, unwatched } = build.run(workspace, &scratch, progress)?;
     let suite = Suite {
+        added_features: project.overrides.features.clone(),
         file: project.file.clone(),
         root: workspace.root().to_owned(),
         provenance: workspace.provenance(),

@@ -301,7 +301,7 @@ impl<'a> SharedRun<'a> {
             frees,
             syscalls,
             target: case.program.flag.clone(),
-            command: repeat::command(&suite.file, entry, run, case, &report.settings),
+            command: repeat::command(suite, entry, run, case, &report.settings),
         }
     }
 }

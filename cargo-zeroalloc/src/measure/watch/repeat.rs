@@ -1,15 +1,17 @@
 //! The command line that measures one test, benchmark or program of an entry again.
 
-use crate::project::EntryFile;
 use crate::report::Settings;
 use crate::runner::programs::Case;
+use crate::suite::Suite;
 use zeroalloc_config::{Entry, FILE_NAME, Run, shell_word};
 
-pub fn command(file: &EntryFile, entry: &Entry, run: &Run, case: &Case<'_>, settings: &Settings) -> String {
+pub fn command(suite: &Suite, entry: &Entry, run: &Run, case: &Case<'_>, settings: &Settings) -> String {
     let mut words = Vec::from(["cargo", "zeroalloc", "check"].map(str::to_owned));
     if settings.profile != entry.build.profile {
         words.push(format!("--profile={}", settings.profile));
     }
+    words.extend(suite.added_features.iter().map(|feature| format!("--features={feature}")));
+    let file = &suite.file;
     if file.is_from_command_line() {
         words.extend(inline_entry(entry, run, case, settings));
     } else {
