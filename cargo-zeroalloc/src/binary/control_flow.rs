@@ -59,6 +59,7 @@ pub struct CallSite {
     /// Where the callee returns to. A tail call has no such place in this function.
     pub return_address: Option<u64>,
     pub callee: Callee,
+    pub origin: Origin,
     pub arguments: Arguments,
     /// The block that would catch a panic in the callee.
     pub landing_pad: Option<u64>,
@@ -72,6 +73,34 @@ pub enum Callee {
     /// [`Argument::Frame`] vouches for.
     FromFrame,
     Unknown,
+}
+
+/// Where a call got the pointer to a callee that is not known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// From this offset behind another pointer, as a method is from a vtable.
+    Field(u64),
+    /// From a static variable.
+    Variable,
+    Unknown,
+    /// It may be no ordinary call: a `switch` whose table was not found, or assembly with its own convention.
+    Irregular,
+}
+
+/// An instruction's use of an address.
+#[derive(Clone, Copy)]
+pub struct Reference {
+    pub from: u64,
+    pub to: Referent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Referent {
+    Function(Target),
+    /// Data whose address is taken.
+    Data(u64),
+    /// Data that is read or written in place.
+    Contents(u64),
 }
 
 /// Where a constant pointer leads.

@@ -1,7 +1,7 @@
 //! An executable as the loader would leave it: what is code, what is constant, and what is imported.
 
 use super::Target;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 /// The memory of an executable, by the addresses in its file. `format` fills it in.
@@ -20,6 +20,37 @@ pub struct Executable {
     pub(super) landing_pads: Vec<LandingPad>,
     /// Whether it is loaded at the addresses that it was linked for, so that a plain number can be one.
     pub(super) has_fixed_addresses: bool,
+    /// Whether some relocations are in a packed form, and so are missing from `relocated`.
+    pub(super) has_packed_relocations: bool,
+    /// The names of the imports that the C library and the unwinder provide.
+    pub(super) c_library: HashSet<String>,
+    /// `frame_dummy`, from the C compiler's `crtbegin.o`.
+    pub(super) start_up_constructor: Option<u64>,
+    pub(super) data: DataLayout,
+}
+
+/// What sections and symbols say of the data.
+#[derive(Default)]
+pub(super) struct DataLayout {
+    pub sections: Vec<Range<u64>>,
+    /// The sections that the program names itself, whose objects form one array.
+    pub lists: Vec<Range<u64>>,
+    /// The global offset tables.
+    pub offset_tables: Vec<Range<u64>>,
+    /// The arrays of functions that run before `main`.
+    pub constructors: Vec<Range<u64>>,
+    /// The first values of the thread-local variables.
+    pub thread_local: Range<u64>,
+    /// The variables and constants that the source names. Sorted.
+    pub statics: Vec<Range<u64>>,
+    /// Those of the compiler's own constants that have symbols.
+    pub constants: Vec<Range<u64>>,
+}
+
+impl DataLayout {
+    pub fn is_in_static(&self, address: u64) -> bool {
+        containing(&self.statics, address).is_some()
+    }
 }
 
 pub(super) struct Segment {
@@ -38,6 +69,38 @@ impl Executable {
     /// The name of the function or variable that [`Target::Import`] stands for.
     pub fn import(&self, index: usize) -> &str {
         &self.imports[index]
+    }
+
+    pub fn is_from_c_library(&self, import: usize) -> bool {
+        self.c_library.contains(self.import(import))
+    }
+
+    /// Whether every pointer in the data has a relocation, and so can be told from a number.
+    pub fn lists_its_pointers(&self) -> bool {
+        !self.has_fixed_addresses && !self.has_packed_relocations
+    }
+
+    /// The functions that run before `main`, if all are known.
+    pub fn constructors(&self) -> Option<Vec<Target>> {
+        let words = self.data.constructors.iter().flat_map(|array| array.clone().step_by(8));
+        words.map(|word| *self.relocated.get(&word)?).collect()
+    }
+
+    pub fn is_start_up_code(&self, entry: u64) -> bool {
+        self.start_up_constructor == Some(entry)
+    }
+
+    /// The data from which each thread's own variables are copied.
+    pub fn thread_local_template(&self) -> Range<u64> {
+        self.data.thread_local.clone()
+    }
+
+    pub(super) fn is_offset_table(&self, address: u64) -> bool {
+        self.data.offset_tables.iter().any(|table| table.contains(&address))
+    }
+
+    pub(super) fn is_in_one_segment(&self, first: u64, second: u64) -> bool {
+        self.segment(first).is_some_and(|segment| segment.addresses.contains(&second))
     }
 
     /// The bytes from an address to the end of its segment.

@@ -10,18 +10,20 @@ mod format;
 mod image;
 #[cfg(test)]
 mod listing;
+mod objects;
 mod reach;
 mod symbols;
 mod tail_calls;
 
-pub use arch::{conventional_clobbers, explore_in_context, is_legacy_system_call};
+pub use arch::{conventional_clobbers, explore_in_context, is_legacy_system_call, references};
 pub use control_flow::{
-    Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, RegisterSet, Target,
-    Terminator,
+    Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Origin, Reference, Referent,
+    RegisterSet, Target, Terminator,
 };
 pub use executable::Executable;
 
 pub use image::{DebugFrame, Image, Images};
+pub use objects::{FIRST_METHOD, Objects};
 pub use reach::Interest;
 pub use symbols::demangle;
 

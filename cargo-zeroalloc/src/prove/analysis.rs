@@ -1,16 +1,19 @@
 //! What is known of a harness binary's functions, whichever entry calls them: their paths, and how those end.
 
 use super::linked_allocators;
+use super::siblings::Siblings;
+use super::signatures::Signatures;
 use super::summaries::{self, Summary};
 use crate::binary::{
     self, Argument, Arguments, Block, CallSite, ControlFlowGraph, DebugFrame, EscapeReach, Executable, Image,
-    RegisterSet, Target, Terminator,
+    Objects, Reference, RegisterSet, Target, Terminator,
 };
 use crate::report::Code;
 use crate::sites;
 use crate::suite::{PackageFolders, generated};
 use crate::support::files;
 use anyhow::Result;
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -92,27 +95,69 @@ pub struct ExploredFunction {
     clobbered: RegisterSet,
 }
 
+impl ExploredFunction {
+    /// Whether the program can go on after a panic that reaches this landing pad.
+    pub fn catches_at(&self, pad: u64) -> bool {
+        !self.panic_only.contains(&pad)
+    }
+}
+
 /// A binary, with every answer that has been worked out for it.
 pub struct Analysis {
     pub executable: Rc<Executable>,
     pub image: Rc<Image>,
+    pub signatures: Signatures,
     packages: PackageFolders,
     frames: HashMap<u64, Rc<[InlineFrame]>>,
     summaries: HashMap<u64, Option<Summary>>,
     /// The functions by entry and arguments. One that is being explored is `None`.
     functions: HashMap<(u64, Arguments), Option<Rc<ExploredFunction>>>,
+    references: HashMap<u64, Rc<References>>,
+    objects: OnceCell<Rc<Objects>>,
+    siblings: OnceCell<Siblings>,
 }
+
+/// What each block of a function refers to, by the block's start.
+type References = HashMap<u64, Vec<Reference>>;
 
 impl Analysis {
     pub fn new(image: Rc<Image>, packages: PackageFolders) -> Result<Self> {
         Ok(Self {
             executable: image.executable()?,
             image,
+            signatures: Signatures::default(),
             packages,
             frames: HashMap::new(),
             summaries: HashMap::new(),
             functions: HashMap::new(),
+            references: HashMap::new(),
+            objects: OnceCell::new(),
+            siblings: OnceCell::new(),
         })
+    }
+
+    /// The function that runs all of an entry's snippets.
+    pub fn entry_function(&self, number: usize) -> Option<u64> {
+        let [function] = &self.image.symbols().functions_named(&generated::function(number))[..] else {
+            return None;
+        };
+        Some(function.start)
+    }
+
+    pub fn objects(&self) -> Rc<Objects> {
+        let read = || Rc::new(Objects::new(Rc::clone(&self.executable), self.image.symbols()));
+        Rc::clone(self.objects.get_or_init(read))
+    }
+
+    pub fn siblings(&self) -> &Siblings {
+        self.siblings.get_or_init(|| Siblings::new(&self.objects(), self))
+    }
+
+    /// `function` is the one at `entry`, as read for unknown arguments.
+    pub fn references(&mut self, entry: u64, function: &ExploredFunction) -> Rc<References> {
+        let of_block = |&start| (start, binary::references(&self.executable, &function.blocks, start));
+        let read = || Rc::new(function.blocks.keys().map(of_block).collect());
+        Rc::clone(self.references.entry(entry).or_insert_with(read))
     }
 
     /// The frames of an instruction, innermost first. There is always one.

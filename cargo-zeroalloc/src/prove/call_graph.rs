@@ -7,11 +7,14 @@ use super::formatting::FormattingCalls;
 use super::kernel::{self, KernelEntry};
 use super::linked_allocators;
 use super::locks::{self, LockUse};
+use super::pointees::Gap;
+use super::pointer_calls::PointerCalls;
 use super::scope::{PanicPaths, Scope};
 use super::summaries::{self, Summary};
 use crate::binary::{self, Argument, Arguments, Block, CallSite, Callee, Executable, Target, Terminator};
 use crate::report::Code;
-use std::collections::{BTreeSet, HashMap};
+use crate::suite::generated;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The most sets of constant arguments for which one function is read. One more reading serves all others.
 const MOST_CONTEXTS: usize = 32;
@@ -21,6 +24,10 @@ const MOST_CONTEXTS: usize = 32;
 pub struct CallGraph {
     /// The edges out of each node. The first node is the root.
     pub edges: Vec<Vec<Edge>>,
+    /// The functions that each call through a vtable or another pointer was followed to, by its address.
+    pub dispatched: BTreeMap<u64, BTreeSet<Target>>,
+    /// Why no such call was followed.
+    pub gap: Option<Gap>,
 }
 
 pub struct Edge {
@@ -41,7 +48,20 @@ pub enum Destination {
 }
 
 impl CallGraph {
+    /// A graph in which each call through a pointer that is not constant is an obstacle.
     pub fn build(
+        root: u64,
+        analysis: &mut Analysis,
+        assumptions: &mut Assumptions<'_>,
+        scope: Scope,
+    ) -> Self {
+        Self::build_within(None, root, analysis, assumptions, scope)
+    }
+
+    /// A graph that follows such calls too. `program` is the function that runs all the code from which
+    /// `root` can get a pointer.
+    pub fn build_within(
+        program: Option<u64>,
         root: u64,
         analysis: &mut Analysis,
         assumptions: &mut Assumptions<'_>,
@@ -53,32 +73,20 @@ impl CallGraph {
             scope,
             graph: Self::default(),
             formatting: FormattingCalls::default(),
+            pointer_calls: PointerCalls::new(program),
+            awaiting_formatter: Vec::new(),
             nodes: Vec::new(),
             nodes_of_function: HashMap::new(),
         };
         let approach = builder.assumptions.approach_to_window();
         builder.node(Context { entry: root, arguments: Arguments::default(), approach });
         builder.run_to_fixpoint();
-        builder.graph
+        Self { gap: builder.pointer_calls.into_gap(), ..builder.graph }
     }
 
     /// Leaves only the findings that are wanted, and the calls that lead to one.
     pub fn retain_findings(&mut self, is_wanted: impl Fn(&Finding) -> bool) {
-        let mut callers = vec![Vec::new(); self.edges.len()];
-        let mut worklist = Vec::new();
-        for Edge { instruction, to } in self.edges.iter().flatten() {
-            match to {
-                Destination::Node(callee) => callers[*callee].push(instruction.node),
-                Destination::Finding(finding) if is_wanted(finding) => worklist.push(instruction.node),
-                Destination::Finding(_) => {}
-            }
-        }
-        let mut leading = BTreeSet::new();
-        while let Some(node) = worklist.pop() {
-            if leading.insert(node) {
-                worklist.append(&mut callers[node]);
-            }
-        }
+        let leading = nodes_leading_to(self.edges.iter().flatten(), &is_wanted);
         for edges in &mut self.edges {
             edges.retain(|edge| match &edge.to {
                 Destination::Node(callee) => leading.contains(callee),
@@ -87,12 +95,42 @@ impl CallGraph {
         }
     }
 
+    /// The names of the functions that calls through pointers were followed to.
+    pub fn implementations(&self, analysis: &Analysis) -> Vec<String> {
+        let targets = BTreeSet::from_iter(self.dispatched.values().flatten());
+        let names = targets.into_iter().flat_map(|&target| analysis.names_of(target));
+        Vec::from_iter(BTreeSet::from_iter(names.map(|name| generated::without_generated_paths(&name))))
+    }
+
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.edges.iter().flatten().filter_map(|edge| match &edge.to {
             Destination::Finding(finding) => Some(finding),
             Destination::Node(_) => None,
         })
     }
+}
+
+/// The nodes from which these edges lead to a finding that is wanted.
+pub fn nodes_leading_to<'a>(
+    edges: impl Iterator<Item = &'a Edge>,
+    is_wanted: impl Fn(&Finding) -> bool,
+) -> BTreeSet<usize> {
+    let mut callers = HashMap::<usize, Vec<usize>>::new();
+    let mut worklist = Vec::new();
+    for Edge { instruction, to } in edges {
+        match to {
+            Destination::Node(callee) => callers.entry(*callee).or_default().push(instruction.node),
+            Destination::Finding(finding) if is_wanted(finding) => worklist.push(instruction.node),
+            Destination::Finding(_) => {}
+        }
+    }
+    let mut leading = BTreeSet::new();
+    while let Some(node) = worklist.pop() {
+        if leading.insert(node) {
+            worklist.extend(callers.remove(&node).unwrap_or_default());
+        }
+    }
+    leading
 }
 
 /// What tells one node from another.
@@ -109,6 +147,9 @@ struct GraphBuilder<'a, 'entry> {
     scope: Scope,
     graph: CallGraph,
     formatting: FormattingCalls,
+    pointer_calls: PointerCalls,
+    /// The calls that have more targets once the entry is found to format something.
+    awaiting_formatter: Vec<(Instruction, Arguments, BTreeSet<Target>)>,
     nodes: Vec<Context>,
     nodes_of_function: HashMap<u64, Vec<usize>>,
 }
@@ -126,6 +167,11 @@ impl GraphBuilder<'_, '_> {
             }
             for (call, target) in self.formatting.take_new_edges() {
                 self.link(call, target, &Arguments::default());
+            }
+            if self.formatting.has_writer() {
+                for (call, arguments, targets) in std::mem::take(&mut self.awaiting_formatter) {
+                    self.dispatch(call, &arguments, targets);
+                }
             }
         }
         for call in self.formatting.calls_without_a_writer() {
@@ -175,7 +221,7 @@ impl GraphBuilder<'_, '_> {
             called.extend(call.targets());
             // A panic that is caught is not the end, and it allocates.
             if let Some(pad) = call.landing_pad
-                && !function.panic_only.contains(&pad)
+                && function.catches_at(pad)
             {
                 self.report(instruction, Obstacle::CaughtPanic);
                 worklist.push(pad);
@@ -243,8 +289,28 @@ impl GraphBuilder<'_, '_> {
         } else if let Some(dispatch) = self.formatting.dispatch_for(&frames[0], &call.callee) {
             dispatch.add_call(instruction);
         } else {
-            self.report(instruction, Obstacle::DynamicCall);
+            self.visit_pointer_call(instruction, call);
         }
+    }
+
+    fn visit_pointer_call(&mut self, instruction: Instruction, call: &CallSite) {
+        let Some(targets) = self.pointer_calls.targets(call, self.analysis) else {
+            return self.report(instruction, Obstacle::DynamicCall);
+        };
+        // A proof that covers no implementation would say nothing about the call.
+        let may_format = !targets.while_formatting.is_empty() && self.formatting.has_writer();
+        if targets.always.is_empty() && !targets.is_drop && !may_format {
+            return self.report(instruction, Obstacle::DynamicCall);
+        }
+        self.dispatch(instruction, &call.arguments, targets.always);
+        self.awaiting_formatter.push((instruction, call.arguments, targets.while_formatting));
+    }
+
+    fn dispatch(&mut self, call: Instruction, arguments: &Arguments, targets: BTreeSet<Target>) {
+        for &target in &targets {
+            self.link(call, target, arguments);
+        }
+        self.graph.dispatched.entry(call.address).or_default().extend(targets);
     }
 
     /// Adds the edge for a call of one target.

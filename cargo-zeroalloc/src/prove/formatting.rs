@@ -91,6 +91,11 @@ impl FormattingCalls {
         edges
     }
 
+    /// Whether the entry's own code makes a writer, without which it has no `Formatter`.
+    pub fn has_writer(&self) -> bool {
+        !self.writers.targets.is_empty()
+    }
+
     /// The calls of a writer, if none was found: it must have come from somewhere. Formatters differ,
     /// because a message with no arguments calls none.
     pub fn calls_without_a_writer(&self) -> BTreeSet<Instruction> {
@@ -99,7 +104,7 @@ impl FormattingCalls {
 }
 
 /// `write_str` and `write_char`, if the data at this address is the vtable of a writer.
-fn writer_methods(vtable: u64, analysis: &Analysis) -> Option<[Target; 2]> {
+pub fn writer_methods(vtable: u64, analysis: &Analysis) -> Option<[Target; 2]> {
     let slot = |offset| analysis.executable.pointer(vtable.wrapping_add(offset));
     let methods @ [write_str, write_char, _] = [slot(WRITE_STR)?, slot(WRITE_CHAR)?, slot(WRITE_FMT)?];
     let is_writing = |method| has_name(method, &["::write_str", "::write_char", "::write_fmt"], analysis);

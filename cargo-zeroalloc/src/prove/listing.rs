@@ -24,7 +24,7 @@ pub fn list_chains(
     chains.sort_by_key(|chain| chain.finding.lock_use() == Some(LockUse::Release));
     let mut symbolised = HashSet::new();
     for chain in &chains {
-        let Chain { addresses, finding } = chain;
+        let Chain { addresses, finding, note } = chain;
         let list = if finding.is_obstacle() { &mut proof.obstacles } else { &mut proof.sites };
         if list.len() >= MOST_LISTED || !symbolised.insert(chain) {
             continue;
@@ -33,7 +33,7 @@ pub fn list_chains(
         if let Some(refusal) = addresses.iter().find_map(|address| assumptions.refused.get(address)) {
             site.caveat = Some(refusal.clone());
         }
-        if let Some(note) = finding.note() {
+        for note in [note.as_deref(), finding.note()].into_iter().flatten() {
             site.caveat = Some(site.caveat.map_or(note.to_owned(), |caveat| format!("{note}; {caveat}")));
         }
         site.trust = sites.call_of(&site).map(|call| call.pattern());

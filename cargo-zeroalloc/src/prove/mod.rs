@@ -5,6 +5,7 @@ mod analysis;
 mod assumptions;
 mod call_graph;
 mod chains;
+mod confinement;
 mod definitions;
 mod finding;
 mod formatting;
@@ -12,8 +13,12 @@ mod kernel;
 mod linked_allocators;
 mod listing;
 mod locks;
+mod pointees;
+mod pointer_calls;
 mod reachable_locks;
 mod scope;
+mod siblings;
+mod signatures;
 mod subject;
 mod summaries;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
@@ -88,13 +93,17 @@ impl Prover {
         let mut assumptions = Assumptions::of(measured, self.crates.clone(), images);
         let mut sites = ChainSites::new(measured, images);
         let analysis = self.analysis(measured, images)?;
+        // Any part of its program may give a watched function a pointer.
+        let program =
+            analysis.entry_function(measured.harness.number).filter(|_| measured.watched().is_none());
         for window in windows {
             let root = analysis.function(window, Arguments::default());
             let can_return = root.is_some_and(|root| root.termination.may_return());
             // Where every path ends in a panic, leaving those out would leave nothing.
             let scope =
                 Scope::of(measured.entry, if can_return { panic_paths } else { PanicPaths::Followed });
-            let graph = CallGraph::build(window, analysis, &mut assumptions, scope);
+            let graph = CallGraph::build_within(program, window, analysis, &mut assumptions, scope);
+            proof.implementations.extend(graph.implementations(analysis));
             proof.instances += 1;
             proof.verdict = proof.verdict.or_worse(verdict(&graph));
             proof.includes_panics |= scope.panic_paths == PanicPaths::Followed;

@@ -32,7 +32,7 @@ pub fn reachable_locks(measured: MeasuredEntry<'_>, images: &mut Images) -> Resu
         let scope = Scope { syscalls: true, ..Scope::ALLOCATIONS };
         let mut graph = CallGraph::build(window, &mut analysis, &mut assumptions, scope);
         graph.retain_findings(|finding| finding.lock_use().is_some());
-        for chains::Chain { addresses, finding } in chains::all(&graph, &mut analysis) {
+        for chains::Chain { addresses, finding, .. } in chains::all(&graph, &mut analysis) {
             let site = sites.site(&addresses, finding.foreign_function(), finding.chain_end());
             locks.extend(finding.lock_use().map(|usage| ReachableLock { site, usage }));
         }

@@ -176,6 +176,30 @@ pub fn opens_or_closes_window(paths: &[String]) -> bool {
     paths.iter().any(|path| WINDOW_EDGES.contains(&path.as_str()))
 }
 
+/// Whether a function of the harness hands no pointer to the entry's code. Its executor does: a `Waker`.
+pub fn only_drives_the_entry(paths: &[String]) -> bool {
+    const STARTS: [&str; 5] = [
+        "zeroalloc_harness::driver::session::",
+        "zeroalloc_harness::driver::inspect::",
+        "zeroalloc_harness::driver::propagate::",
+        "zeroalloc_harness::driver::stopwatch::",
+        "zeroalloc_harness::recorder::",
+    ];
+    paths.iter().any(|path| STARTS.iter().any(|start| path.starts_with(start)))
+}
+
+/// Whether a function of the C library can lead to code that is not in the binary.
+pub fn yields_code(name: &str) -> bool {
+    const NAMES: &str = "dlmopen dlopen dlsym dlvsym getauxval mmap mmap64 mprotect pkey_mprotect";
+    NAMES.split(' ').any(|known| known == name)
+}
+
+/// Whether a function of the standard library puts a writer of its own choosing into a `Formatter`.
+pub fn makes_a_formatter(paths: &[String]) -> bool {
+    let is_own = |path: &String| path.starts_with("core::fmt::") || path.ends_with("to_string");
+    wraps_formatting(paths) || paths.iter().any(is_own)
+}
+
 pub fn calls_the_writer(paths: &[String]) -> bool {
     static GLOBS: LazyLock<Globs> = LazyLock::new(|| Globs::new(&WRITER_CALLS));
     GLOBS.matches_any(paths)

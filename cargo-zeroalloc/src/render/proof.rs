@@ -124,12 +124,27 @@ pub fn caveats(entry: &EntryReport) -> Vec<String> {
         caveats
             .push(format!("the verdict covers {} compiled instances of the watched code", proof.instances));
     }
+    caveats.extend(implementations(&proof.implementations));
     let lacks_warmup = entry.host.as_ref().is_some_and(|host| host.warmup_allocs.is_none());
     if proof.verdict == ProofVerdict::Proved && entry.settings.warmup > 1 && lacks_warmup {
         let caveat = "warm-up calls after the first were not counted, so the proof was not held against them";
         caveats.push(caveat.to_owned());
     }
     caveats
+}
+
+/// Names the functions that calls through pointers were followed to. Destructors are many, and come last.
+fn implementations(functions: &[String]) -> Option<String> {
+    const MOST_NAMED: usize = 12;
+    let mut functions = Vec::from_iter(functions);
+    functions.sort_by_key(|function| function.starts_with("core::ptr::drop_in_place"));
+    let named = Vec::from_iter(functions.iter().take(MOST_NAMED).map(|function| format!("`{function}`")));
+    let rest = match functions.len() - named.len() {
+        0 => String::new(),
+        more => format!(", and {more} more that `--format json` lists"),
+    };
+    let start = "the verdict covers these targets of calls through trait objects and function pointers";
+    (!named.is_empty()).then(|| format!("{start}: {}{rest}", named.join(", ")))
 }
 
 /// `2 proved, 1 reachable`, for a report of the `prove` command.

@@ -26,6 +26,8 @@ pub struct Proof {
     pub obstacles: Vec<Site>,
     /// The functions that `allow` and `trust` left out.
     pub assumptions: Vec<String>,
+    /// The functions that calls through trait objects and function pointers were followed to.
+    pub implementations: Vec<String>,
     /// The single calls that `trust` left out.
     pub vouched_calls: Vec<WrittenCall>,
     /// The patterns of `trust` that left nothing out.

@@ -2,4 +2,7 @@
 
 mod x86;
 
-pub use x86::{DirectCall, conventional_clobbers, explore_in_context, is_legacy_system_call, plumbing};
+pub use x86::{
+    DirectCall, addresses_in_code, conventional_clobbers, explore_in_context, is_legacy_system_call,
+    plumbing, references,
+};

@@ -24,6 +24,8 @@ pub fn read(data: &Data) -> Result<Executable> {
     add_functions(&file, &mut executable);
     add_segments(&file, &mut executable)?;
     add_relocations(&file, &mut executable)?;
+    add_data_layout(&file, &mut executable);
+    add_c_library(&file, &mut executable)?;
     executable.landing_pads =
         landing_pads::read(&file, &executable).context("its unwind tables cannot be read")?;
     Ok(executable)
@@ -85,8 +87,52 @@ fn add_functions(file: &File<'_>, executable: &mut Executable) {
         }
         executable.functions.push(extent);
     }
+    let mut without_size = file.symbols().filter(|symbol| symbol.size() == 0);
+    let frame_dummy = without_size.find(|symbol| name_of(symbol, names) == Some("frame_dummy"));
+    executable.start_up_constructor = frame_dummy.map(|symbol| symbol.address());
     executable.functions.sort_by_key(|extent| (extent.start, extent.end));
     executable.cold_parts.sort_by_key(|extent| (extent.start, extent.end));
+}
+
+fn add_data_layout(file: &File<'_>, executable: &mut Executable) {
+    let data = &mut executable.data;
+    for section in file.sections().filter(|section| section.address() != 0) {
+        let extent = section.address()..section.address().saturating_add(section.size());
+        match section.name().unwrap_or_default() {
+            // It takes no room, and shares its addresses with the next section.
+            ".tbss" => continue,
+            ".tdata" => data.thread_local = extent.clone(),
+            ".got" | ".got.plt" => data.offset_tables.push(extent.clone()),
+            ".init_array" | ".preinit_array" => data.constructors.push(extent.clone()),
+            ".relr.dyn" => executable.has_packed_relocations = true,
+            // Only a name that is an identifier gets symbols for its start and its end.
+            name if !name.contains('.') => data.lists.push(extent.clone()),
+            _ => {}
+        }
+        data.sections.push(extent);
+    }
+    let names = string_table(file, ".strtab");
+    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.size() > 0) {
+        let extent = symbol.address()..symbol.address().saturating_add(symbol.size());
+        let name = name_of(&symbol, names).unwrap_or_default().trim_start_matches(".L");
+        let is_compilers = name.starts_with("anon.") || name.starts_with("vtable.");
+        if is_compilers { &mut data.constants } else { &mut data.statics }.push(extent);
+    }
+    data.statics.sort_by_key(|extent| (extent.start, extent.end));
+}
+
+/// A symbol's version names the library that it comes from.
+fn add_c_library(file: &File<'_>, executable: &mut Executable) -> Result<()> {
+    let Some(versions) = file.elf_section_table().versions(file.endian(), file.data())? else {
+        return Ok(());
+    };
+    for symbol in file.dynamic_symbols().filter(ObjectSymbol::is_undefined) {
+        let version = versions.version(versions.version_index(file.endian(), symbol.index()).index())?;
+        if version.is_some_and(|it| it.name().starts_with(b"GLIBC_") || it.name().starts_with(b"GCC_")) {
+            executable.c_library.insert(symbol.name()?.to_owned());
+        }
+    }
+    Ok(())
 }
 
 fn add_segments(file: &File<'_>, executable: &mut Executable) -> Result<()> {

@@ -36,7 +36,7 @@ pub(super) fn read<'a>(file: &impl Object<'a>, executable: &Executable) -> Resul
     Ok(pads)
 }
 
-/// Reads one LSDA. A pad without an action is left out: it only cleans up, and then unwinds further.
+/// Reads one LSDA. A pad that catches nothing is left out: it only cleans up, and then unwinds further or aborts.
 fn read_call_sites(table: &[u8], function: u64, pads: &mut Vec<LandingPad>) -> Result<()> {
     let mut table = EndianSlice::new(table, LittleEndian);
     ensure!(table.read_u8()? == gimli::DW_EH_PE_omit.0, "landing pads have a base of their own");
@@ -54,7 +54,7 @@ fn read_call_sites(table: &[u8], function: u64, pads: &mut Vec<LandingPad>) -> R
         };
         let (start, length, pad) = (function.saturating_add(offset()?), offset()?, offset()?);
         let action = sites.read_uleb128()?;
-        if action != 0 && pad != 0 {
+        if action != 0 && pad != 0 && catches(table, action - 1)? {
             pads.push(LandingPad {
                 calls: start..start.saturating_add(length),
                 address: function.saturating_add(pad),
@@ -62,4 +62,30 @@ fn read_call_sites(table: &[u8], function: u64, pads: &mut Vec<LandingPad>) -> R
         }
     }
     Ok(())
+}
+
+/// Whether the chain of actions at this offset has a `catch` clause, whose type number is positive. A clean-up
+/// has 0. A negative one marks a function that must not unwind, where a panic aborts.
+fn catches(actions: EndianSlice<'_, LittleEndian>, mut offset: u64) -> Result<bool> {
+    // Each action takes at least a byte, so a longer chain is a loop.
+    for _ in 0..actions.len() {
+        let mut action = actions;
+        action.skip(offset as usize)?;
+        if action.read_sleb128()? > 0 {
+            return Ok(true);
+        }
+        let link = action.offset_from(actions) as u64;
+        match action.read_sleb128()? {
+            0 => return Ok(false),
+            distance => offset = link.wrapping_add_signed(distance),
+        }
+    }
+    bail!("a chain of actions has no end")
+}
+
+#[test]
+fn only_a_chain_with_a_positive_type_number_catches() {
+    // A catch, a filter, a clean-up that leads to that filter, and a clean-up that leads to the catch.
+    let actions = EndianSlice::new(&[1, 0, 0x7f, 0, 0, 0x7d, 0, 0x79], LittleEndian);
+    assert_eq!([0, 2, 4, 6].map(|offset| catches(actions, offset).unwrap()), [true, false, false, true]);
 }

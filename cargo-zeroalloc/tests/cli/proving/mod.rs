@@ -4,6 +4,7 @@
 mod cross_check;
 mod demands;
 mod merged;
+mod pointers;
 mod realtime;
 mod soundness;
 mod verdicts;

@@ -23,7 +23,6 @@ fn each_verdict_is_right_and_names_its_lines() {
     assert_eq!(own, ["boxing", "dispatch", "jump_table"]);
 
     let obstacles = |name| described(&analysis(report.entry(name)).obstacles);
-    assert_eq!(obstacles("unknown: nearby vtable"), [(line("// the dynamic call"), "dynamic-call", None)]);
     assert_eq!(obstacles("unknown: import"), [(line("// the import"), "foreign-function", None)]);
     assert_eq!(obstacles("unknown or reachable: cannot return")[0].1, "never-returns");
 
@@ -45,8 +44,7 @@ fn the_verdicts_hold_under_fat_lto() {
 fn unoptimised_code_is_never_proved_wrongly_and_plain_code_still_is() {
     let report: Report = prove(&Project::fixture("proofs"), &["--profile=dev"]).exits(2);
     for entry in &report.entries {
-        // There, the pointer to a message's arguments passes through memory and is lost.
-        let is_provable = entry.name.starts_with("proved") && !entry.name.contains("formatting");
+        let is_provable = entry.name.starts_with("proved");
         assert_eq!(analysis(entry).verdict == Verdict::Proved, is_provable, "{}", entry.name);
     }
 }
@@ -56,7 +54,11 @@ fn the_verdicts_hold_at_a_fixed_address() {
     let project = Project::fixture("proofs");
     project.write(".cargo/config.toml", "build.rustflags = [\"-Crelocation-model=static\"]");
     // Such a binary's jump tables hold addresses, and one without a bounds check has no known end.
-    let entries = project.read("zeroalloc.toml").replace(": jump table", " or unknown: jump table");
+    let mut entries = project.read("zeroalloc.toml").replace(": jump table", " or unknown: jump table");
+    // Nor can a pointer in its data be told from a number, so one that is not constant is not followed.
+    for name in ["reachable: writable", "reachable: nearby", "proved: pointer", "reachable: vtable"] {
+        entries = entries.replace(name, &format!("unknown:{}", name.split_once(':').unwrap().1));
+    }
     // The quick form keeps the entries that call through an address, which such a binary stores differently.
     let reads_an_address =
         |row: &str| ["table", "pointer", "format", "import"].iter().any(|word| row.contains(word));

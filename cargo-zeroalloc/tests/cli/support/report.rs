@@ -84,6 +84,8 @@ pub struct Proof {
     pub sites: Vec<Site>,
     pub obstacles: Vec<Site>,
     pub assumptions: Vec<String>,
+    #[serde(default)]
+    pub implementations: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

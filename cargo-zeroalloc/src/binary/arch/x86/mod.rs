@@ -6,6 +6,7 @@
 
 mod jump_table;
 mod plumbing;
+mod references;
 #[cfg(test)]
 mod return_tests;
 mod state;
@@ -15,11 +16,12 @@ mod transfer;
 mod value;
 
 pub use plumbing::{DirectCall, plumbing};
+pub use references::{addresses_in_code, references};
 pub use state::conventional_clobbers;
 
 use crate::binary::{
-    Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Executable, RegisterSet, Target,
-    Terminator,
+    Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Executable, Origin, RegisterSet,
+    Target, Terminator,
 };
 use iced_x86::{
     Code, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind,
@@ -172,10 +174,12 @@ impl Explorer<'_> {
 
     fn call(&mut self, instruction: &Instruction, state: State) -> Exit {
         let (address, after) = (instruction.ip(), instruction.next_ip());
+        let destination = state.operand(instruction, 0, self.executable);
         let call = CallSite {
             address,
             return_address: Some(after),
-            callee: self.callee(&state.operand(instruction, 0, self.executable)),
+            callee: self.callee(&destination),
+            origin: destination.origin(),
             arguments: state.arguments(),
             landing_pad: self.executable.landing_pad_for(address),
         };
@@ -267,10 +271,12 @@ impl Explorer<'_> {
     }
 
     fn tail_call(&self, from: &Instruction, to: &Value, state: &State) -> CallSite {
+        let is_computed = from.op0_kind() == OpKind::Register && state.is_computed(from.op0_register());
         CallSite {
             address: from.ip(),
             return_address: None,
             callee: self.callee(to),
+            origin: if is_computed || !state.can_return() { Origin::Irregular } else { to.origin() },
             arguments: state.arguments(),
             landing_pad: None,
         }

@@ -10,7 +10,7 @@ use iced_x86::Register::{
 };
 use std::collections::BTreeMap;
 
-const ARGUMENT_REGISTERS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
+pub const ARGUMENT_REGISTERS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 /// The registers that a callee may leave as they were. It must restore the first six. The last two are its
 /// own, but assembly keeps the stack pointer in them across calls of its own subroutines.
 const PRESERVABLE: [Register; 8] = [RBX, RBP, R12, R13, R14, R15, R10, R11];
@@ -28,9 +28,16 @@ pub fn conventional_clobbers() -> RegisterSet {
     [R10, R11].into_iter().map(Register::number).collect()
 }
 
+/// Whether a register may keep its value across a call.
+pub fn is_preserved(register: Register) -> bool {
+    PRESERVABLE.contains(&register)
+}
+
 #[derive(Clone, PartialEq)]
 pub struct State {
     registers: [Value; 16],
+    /// Which registers may hold the result of arithmetic, and so may point into the middle of a vtable.
+    computed: [bool; 16],
     /// The known words of the stack, by their offset from the stack pointer at entry.
     slots: BTreeMap<i64, Value>,
     /// The lowest offset whose address has escaped.
@@ -52,6 +59,7 @@ impl State {
     pub fn at_entry(arguments: &Arguments, escape_reach: EscapeReach) -> Self {
         let mut state = Self {
             registers: std::array::from_fn(|_| Value::Unknown),
+            computed: [false; 16],
             slots: BTreeMap::from([(RETURN_SLOT, Value::ReturnAddress)]),
             lowest_escaped: NOTHING,
             escape_reach,
@@ -78,6 +86,7 @@ impl State {
         }
         Self {
             registers: std::array::from_fn(|index| self.registers[index].join(&other.registers[index])),
+            computed: std::array::from_fn(|index| self.computed[index] || other.computed[index]),
             slots,
             lowest_escaped: self.lowest_escaped.min(other.lowest_escaped),
             escape_reach: self.escape_reach,
@@ -87,6 +96,14 @@ impl State {
 
     pub fn get(&self, register: Register) -> Value {
         if register.is_gpr64() { self.registers[register.number()].clone() } else { Value::Unknown }
+    }
+
+    pub fn is_computed(&self, register: Register) -> bool {
+        register.is_gpr() && self.computed[register.full_register().number()]
+    }
+
+    pub(super) fn set_computed(&mut self, register: Register, is_computed: bool) {
+        self.computed[register.full_register().number()] = is_computed;
     }
 
     pub fn arguments(&self) -> Arguments {
@@ -110,6 +127,7 @@ impl State {
         let unrestored = PRESERVABLE.into_iter().filter(|register| clobbered.contains(register.number()));
         for register in ARGUMENT_REGISTERS.into_iter().chain([RAX]).chain(unrestored) {
             self.set(register, Value::Unknown);
+            self.set_computed(register, false);
         }
         self.compared = None;
         self.forget_escaped_slots();
@@ -123,15 +141,13 @@ impl State {
     pub fn split(self, condition: ConditionCode) -> (Self, Self) {
         let (mut taken, mut not_taken) = (self.clone(), self);
         match taken.compared {
-            Some(Comparison::Bound(register, number)) if taken.get(register) == Value::Unknown => {
-                match condition {
-                    ConditionCode::be => taken.set(register, Value::AtMost(number)),
-                    ConditionCode::a => not_taken.set(register, Value::AtMost(number)),
-                    ConditionCode::b if number > 0 => taken.set(register, Value::AtMost(number - 1)),
-                    ConditionCode::ae if number > 0 => not_taken.set(register, Value::AtMost(number - 1)),
-                    _ => {}
-                }
-            }
+            Some(Comparison::Bound(register, number)) if taken.get(register).is_opaque() => match condition {
+                ConditionCode::be => taken.set(register, Value::AtMost(number)),
+                ConditionCode::a => not_taken.set(register, Value::AtMost(number)),
+                ConditionCode::b if number > 0 => taken.set(register, Value::AtMost(number - 1)),
+                ConditionCode::ae if number > 0 => not_taken.set(register, Value::AtMost(number - 1)),
+                _ => {}
+            },
             Some(Comparison::StackLimit(limit)) => match condition {
                 ConditionCode::e => taken.set(RSP, Value::Stack(limit)),
                 ConditionCode::ne => not_taken.set(RSP, Value::Stack(limit)),
@@ -183,6 +199,8 @@ impl State {
     pub(super) fn slot(&self, offset: i64) -> Value {
         match self.slots.get(&offset) {
             Some(value) if is_linkage(offset, value) => value.clone(),
+            // These say only where the word came from, which `black_box` does not change.
+            Some(value) if value.is_opaque() => value.clone(),
             Some(value) if offset + 8 <= self.lowest_escaped.min(RETURN_SLOT) => value.clone(),
             _ => Value::Unknown,
         }

@@ -3,7 +3,7 @@
 
 use super::state::{Comparison, RETURN_SLOT, State};
 use super::value::Value;
-use crate::binary::Executable;
+use crate::binary::{Executable, Target};
 use iced_x86::Register::{self, RBP, RSP};
 use iced_x86::{
     Code, ConditionCode, Instruction, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind,
@@ -62,6 +62,28 @@ impl State {
             self.set(destination.full_register(), result);
         } else {
             self.forget_what_is_written(instruction, info.info(instruction));
+        }
+        self.track_arithmetic(instruction, destination, source);
+    }
+
+    fn track_arithmetic(&mut self, instruction: &Instruction, destination: Register, source: Register) {
+        if !destination.is_gpr() {
+            return;
+        }
+        let either = self.is_computed(destination) || self.is_computed(source);
+        match instruction.mnemonic() {
+            Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push => {}
+            Mnemonic::Mov | Mnemonic::Pop => self.set_computed(destination, self.is_computed(source)),
+            Mnemonic::Lea if instruction.is_ip_rel_memory_operand() => self.set_computed(destination, false),
+            Mnemonic::Xor if source == destination => self.set_computed(destination, false),
+            Mnemonic::Xchg if source.is_gpr() => {
+                self.set_computed(destination, either);
+                self.set_computed(source, either);
+            }
+            _ if instruction.condition_code() != ConditionCode::None => {
+                self.set_computed(destination, either)
+            }
+            _ => self.set_computed(destination, true),
         }
     }
 
@@ -195,14 +217,25 @@ impl State {
 
     /// The word that the memory operand holds.
     fn load(&self, instruction: &Instruction, executable: &Executable) -> Value {
+        let is_variable = |word: &Target| word.address().is_some_and(|word| !executable.is_constant(word));
         match self.address(instruction, executable) {
+            Value::Pointer(words) if words.iter().all(is_variable) => Value::Variable,
             Value::Pointer(words) => {
                 Value::one_of(words.iter().map(|word| executable.pointer(word.address()?)))
             }
             Value::Stack(offset) => self.slot(offset),
             Value::Frame => Value::FromFrame,
-            _ => self.element(instruction, executable).unwrap_or(Value::Unknown),
+            _ => self.element(instruction, executable).unwrap_or_else(|| self.field(instruction)),
         }
+    }
+
+    /// The word that the memory operand holds, where its address is not known.
+    fn field(&self, instruction: &Instruction) -> Value {
+        let base = instruction.memory_base();
+        let is_field =
+            base.is_gpr64() && !self.is_computed(base) && instruction.memory_index() == Register::None;
+        let offset = u64::try_from(instruction.memory_displacement64().cast_signed());
+        offset.ok().filter(|_| is_field).map_or(Value::Unknown, Value::Field)
     }
 
     /// The word that the memory operand holds, where it indexes a table of words.

@@ -1,6 +1,6 @@
 //! The lattice of the dataflow analysis.
 
-use crate::binary::{Argument, Callee, Executable, Target};
+use crate::binary::{Argument, Callee, Executable, Origin, Target};
 
 use iced_x86::Register;
 
@@ -28,6 +28,10 @@ pub enum Value {
     Frame,
     /// A word that was read through such a pointer.
     FromFrame,
+    /// Any word that was read from this offset behind a pointer which is not known.
+    Field(u64),
+    /// Any word that was read from a static variable.
+    Variable,
     /// Any word of constant data, from `start` up to `end`.
     Element {
         start: u64,
@@ -83,6 +87,20 @@ impl Value {
 
     pub fn number(&self) -> Option<u64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// Whether this can be any word, wherever it came from.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self, Self::Unknown | Self::Field(_) | Self::Variable)
+    }
+
+    pub fn origin(&self) -> Origin {
+        match *self {
+            Self::Field(offset) => Origin::Field(offset),
+            Self::Variable => Origin::Variable,
+            Self::Saved(_) | Self::ReturnAddress => Origin::Irregular,
+            _ => Origin::Unknown,
+        }
     }
 
     pub fn is_in_frame(&self) -> bool {
