@@ -116,12 +116,12 @@ impl<'a> Assumptions<'a> {
             );
             return true;
         }
-        self.cuts_vouched_call(address, approach)
+        self.cuts_vouched_call(address, None, approach)
     }
 
-    fn cuts_vouched_call(&mut self, address: u64, approach: &Approach) -> bool {
+    fn cuts_vouched_call(&mut self, address: u64, target: Option<&str>, approach: &Approach) -> bool {
         let Some(vouching) = &mut self.vouching else { return false };
-        let Some(call) = vouching.call_at(address) else { return false };
+        let Some(call) = vouching.call_at(address, target) else { return false };
         // A twin has a call of its own here, for which nobody has vouched.
         let is_same_function = |twin: &String| sites::plain_spellings(twin).contains(&call.function);
         if approach.twins.iter().all(is_same_function) {
@@ -156,6 +156,10 @@ impl<'a> Assumptions<'a> {
         }
         let frames = analysis.frames(address);
         let mut names = analysis.names_of(target);
+        // Merged drop glue has a name for each of its types, and is the same code for all.
+        if names.iter().any(|name| self.cuts_vouched_call(address, Some(name), approach)) {
+            return None;
+        }
         let is_before_snippet =
             approach.is_before_snippet && frames.iter().all(|frame| is_on_the_way_in(&frame.paths));
         if is_before_snippet && names.iter().any(|name| is_on_the_way_in(&sites::spellings(name))) {

@@ -19,8 +19,9 @@ struct Pattern {
 impl Pattern {
     fn parse(text: &str) -> Option<Self> {
         // A function's generic arguments may have an arrow too.
-        let (function, callee) =
-            text.rsplit_once(WrittenCall::ARROW).filter(|(_, callee)| !callee.contains('>'))?;
+        let (function, callee) = text
+            .rsplit_once(WrittenCall::ARROW)
+            .filter(|(_, callee)| callee.trim().starts_with("drop(") || !callee.contains('>'))?;
         let callee = callee.trim();
         Some(Self {
             function: Globs::new(&[function.trim()]),
@@ -41,11 +42,11 @@ impl<'a> Vouching<'a> {
     }
 
     /// The outermost call that the instruction is part of, and that a pattern names.
-    pub fn call_at(&mut self, address: u64) -> Option<WrittenCall> {
+    pub fn call_at(&mut self, address: u64, target: Option<&str>) -> Option<WrittenCall> {
         if self.patterns.is_empty() {
             return None;
         }
-        let mut calls = self.source.calls_at(address).into_iter();
+        let mut calls = self.source.calls_at(address, target).into_iter();
         calls.rfind(|call| self.patterns.iter().any(|pattern| pattern.fits(call)))
     }
 

@@ -40,15 +40,19 @@ impl<'a> ChainSites<'a> {
         Self { symboliser: Symboliser::new(measured, images), frames: HashMap::new() }
     }
 
-    /// The written calls that an instruction is part of, innermost first.
-    pub fn calls_at(&mut self, address: u64) -> Vec<WrittenCall> {
+    /// The written calls that an instruction is part of, innermost first. `target` is the function that it calls.
+    pub fn calls_at(&mut self, address: u64, target: Option<&str>) -> Vec<WrittenCall> {
         let frames = self.frames.entry(address).or_insert_with(|| self.symboliser.in_executable(address));
-        frames.iter().filter_map(|raw| written_calls::at(&raw.frame, &self.symboliser.sources)).collect()
+        let inner = std::iter::once(target).chain(frames.iter().map(|raw| Some(&*raw.frame.function)));
+        let call =
+            |(raw, inner): (&RawFrame, _)| written_calls::at(&raw.frame, inner, &self.symboliser.sources);
+        frames.iter().zip(inner).filter_map(call).collect()
     }
 
     /// The call that a site's line makes.
     pub fn call_of(&self, site: &Site) -> Option<WrittenCall> {
-        written_calls::at(site.stack.get(site.frame)?, &self.symboliser.sources)
+        let inner = site.library_call().map(|call| &*call.function);
+        written_calls::at(site.stack.get(site.frame)?, inner, &self.symboliser.sources)
     }
 
     /// The site of a chain of instructions in the executable, innermost first. `foreign` is the C function

@@ -145,7 +145,7 @@ fn has_word(words: &str, word: &str) -> bool {
 }
 
 /// The `T` of `drop_in_place<T>`, in either scheme of symbol names. Later releases call it `drop_glue`.
-fn type_in_drop_glue(function: &str) -> Option<&str> {
+pub(super) fn type_in_drop_glue(function: &str) -> Option<&str> {
     let name = function.strip_prefix("core::ptr::")?;
     let arguments = name.strip_prefix("drop_in_place").or_else(|| name.strip_prefix("drop_glue"))?;
     arguments.trim_start_matches("::").strip_prefix('<')?.strip_suffix('>')

@@ -1,17 +1,29 @@
 //! The call that the source has at a frame's place, in the words by which `trust` names it.
 
 use super::names::{outer_function, plain_spellings};
+use super::realtime::type_in_drop_glue;
 use super::sources::Sources;
 use crate::report::proof::WrittenCall;
 use crate::report::{Code, Frame};
+use crate::support::text::without_paths;
 
 /// How many lines above a method its receiver may start.
 const FARTHEST_RECEIVER: i32 = 3;
 
-pub(super) fn at(frame: &Frame, sources: &Sources<'_>) -> Option<WrittenCall> {
+/// `inner` is the function that the frame calls, if that is known. A drop is written nowhere, and is named by it.
+pub(super) fn at(frame: &Frame, inner: Option<&str>, sources: &Sources<'_>) -> Option<WrittenCall> {
     if !matches!(frame.code, Code::Own | Code::Dependency) {
         return None;
     }
+    let callee = match inner.and_then(type_in_drop_glue) {
+        Some(dropped) => format!("drop({})", without_paths(dropped)),
+        None => written_callee(frame, sources)?,
+    };
+    let function = plain_spellings(outer_function(&frame.function)).swap_remove(0);
+    Some(WrittenCall { function, callee, file: frame.file.clone()?, line: frame.line? })
+}
+
+pub(super) fn written_callee(frame: &Frame, sources: &Sources<'_>) -> Option<String> {
     let line = sources.line(frame, 0)?;
     let (start, _) = line.char_indices().nth((frame.column? as usize).checked_sub(1)?)?;
     let mut before = line[..start].trim().to_owned();
@@ -21,12 +33,7 @@ pub(super) fn at(frame: &Frame, sources: &Sources<'_>) -> Option<WrittenCall> {
         }
         before.insert_str(0, above.trim());
     }
-    Some(WrittenCall {
-        function: plain_spellings(outer_function(&frame.function)).swap_remove(0),
-        callee: callee(&before, &line[start..])?,
-        file: frame.file.clone()?,
-        line: frame.line?,
-    })
+    callee(&before, &line[start..])
 }
 
 /// What is called at the start of `text`, with as much of its receiver as is a plain path.

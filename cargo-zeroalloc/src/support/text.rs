@@ -107,3 +107,9 @@ pub fn url_path(path: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     percent_encoding::utf8_percent_encode(path, ESCAPED).to_string()
 }
+
+/// `Arc<Preset>` for `alloc::sync::Arc<rack::Preset>`
+pub fn without_paths(name: &str) -> String {
+    let ends_path = |character: char| !character.is_alphanumeric() && !"_:".contains(character);
+    name.split_inclusive(ends_path).filter_map(|path| path.rsplit("::").next()).collect()
+}

@@ -3,7 +3,7 @@
 use super::block;
 use crate::render::wording::{self, event_noun};
 use crate::report::{Kind, Site, Thread};
-use crate::support::text::{counted, size};
+use crate::support::text::{counted, size, without_paths};
 
 /// The most types or system calls that are named. A generic function can drop hundreds of types.
 const MOST_NAMED: usize = 8;
@@ -69,10 +69,4 @@ fn subjects(sites: &[&Site]) -> Option<String> {
     };
     let calls = Vec::from_iter(by_name.iter().filter_map(call));
     (!calls.is_empty()).then(|| wording::series(&calls, MOST_NAMED))
-}
-
-/// `Arc<Preset>` for `alloc::sync::Arc<rack::Preset>`
-fn without_paths(name: &str) -> String {
-    let ends_path = |character: char| !character.is_alphanumeric() && !"_:".contains(character);
-    name.split_inclusive(ends_path).filter_map(|path| path.rsplit("::").next()).collect()
 }

@@ -140,8 +140,8 @@ impl Evidence<'_> {
 
     /// The path before the method that the site calls, such as `self.due`, if the source shows one.
     fn receiver(&self) -> Option<String> {
-        let call = written_calls::at(self.frame, self.sources)?;
-        call.callee.rsplit_once('.').map(|(receiver, _)| receiver.to_owned())
+        let callee = written_calls::written_callee(self.frame, self.sources)?;
+        callee.rsplit_once('.').map(|(receiver, _)| receiver.to_owned())
     }
 
     /// The name of the library's function that the freeing line called, such as `clear`.

@@ -16,6 +16,12 @@ impl Host {
         Self { callback: |x| x, log: Vec::with_capacity(4096), clipped: Vec::new(), table: Vec::new() }
     }
 
+    pub fn load(&mut self, table: Option<Vec<f32>>) {
+        if let Some(table) = table {
+            self.table = table;
+        }
+    }
+
     pub fn process(&mut self, x: f32) -> f32 {
         if self.table.is_empty() {
             self.table.resize(64, 1.0);
@@ -67,6 +73,17 @@ name = "whole"
 extends = "bare"
 setup = "let mut host = sim::Host::new(); host.process(0.0);"
 trust = ["sim::Host::process"]
+
+[[entry]]
+name = "dropping"
+extends = "bare"
+call = "host.load(std::hint::black_box(None))"
+budget = { frees = 0 }
+
+[[entry]]
+name = "accepted drop"
+extends = "dropping"
+trust = ["sim::Host::load -> drop(Vec<f32>)"]
 "#;
 
 #[test]
@@ -76,12 +93,16 @@ fn one_call_is_vouched_for_and_the_rest_stays_under_proof() {
     output.says(&[
         r#"`trust = ["sim::Host::process -> self.log.push"]`"#,
         r#"while warming up, vouch for it alone with `trust = ["sim::Host::process -> self.table.resize"]`"#,
+        r#"`trust = ["sim::Host::load -> drop(Vec<f32>)"]`"#,
         "`sim::gone` in `trust` matches nothing",
         "covers the call of `self.callback` in `sim::Host::process`",
     ]);
     let report: crate::support::Report = serde_json::from_str(&project.read("base.json")).unwrap();
     let statuses = Vec::from_iter(report.entries.iter().map(|entry| entry.status));
-    assert_eq!(statuses, [Status::Fail, Status::Pass, Status::Error, Status::Fail]);
+    assert_eq!(
+        statuses,
+        [Status::Fail, Status::Pass, Status::Error, Status::Fail, Status::Fail, Status::Pass]
+    );
     assert_has(
         report.entry("overflowing").message.as_ref().unwrap(),
         &["`trust` vouches for a call that allocates"],
