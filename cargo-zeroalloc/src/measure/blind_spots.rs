@@ -23,7 +23,8 @@ impl Measuring<'_> {
     pub(super) fn warn_of_run(&mut self, measurement: &Measurement) {
         self.report.warnings.extend(self.runner.undone_warnings(measurement));
         let Some(uncounted) = &measurement.uncounted else { return };
-        if uncounted.has_busy_thread {
+        // A thread that still allocates is an error instead, unless it turns out to be the CUDA driver's.
+        if uncounted.has_busy_thread && (measurement.settled || self.runner.entry.device.is_some()) {
             self.warn(BUSY_THREAD);
         }
         for library in &uncounted.unhooked_libraries {

@@ -3,7 +3,7 @@
 use super::{Options, locks, time};
 use crate::binary::Images;
 use crate::prove::{PanicPaths, Prover};
-use crate::report::{EntryReport, judge};
+use crate::report::{EntryReport, Thread, judge};
 use crate::runner::Runner;
 use crate::runner::cuda::Gpus;
 use crate::sites::MeasuredEntry;
@@ -32,6 +32,14 @@ pub(super) enum OtherThreads {
 impl OtherThreads {
     pub fn after(measurement: &Measurement) -> Self {
         if measurement.settled { Self::Settled } else { Self::StillAllocating }
+    }
+
+    /// A thread of the CUDA driver's allocates for as long as the process lives, and is in no figure.
+    pub fn but_for_the_drivers(self, report: &EntryReport) -> Self {
+        let sees_the_driver = report.device.as_ref().is_some_and(|device| device.driver_mallocs.is_some());
+        let has_no_other = report.host.as_ref().is_some_and(|host| host.other_thread_allocs == Some(0))
+            && report.allowed_sites.iter().all(|site| site.thread == Thread::Caller);
+        if sees_the_driver && has_no_other { Self::Settled } else { self }
     }
 }
 
@@ -64,7 +72,7 @@ impl Measuring<'_> {
             Some(_) => self.count_on_device()?,
             None => OtherThreads::Settled,
         };
-        let on_host = self.count_on_host()?;
+        let on_host = self.count_on_host()?.but_for_the_drivers(&self.report);
         self.warn_of_code();
         if on_device == OtherThreads::Settled && on_host == OtherThreads::Settled {
             return Ok(OtherThreads::Settled);

@@ -92,7 +92,9 @@ impl Measuring<'_> {
         self.explain_inputs(&traced, Limit::LeakedBytes);
         self.report.warmup_sites = traced.sites(Period::LaterWarmup, Coverage::Whole);
         self.report.sites = traced.sites(Period::Measured, Coverage::Whole);
-        self.report.free_sites = traced.event_sites();
+        if self.runner.entry.limits(Limit::Frees) {
+            self.report.free_sites = traced.event_sites();
+        }
         if measurement.figures.total.allocs == host.allocs.total {
             peak = Some(trace.peak_live_bytes);
         }

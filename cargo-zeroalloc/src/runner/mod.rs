@@ -76,7 +76,8 @@ impl Runner<'_> {
     pub fn count(&self, tracing: Option<Tracing>) -> Result<Measurement> {
         let request = Request {
             tracing,
-            follows_frees: Some(self.entry.limits(Limit::Frees)),
+            // Only its stack tells that a free is the CUDA driver's own.
+            follows_frees: Some(self.entry.limits(Limit::Frees) || self.entry.device.is_some()),
             logs_steps: Some(self.entry.limits(Limit::PeakBytes)),
             ..self.counting_request(None)
         };

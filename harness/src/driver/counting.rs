@@ -110,19 +110,19 @@ impl Counting {
         // When other threads do not count, the wait is only for a panic on one of them.
         let longest = if self.request.all_threads { longest } else { longest / 20 };
         let ending = settle::wait(self.recorder, &Patience::at_the_end(longest), &self.sleepers);
-        let ending = if self.request.all_threads { ending } else { Ending::Idle };
+        let ending = if self.request.all_threads { ending } else { Ending::default() };
         self.end_latest_call();
         let trace = self.request.tracing.map(|_| decoded(self.recorder.finish_trace()));
         Outcome::Measured(Measurement {
             figures: self.figures.clone(),
             own_allocator: own_allocator::in_use(),
-            settled: ending != Ending::Allocating,
+            settled: !ending.is_allocating,
             trace,
             device: self.probe.and_then(device::finish),
             undone: Some(inspect::suspicions()),
             uncounted: Some(Uncounted {
                 input_allocs: self.input_allocs,
-                has_busy_thread: ending == Ending::Busy,
+                has_busy_thread: ending.is_busy,
                 unhooked_libraries: super::unhooked_libraries(),
             }),
             drew_seed: Some(self.recorder.has_drawn_seed()),

@@ -21,14 +21,12 @@ impl Patience {
     }
 }
 
-/// What other threads were doing when a wait ended.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Ending {
-    Idle,
-    /// One was at work in the second half of the longest wait, and may allocate later.
-    Busy,
-    /// One allocated in that half.
-    Allocating,
+/// What other threads were doing in the second half of the longest wait, if it lasted that long.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ending {
+    pub is_allocating: bool,
+    /// Whether one was at work in another way, and may allocate later.
+    pub is_busy: bool,
 }
 
 /// The threads that are in a timed sleep now.
@@ -43,7 +41,7 @@ pub(super) fn sleepers() -> Vec<Activity> {
 pub(crate) fn wait(recorder: &dyn Recorder, patience: &Patience, earlier_sleepers: &[Activity]) -> Ending {
     let start = Instant::now();
     let mut tally = recorder.others();
-    let (mut last_allocation, mut last_work, mut last_activity) = (start, start, start);
+    let [mut last_allocation, mut last_request, mut last_work, mut last_activity] = [start; 4];
     loop {
         let others = sys::other_threads();
         let (latest, now) = (recorder.others(), Instant::now());
@@ -51,7 +49,7 @@ pub(crate) fn wait(recorder: &dyn Recorder, patience: &Patience, earlier_sleeper
             last_allocation = now;
         }
         if latest != tally {
-            (last_work, last_activity) = (now, now);
+            (last_request, last_activity) = (now, now);
         }
         if let OtherThreads::Active(active) = &others {
             last_activity = now;
@@ -61,15 +59,13 @@ pub(crate) fn wait(recorder: &dyn Recorder, patience: &Patience, earlier_sleeper
         }
         tally = latest;
         if others == OtherThreads::None || now - last_activity >= patience.quiet {
-            return Ending::Idle;
+            return Ending::default();
         }
         if now - start >= patience.longest {
             let is_recent = |moment| moment - start >= patience.longest / 2;
-            return match (is_recent(last_allocation), is_recent(last_work)) {
-                (true, _) => Ending::Allocating,
-                (false, true) => Ending::Busy,
-                (false, false) => Ending::Idle,
-            };
+            let is_allocating = is_recent(last_allocation);
+            let is_busy = is_recent(last_work) || !is_allocating && is_recent(last_request);
+            return Ending { is_allocating, is_busy };
         }
         std::thread::sleep(POLL);
     }

@@ -56,6 +56,10 @@ pub(crate) fn other_threads() -> OtherThreads {
 fn activity(task: &Path) -> Option<Activity> {
     let read =
         |file| String::from_utf8_lossy(&std::fs::read(task.join(file)).unwrap_or_default()).into_owned();
+    // The CUDA driver's own threads wake for as long as the process lives.
+    if is_of_cuda_driver(read("comm").trim_end()) {
+        return None;
+    }
     // The state follows the thread's name, which is in parentheses and may contain more of them.
     if read("stat").rsplit_once(") ").is_some_and(|(_, state)| state.starts_with(['R', 'D'])) {
         return Some(Activity::Running);
@@ -70,6 +74,12 @@ fn activity(task: &Path) -> Option<Activity> {
         // Without a count, one long sleep cannot be told from many short ones.
         _ => Activity::Running,
     })
+}
+
+/// Whether a thread's name is one that the driver gives, as `cuda00001400006` is.
+fn is_of_cuda_driver(name: &str) -> bool {
+    let is_numbered = |rest: &str| rest.len() >= 10 && rest.bytes().all(|digit| digit.is_ascii_hexdigit());
+    name == "cuda-EvtHandlr" || name.strip_prefix("cuda").is_some_and(is_numbered)
 }
 
 /// The start of `dl_phdr_info`, on a 64-bit system.

@@ -4,7 +4,7 @@
 //! counting them for a test of its own.
 
 use super::RECORDER;
-use crate::driver::settle::{self, Ending, Patience};
+use crate::driver::settle::{self, Patience};
 use crate::driver::{self, device, exchange, fail, guards, Counter};
 use crate::protocol::{self, Failure, Outcome, WatchOutcome};
 use crate::recorder::watcher::WatchSetup;
@@ -125,7 +125,7 @@ extern "C" fn at_exit() {
         }
         let settled = match WAIT_AT_EXIT.get() {
             Some(&longest) if super::HAS_BEEN_CALLED.load(Relaxed) => {
-                settle::wait(recorder, &Patience::at_the_end(longest), &[]) != Ending::Allocating
+                !settle::wait(recorder, &Patience::at_the_end(longest), &[]).is_allocating
             }
             _ => true,
         };

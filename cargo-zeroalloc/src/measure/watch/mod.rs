@@ -52,7 +52,7 @@ fn request(entries: &[(&Entry, &Watched)], harness: &Harness, options: Options) 
             iterations: entry.run().and(entry.call_limit()),
             all_threads,
             sample: (!needs_all && !all_threads).then_some(SAMPLE),
-            follows_frees: Some(entry.limits(Limit::Frees)),
+            follows_frees: Some(entry.limits(Limit::Frees) || entry.device.is_some()),
         }
     };
     Watching {
@@ -175,7 +175,9 @@ impl Reading<'_> {
         if wants_first_call(self.entry, self.options, host) {
             self.report.first_call_sites = sites(Period::FirstCall);
         }
-        self.report.free_sites = named.sites(SymbolisedTrace::event_sites);
+        if self.entry.limits(Limit::Frees) {
+            self.report.free_sites = named.sites(SymbolisedTrace::event_sites);
+        }
         self.report.notes.extend(free_shortfall(self.entry, &self.report.free_sites, host));
         add_allowed_sites(named.traces(), self.report);
     }

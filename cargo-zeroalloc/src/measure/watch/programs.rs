@@ -178,7 +178,7 @@ impl<'a> SharedRun<'a> {
             index,
             Reading { suite: runner.suite, entry, options: *options, images, report },
         );
-        let mut is_settled = other_threads(ran) == OtherThreads::Settled;
+        let mut is_settled = other_threads(ran).but_for_the_drivers(report) == OtherThreads::Settled;
         if entry.device.is_some() {
             let callers = Vec::from_iter(cases.keys().map(|&case| ran[case].case.clone()));
             let reading = Reading { suite: runner.suite, entry, options: *options, images, report };

@@ -21,7 +21,7 @@ impl Measuring<'_> {
             None => None,
         };
         let on_host = self.under_each_seed(|measuring| measuring.watch_on_host(&request))?;
-        let mut is_settled = on_host == OtherThreads::Settled;
+        let mut is_settled = on_host.but_for_the_drivers(&self.report) == OtherThreads::Settled;
         match probing {
             Some((probing @ Probing::Cupti(_), _)) => {
                 is_settled &= self.watch_on_device(&request, probing)? == OtherThreads::Settled;
