@@ -85,6 +85,12 @@ impl Objects {
         start..self.boundaries.range(address.saturating_add(1)..).next().copied().unwrap_or(u64::MAX)
     }
 
+    /// The extent of the static that holds the byte before an address.
+    pub fn static_before(&self, address: u64) -> Option<Range<u64>> {
+        let last_byte = address.checked_sub(1)?;
+        self.executable.data.is_in_static(last_byte).then(|| self.extent_around(last_byte))
+    }
+
     /// The pointers in an extent, by the addresses of their words.
     pub fn pointers_in(&self, extent: Range<u64>) -> impl Iterator<Item = (u64, Option<Target>)> {
         self.pointers.range(extent).map(|(&word, &target)| (word, target))

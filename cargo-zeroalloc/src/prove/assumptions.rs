@@ -92,7 +92,14 @@ impl<'a> Assumptions<'a> {
     }
 
     /// Whether an instruction is cut off, as part of an inlined function that is covered or of a vouched call.
-    pub fn cuts_inlined(&mut self, address: u64, approach: &Approach, analysis: &mut Analysis) -> bool {
+    /// `target` is the function that it calls directly.
+    pub fn cuts_inlined(
+        &mut self,
+        address: u64,
+        target: Option<Target>,
+        approach: &Approach,
+        analysis: &mut Analysis,
+    ) -> bool {
         if self.is_empty {
             return false;
         }
@@ -116,7 +123,8 @@ impl<'a> Assumptions<'a> {
             );
             return true;
         }
-        self.cuts_vouched_call(address, None, approach)
+        let name = target.and_then(|target| analysis.names_of(target).into_iter().next());
+        self.cuts_vouched_call(address, name.as_deref(), approach)
     }
 
     fn cuts_vouched_call(&mut self, address: u64, target: Option<&str>, approach: &Approach) -> bool {

@@ -213,7 +213,7 @@ impl GraphBuilder<'_, '_> {
                 continue;
             };
             let instruction = Instruction { node, address: call.address };
-            if self.is_assumed_at(instruction) {
+            if self.is_assumed_at(instruction, call.targets().first().copied()) {
                 worklist.extend(call.landing_pad);
                 continue;
             }
@@ -241,7 +241,7 @@ impl GraphBuilder<'_, '_> {
             }
             _ => vec![Obstacle::UnreadableCode.into()],
         };
-        if !findings.is_empty() && !self.is_assumed_at(instruction) {
+        if !findings.is_empty() && !self.is_assumed_at(instruction, None) {
             findings.into_iter().for_each(|finding| self.report(instruction, finding));
         }
     }
@@ -366,7 +366,7 @@ impl GraphBuilder<'_, '_> {
         let merged = caller.map(|caller| locks::merged_uses(call.address, &caller.blocks, self.analysis));
         let mut uses =
             Vec::from_iter(merged.into_iter().flatten().map(|address| Instruction { address, ..call }));
-        uses.retain(|&instruction| !self.is_assumed_at(instruction));
+        uses.retain(|&instruction| !self.is_assumed_at(instruction, None));
         // Those only give better lines. The call is a finding whatever becomes of them.
         if uses.is_empty() {
             uses.push(call);
@@ -424,9 +424,9 @@ impl GraphBuilder<'_, '_> {
 
     /// Whether the instruction is inside an inlined function that is allowed or trusted, which is then
     /// listed.
-    fn is_assumed_at(&mut self, instruction: Instruction) -> bool {
+    fn is_assumed_at(&mut self, instruction: Instruction, target: Option<Target>) -> bool {
         let approach = &self.nodes[instruction.node].approach;
-        self.assumptions.cuts_inlined(instruction.address, approach, self.analysis)
+        self.assumptions.cuts_inlined(instruction.address, target, approach, self.analysis)
     }
 
     fn report(&mut self, instruction: Instruction, finding: impl Into<Finding>) {

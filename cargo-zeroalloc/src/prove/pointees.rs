@@ -8,7 +8,7 @@
 use super::analysis::{Analysis, ExploredFunction};
 use super::confinement::{self, Confinement};
 use super::summaries;
-use crate::binary::{Arguments, Objects, Origin, Reference, Referent, Target, Terminator};
+use crate::binary::{Arguments, Block, Objects, Origin, Reference, Referent, Target, Terminator};
 use crate::report::Code;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
@@ -71,7 +71,7 @@ pub fn find(root: u64, analysis: &mut Analysis) -> Result<BTreeSet<Pointee>, Gap
         seen: HashSet::new(),
         extents_read: HashSet::new(),
         functions: BTreeMap::new(),
-        catches_panics: false,
+        reads_panic_paths: false,
     };
     let constructors = executable.constructors().ok_or(Gap::UnlistedPointers)?;
     // That of the C start-up code, which the compiler adds to every program, makes no pointer.
@@ -80,8 +80,7 @@ pub fn find(root: u64, analysis: &mut Analysis) -> Result<BTreeSet<Pointee>, Gap
     search.worklist.extend(constructors.into_iter().filter(is_the_programs).map(Referent::Function));
     search.read_data(executable.thread_local_template())?;
     search.run()?;
-    if search.catches_panics {
-        // The program goes on after a panic, with whatever was stored on the way to it.
+    if search.reads_panic_paths {
         for (entry, function) in std::mem::take(&mut search.functions) {
             search.read_blocks(entry, &function)?;
         }
@@ -99,7 +98,8 @@ struct Search<'a> {
     seen: HashSet<Referent>,
     extents_read: HashSet<Range<u64>>,
     functions: BTreeMap<u64, Rc<ExploredFunction>>,
-    catches_panics: bool,
+    /// Whether what is stored on the way to a panic can be used: after it is caught, or by another thread.
+    reads_panic_paths: bool,
 }
 
 impl Search<'_> {
@@ -113,6 +113,7 @@ impl Search<'_> {
                 Referent::Function(Target::Import(index)) => self.require_plain_import(index, false)?,
                 Referent::Data(address) if self.read_vtable(address, None) => {}
                 Referent::Data(address) => {
+                    self.read_static_before(address)?;
                     self.worklist
                         .extend(self.objects.behind_offsets(address).into_iter().map(Referent::Data));
                     self.read_data(self.objects.extent_around(address))?;
@@ -126,6 +127,9 @@ impl Search<'_> {
     fn read_function(&mut self, entry: u64) -> Result<(), Gap> {
         let frames = self.analysis.frames(entry);
         let is_known = self.analysis.summary(Target::Address(entry), &Arguments::default()).is_some();
+        if is_known && frames.last().is_some_and(|frame| summaries::takes_payload(&frame.paths)) {
+            return self.read_payload_vtables(entry);
+        }
         if is_known || frames.last().is_some_and(|frame| summaries::only_drives_the_entry(&frame.paths)) {
             return Ok(());
         }
@@ -135,10 +139,27 @@ impl Search<'_> {
         self.read_blocks(entry, &function)
     }
 
+    /// Link-time optimisation can move the vtable of a panic's payload into the function that throws it.
+    fn read_payload_vtables(&mut self, entry: u64) -> Result<(), Gap> {
+        let function =
+            self.analysis.function(entry, Arguments::default()).ok_or_else(|| self.unreadable(entry))?;
+        for reference in self.analysis.references(entry, &function).values().flatten() {
+            if let Referent::Data(address) = reference.to {
+                self.read_vtable(address, Some(reference.from));
+            }
+        }
+        for &target in function.blocks.values().filter_map(Block::call).flat_map(|call| call.targets()) {
+            if summaries::takes_payload(&self.analysis.names_of(target)) {
+                self.worklist.push(Referent::Function(target));
+            }
+        }
+        Ok(())
+    }
+
     fn read_blocks(&mut self, entry: u64, function: &ExploredFunction) -> Result<(), Gap> {
         let references = self.analysis.references(entry, function);
         for (start, block) in &function.blocks {
-            if function.panic_only.contains(start) && !self.catches_panics {
+            if function.panic_only.contains(start) && !self.reads_panic_paths {
                 continue;
             }
             for &reference in &references[start] {
@@ -153,9 +174,11 @@ impl Search<'_> {
                 return Err(self.unreadable(call.address));
             }
             if call.landing_pad.is_some_and(|pad| function.catches_at(pad)) {
-                self.catches_panics = true;
+                self.reads_panic_paths = true;
             }
             for &target in call.targets() {
+                self.reads_panic_paths |=
+                    self.analysis.names_of(target).iter().any(|name| name == "pthread_create");
                 match target {
                     Target::Address(_) => self.worklist.push(Referent::Function(target)),
                     Target::Import(index) => {
@@ -237,6 +260,11 @@ impl Search<'_> {
         }
         self.worklist.extend(self.analysis.siblings().of(start).map(Referent::Data));
         true
+    }
+
+    /// An address may be that of a static's end, as an iterator's last pointer is.
+    fn read_static_before(&mut self, address: u64) -> Result<(), Gap> {
+        self.objects.static_before(address).map_or(Ok(()), |extent| self.read_data(extent))
     }
 
     fn read_data(&mut self, extent: Range<u64>) -> Result<(), Gap> {

@@ -10,20 +10,27 @@ use crate::report::Code;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Expr, FnArg, PathArguments, ReturnType, Token, Type};
+use walkdir::{DirEntry, WalkDir};
 
 /// The source files that have been read, by their paths in the debug information.
 #[derive(Default)]
-pub struct Signatures(HashMap<PathBuf, Rc<Outline>>);
+pub struct Signatures {
+    files: HashMap<PathBuf, Rc<Outline>>,
+    /// The methods that have a name, by that name and the folder of their package.
+    namesakes: HashMap<(PathBuf, String), Vec<Signature>>,
+}
 
 /// The methods that a file defines and calls. It is read as tokens, which finds those in macros too.
 #[derive(Default)]
 struct Outline {
     methods: Vec<(RangeInclusive<usize>, Signature)>,
+    /// Those of traits, which have no body.
+    declarations: Vec<Signature>,
     /// The name and the number of arguments of each call, by the line and column of that name.
     calls: HashMap<(usize, usize), (String, usize)>,
 }
@@ -68,14 +75,21 @@ pub fn narrow(call: u64, methods: &mut BTreeSet<Target>, analysis: &mut Analysis
         return;
     };
     let mut signatures = HashMap::new();
+    // The line may be that of a merged caller, whose own method is no target.
+    let mut namesakes = analysis.signatures.namesakes(&name, &frames[0]);
     for entry in methods.iter().filter_map(|method| method.address()) {
         let frames = analysis.frames(entry);
         let signature = frames.last().and_then(|frame| analysis.signatures.signature_of(frame));
+        if let Some(frame) = frames.last().filter(|_| signature.as_ref().is_some_and(|it| it.name == name)) {
+            namesakes.extend(analysis.signatures.namesakes(&name, frame));
+        }
         signatures.extend(signature.map(|signature| (Target::Address(entry), signature)));
     }
     let named = Vec::from_iter(signatures.values().filter(|it| it.name == name && it.arity == arity));
+    namesakes.retain(|it| it.arity == arity);
     let is_another = |signature: &Signature| {
-        !named.is_empty() && named.iter().all(|named| named.certainly_differs(signature))
+        !named.is_empty()
+            && named.iter().copied().chain(&namesakes).all(|named| named.certainly_differs(signature))
     };
     methods.retain(|method| {
         !(signatures.get(method).is_some_and(is_another)
@@ -97,12 +111,39 @@ impl Signatures {
 
     fn outline(&mut self, frame: &InlineFrame) -> Option<Rc<Outline>> {
         let file = frame.file.as_ref().filter(|_| matches!(frame.code, Code::Own | Code::Dependency))?;
+        Some(self.outline_of(file))
+    }
+
+    /// Every method with this name in the package of a frame's file.
+    fn namesakes(&mut self, name: &str, frame: &InlineFrame) -> Vec<Signature> {
+        let mut folders = frame.file.iter().flat_map(|file| file.ancestors());
+        let Some(package) = folders.find(|folder| folder.join("Cargo.toml").is_file()) else {
+            return Vec::new();
+        };
+        let key = (package.to_owned(), name.to_owned());
+        if let Some(known) = self.namesakes.get(&key) {
+            return known.clone();
+        }
+        let is_source = |entry: &DirEntry| !entry.path().join("CACHEDIR.TAG").exists();
+        let mut found = Vec::new();
+        for file in WalkDir::new(package).follow_links(true).into_iter().filter_entry(is_source).flatten() {
+            let mentions_it = || std::fs::read_to_string(file.path()).is_ok_and(|text| text.contains(name));
+            if file.path().extension().is_some_and(|extension| extension == "rs") && mentions_it() {
+                let outline = self.outline_of(file.path());
+                let all = outline.methods.iter().map(|(_, method)| method).chain(&outline.declarations);
+                found.extend(all.filter(|method| method.name == name).cloned());
+            }
+        }
+        self.namesakes.entry(key).or_insert(found).clone()
+    }
+
+    fn outline_of(&mut self, file: &Path) -> Rc<Outline> {
         let read = || {
             let mut outline = Outline::default();
             outline.add(std::fs::read_to_string(file).unwrap_or_default().parse().unwrap_or_default());
             Rc::new(outline)
         };
-        Some(Rc::clone(self.0.entry(file.clone()).or_insert_with(read)))
+        Rc::clone(self.files.entry(file.to_owned()).or_insert_with(read))
     }
 }
 
@@ -133,7 +174,11 @@ impl Outline {
                     rest @ ..,
                 ] if keyword == "fn" => {
                     let lines = body(rest).map(|body| keyword.span().start().line..=body.span().end().line);
-                    self.methods.extend(lines.zip(Signature::new(name.to_string(), parameters, rest)));
+                    let signature = Signature::new(name.to_string(), parameters, rest);
+                    match lines {
+                        Some(lines) => self.methods.extend(signature.map(|signature| (lines, signature))),
+                        None => self.declarations.extend(signature),
+                    }
                 }
                 _ => {}
             }
@@ -175,7 +220,8 @@ fn returning(tokens: &[TokenTree]) -> Option<Returned> {
     let is_in_type = |token: &&TokenTree| match token {
         TokenTree::Group(group) => group.delimiter() != Delimiter::Brace,
         TokenTree::Ident(word) => word != "where",
-        _ => true,
+        TokenTree::Punct(mark) => mark.as_char() != ';',
+        TokenTree::Literal(_) => true,
     };
     match syn::parse2(tokens.iter().take_while(is_in_type).cloned().collect()).ok()? {
         ReturnType::Default => Some(Returned::Nothing),

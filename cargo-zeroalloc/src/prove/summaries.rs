@@ -145,6 +145,11 @@ pub fn allocator_shim(function: &str) -> Option<Summary> {
     }
 }
 
+/// Whether a function that begins a panic is given its payload.
+pub fn takes_payload(paths: &[String]) -> bool {
+    paths.iter().any(|path| path.ends_with("::resume_unwind") || path.ends_with("::rust_panic_without_hook"))
+}
+
 /// Whether a function of the standard library begins a panic. Here and below, `paths` are its spellings.
 pub fn starts_panic(paths: &[String]) -> bool {
     paths.iter().any(|path| PANICS.iter().any(|start| path.starts_with(start)))

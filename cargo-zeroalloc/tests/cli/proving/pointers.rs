@@ -45,3 +45,18 @@ fn the_first_value_of_a_thread_local_is_a_target() {
     );
     assert_verdicts_match_names(&prove(&project, &[]).exits(1));
 }
+
+#[test]
+fn an_allocation_is_not_taken_for_its_harmless_neighbour() {
+    let project = Project::fixture("lookalikes");
+    for profile in ["--profile=release", "--profile=small"] {
+        assert_verdicts_match_names(&prove(&project, &[profile]).exits(1));
+    }
+    project.entries(
+        r#"[[entry]]
+        name = "reachable: payload"
+        setup = "let mut payload = sim::caught_payload();"
+        call = "if std::hint::black_box(false) { payload = None }""#,
+    );
+    assert_verdicts_match_names(&prove(&project, &["--profile=fat"]).exits(1));
+}
