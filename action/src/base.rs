@@ -3,7 +3,7 @@
 use crate::context::{Context, PullRequest, is_commit_id};
 use crate::tool;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cargo_zeroalloc::internal::git_command;
+use cargo_zeroalloc::internal::git::command as git_command;
 use std::path::Path;
 use std::process::Command;
 

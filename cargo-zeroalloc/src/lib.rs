@@ -41,7 +41,7 @@ pub mod internal {
     pub use crate::report::bisection::{Bisection, Outcome};
     pub use crate::report::judge::{self, Verdict};
     pub use crate::report::{Change, EntryReport, Report, SCHEMA, Status, merge, stored};
-    pub use crate::support::git::command as git_command;
+    pub use crate::support::{git, lfs};
     pub use crate::support::text::printable;
 
     /// Whether this process was started as the tool, or as its rustc wrapper.

@@ -2,6 +2,7 @@
 
 pub mod bisect;
 mod cache;
+mod check_out;
 mod past;
 mod revision;
 mod tree;
@@ -104,7 +105,7 @@ impl<'a> History<'a> {
     ) -> Result<Checkout> {
         self.progress.step("Checking out", commit);
         let scratch = self.scratch.for_revision(self.progress)?;
-        let tree = Tree::new(self.repository, commit, &self.scratch.tree_record())?;
+        let tree = Tree::new(self.repository, &self.scratch.tree_record())?;
         tree.link_surroundings(&self.repository.root, self.project.workspace.config.cargo_home())?;
         let builder = revision::Builder {
             today: self.project,

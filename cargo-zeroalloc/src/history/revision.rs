@@ -1,5 +1,6 @@
 //! One commit, built: with today's entries, and with its own for those that do not compile there.
 
+use super::check_out::check_out;
 use super::tree::Tree;
 use crate::compile::{self, Scratch, Sharing};
 
@@ -21,7 +22,7 @@ use zeroalloc_config::{Entry, FILE_NAME, Located};
 pub const LOCAL_SETTINGS: [&str; 4] =
     [".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
 
-/// Builds a commit that is checked out in `tree`.
+/// Checks a commit out in `tree`, and builds it. One that cannot be had is like one that does not build.
 pub struct Builder<'a> {
     pub today: &'a Project,
     pub repository: &'a Repository,
@@ -44,6 +45,7 @@ impl Builder<'_> {
     ///
     /// The entries of the commit's own file go to `listed`, even if no build succeeds.
     fn suites(&self, entries: &[&Entry], skips: &Skips, listed: &mut Vec<Listed>) -> Result<Vec<Suite>> {
+        check_out(self.repository, self.commit, &self.tree.root)?;
         self.borrow_local_settings()?;
         let mut workspace = self.workspace(entries)?;
         let (lockfile, todays_lockfile) =

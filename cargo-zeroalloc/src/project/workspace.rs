@@ -58,13 +58,7 @@ impl Workspace {
         }
         let mut ask_rustc = Command::new(&rustc);
         ask_rustc.arg("-vV").current_dir(&folder);
-        let (metadata, rustc_version) = std::thread::scope(|scope| {
-            let version = scope.spawn(|| process::output(ask_rustc));
-            (
-                process::output(ask_cargo),
-                version.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            )
-        });
+        let (metadata, rustc_version) = outputs_of(ask_cargo, ask_rustc);
         let metadata =
             metadata.context("could not read the Cargo workspace (`--manifest-path` names one elsewhere)")?;
         Ok(Self {
@@ -147,6 +141,20 @@ impl Workspace {
         command.current_dir(&self.folder);
         command
     }
+}
+
+/// The output of Cargo and of rustc.
+///
+/// rustup installs a pinned toolchain on its first use, and two processes that do so at once both fail. So the two
+/// run side by side only if Cargo has started this program, which shows that the toolchain is there.
+fn outputs_of(cargo: Command, rustc: Command) -> (Result<String>, Result<String>) {
+    if std::env::var_os("CARGO").is_none() {
+        return (process::output(cargo), process::output(rustc));
+    }
+    std::thread::scope(|scope| {
+        let version = scope.spawn(|| process::output(rustc));
+        (process::output(cargo), version.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 fn cargo() -> std::ffi::OsString {

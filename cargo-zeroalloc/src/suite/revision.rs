@@ -9,7 +9,7 @@ pub struct Revision {
     /// The commit's full id.
     pub commit: String,
     /// Today's entries, and then the commit's own for those that do not compile there. Or else why the
-    /// commit has no usable workspace.
+    /// commit could not be checked out, or has no usable workspace.
     pub suites: Result<Vec<Suite>, String>,
     /// The entries of the commit's own file.
     pub listed: Vec<Listed>,

@@ -1,7 +1,7 @@
 //! Questions to the user's repository. Nothing here writes to it, or runs its hooks.
 
 use crate::support::process;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,6 +20,8 @@ const SETTINGS: [&str; 6] = [
     "submodule.recurse=false",
     "log.showSignature=false",
 ];
+/// The first git whose `rev-parse` knows `--end-of-options`. To an older one, no commit seems to exist.
+pub const OLDEST_VERSION: Version = Version(2, 30);
 /// The remedy for history that a shallow clone lacks.
 pub const DEEPEN: &str =
     "this clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` in the workflow";
@@ -31,15 +33,65 @@ pub struct Commit {
     pub subject: String,
 }
 
+/// git's major and minor version.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Version(pub u32, pub u32);
+
+impl Version {
+    /// Reads the output of `git --version`, to which vendors add words of their own.
+    fn parse(said: &str) -> Option<Self> {
+        let mut numbers = said.strip_prefix("git version ")?.split(['.', ' ', '\n']);
+        Some(Self(numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+    }
+
+    /// Fails if git is missing, or older than this.
+    pub fn require(self) -> Result<()> {
+        let needed = format!("git {}.{} or later is needed", self.0, self.1);
+        let mut git = Command::new("git");
+        git.arg("--version");
+        let said = process::output(git).with_context(|| format!("{needed}; install it"))?;
+        ensure!(
+            Self::parse(&said).is_none_or(|installed| installed >= self),
+            "{needed}, and this is {}\nhelp: put a newer git on `PATH`",
+            said.trim()
+        );
+        Ok(())
+    }
+}
+
+/// A submodule as `.gitmodules` lists it. Its name stays when it moves to another path.
+pub struct Submodule {
+    pub name: String,
+    pub path: String,
+}
+
+impl Submodule {
+    /// The arguments that make git list them. `source` is `--file=PATH` or `--blob=COMMIT:.gitmodules`.
+    pub fn question(source: &str) -> [&str; 5] {
+        ["config", "-z", source, "--get-regexp", r"^submodule\..*\.path$"]
+    }
+
+    /// Reads git's answer to that question.
+    pub fn parse(listing: &str) -> Vec<Self> {
+        let parse_one = |pair: &str| {
+            let (key, path) = pair.split_once('\n')?;
+            let name = key.strip_prefix("submodule.")?.strip_suffix(".path")?;
+            Some(Self { name: name.to_owned(), path: path.to_owned() })
+        };
+        listing.split('\0').filter_map(parse_one).collect()
+    }
+}
+
 /// The start of a commit's id, as people quote it.
 pub fn short_id(id: &str) -> &str {
     &id[..id.floor_char_boundary(10)]
 }
 
-/// A git command in `folder` that runs no hook, and takes paths literally.
+/// A git command in `folder` that runs no hook, asks for no password, and takes paths literally.
 pub fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).args(["--no-optional-locks", "--literal-pathspecs"]);
+    git.env("GIT_TERMINAL_PROMPT", "0");
     for setting in SETTINGS {
         git.args(["-c", setting]);
     }
@@ -66,6 +118,7 @@ pub struct Repository {
 
 impl Repository {
     pub fn containing(folder: &Path) -> Result<Self> {
+        OLDEST_VERSION.require()?;
         let top = Self { root: folder.to_owned() }.ask(&["rev-parse", "--show-toplevel"]);
         let root = top.with_context(|| {
             format!(
@@ -136,5 +189,18 @@ impl Repository {
     pub fn shallow_commits(&self) -> Result<Vec<String>> {
         let listed = std::fs::read_to_string(self.own_path("shallow")?).unwrap_or_default();
         Ok(listed.lines().map(str::to_owned).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Version;
+
+    #[test]
+    fn each_vendors_version_is_read() {
+        assert_eq!(Version::parse("git version 2.9.5\n"), Some(Version(2, 9)));
+        assert_eq!(Version::parse("git version 2.39.5 (Apple Git-154)\n"), Some(Version(2, 39)));
+        assert_eq!(Version::parse("git version 2.47.1.windows.1\n"), Some(Version(2, 47)));
+        assert!(Version(2, 9) < Version(2, 30) && Version(3, 0) > Version(2, 30));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod git;
+pub mod lfs;
 pub mod parallel;
 pub mod process;
 pub mod sys;

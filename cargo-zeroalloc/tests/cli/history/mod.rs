@@ -3,6 +3,7 @@
 
 mod base;
 mod bisect;
+mod checkouts;
 mod gate;
 mod saved;
 mod untouched;

@@ -3,12 +3,6 @@
 use super::bisect::bisect;
 use super::{boxes, entry};
 use crate::support::{Project, manifest, wait_until};
-use std::os::unix::fs::PermissionsExt;
-
-fn write_program(project: &Project, file: &str, script: &str) {
-    project.write(file, format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(project.path(file), std::fs::Permissions::from_mode(0o755)).unwrap();
-}
 
 #[test]
 fn a_dirty_linked_worktree_with_a_submodule_stays_as_it_was() {
@@ -29,8 +23,7 @@ fn a_dirty_linked_worktree_with_a_submodule_stays_as_it_was() {
         .write("rust/zeroalloc.toml", entry("step", ""));
     std::os::unix::fs::symlink("../../shared.rs", main.path("rust/src/lib.rs")).unwrap();
     let (hold, held) = (main.path("../tmp/hold"), main.path("../tmp/held"));
-    write_program(
-        &main,
+    main.write_script(
         "rust/generate",
         &format!("git describe --tags || exit 1\nwhile [ -e {hold:?} ]; do touch {held:?}; sleep 0.05; done"),
     );
@@ -54,7 +47,7 @@ fn a_dirty_linked_worktree_with_a_submodule_stays_as_it_was() {
     linked.write("staged", "").git(&["add", "staged"]);
     linked.write("shared.rs", "this does not compile").write("untracked", "");
     for hook in ["post-checkout", "post-index-change", "reference-transaction"] {
-        write_program(&main, &format!(".git/hooks/{hook}"), &format!("touch {:?}", main.path("hook-ran")));
+        main.write_script(&format!(".git/hooks/{hook}"), &format!("touch {:?}", main.path("hook-ran")));
     }
     let before = main.snapshot();
 

@@ -76,6 +76,21 @@ impl Project {
         self
     }
 
+    /// Writes a shell script that can be run.
+    #[cfg(unix)]
+    pub fn write_script(&self, file: &str, script: &str) -> &Self {
+        use std::os::unix::fs::PermissionsExt;
+        self.write(file, format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(self.path(file), PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
+    /// A `PATH` on which the programs in this folder come first.
+    pub fn path_with(&self, folder: &str) -> std::ffi::OsString {
+        let usual = std::env::var_os("PATH").unwrap();
+        std::env::join_paths([self.path(folder)].into_iter().chain(std::env::split_paths(&usual))).unwrap()
+    }
+
     pub fn entries(&self, text: &str) -> &Self {
         self.write("zeroalloc.toml", text)
     }
