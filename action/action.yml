@@ -27,6 +27,9 @@ inputs:
   deny-increase:
     description: Fail where an entry is worse than on the base, even within its budget.
     default: "false"
+  deny-warnings:
+    description: Fail where an entry has a warning about what its verdict may not cover.
+    default: "false"
   fail-on-violation:
     description: Whether a broken budget fails the job. What could not be measured always does.
     default: "true"
@@ -82,11 +85,17 @@ runs:
   steps:
     - id: tool
       shell: bash
+      env:
+        # What tells this use's build from that of another job, matrix leg or step.
+        BUILD_IDENTITY: |
+          ${{ toJSON(github.workflow) }} ${{ toJSON(github.job) }} ${{ toJSON(matrix) }}
+          ${{ toJSON(inputs.command) }} ${{ toJSON(inputs.key) }} ${{ toJSON(inputs.working-directory) }}
+          ${{ toJSON(inputs.config-file) }} ${{ toJSON(inputs.filter) }} ${{ toJSON(inputs.partition) }}
       run: '"$GITHUB_ACTION_PATH/install.sh" locate'
 
     - if: inputs.cache == 'true'
       id: tool-cache
-      uses: actions/cache/restore@v6
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.tool.outputs.folder }}
         key: ${{ steps.tool.outputs.name }}
@@ -97,24 +106,24 @@ runs:
       run: '"$GITHUB_ACTION_PATH/install.sh" install'
 
     - if: inputs.cache == 'true' && steps.tool-cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v6
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.tool.outputs.folder }}
         key: ${{ steps.tool.outputs.name }}
 
     - if: inputs.cache == 'true' && (inputs.command == 'archive' || inputs.command == 'check' && inputs.archive == '')
       id: build-cache
-      uses: actions/cache/restore@v6
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
-        path: ${{ runner.temp }}/zeroalloc-target
-        key: ${{ steps.tool.outputs.name }}-${{ github.job }}-${{ inputs.partition }}-${{ github.sha }}
-        restore-keys: ${{ steps.tool.outputs.name }}-${{ github.job }}-${{ inputs.partition }}-
+        path: ${{ steps.tool.outputs.target }}
+        key: ${{ steps.tool.outputs.build }}-${{ github.sha }}
+        restore-keys: ${{ steps.tool.outputs.build }}-
 
     - id: run
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
-        ZEROALLOC_INPUT_PROGRAM: ${{ steps.tool.outputs.folder }}/zeroalloc-action
+        ZEROALLOC_INPUT_PROGRAM: ${{ steps.tool.outputs.program }}
         ZEROALLOC_INPUT_COMMAND: ${{ inputs.command }}
         ZEROALLOC_INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         ZEROALLOC_INPUT_CONFIG_FILE: ${{ inputs.config-file }}
@@ -124,17 +133,18 @@ runs:
         ZEROALLOC_INPUT_INCLUDE: ${{ inputs.include }}
         ZEROALLOC_INPUT_PARTITION: ${{ inputs.partition }}
         ZEROALLOC_INPUT_DENY_INCREASE: ${{ inputs.deny-increase }}
+        ZEROALLOC_INPUT_DENY_WARNINGS: ${{ inputs.deny-warnings }}
         ZEROALLOC_INPUT_FAIL_ON_VIOLATION: ${{ inputs.fail-on-violation }}
         ZEROALLOC_INPUT_COMMENT: ${{ inputs.comment }}
         ZEROALLOC_INPUT_KEY: ${{ inputs.key }}
         ZEROALLOC_INPUT_BISECT: ${{ inputs.bisect }}
         ZEROALLOC_INPUT_BISECT_TIME_LIMIT: ${{ inputs.bisect-time-limit }}
         ZEROALLOC_INPUT_REPORT: ${{ inputs.report }}
-        ZEROALLOC_INPUT_TARGET_DIR: ${{ runner.temp }}/zeroalloc-target
+        ZEROALLOC_INPUT_TARGET_DIR: ${{ steps.tool.outputs.target }}
       run: exec "$ZEROALLOC_INPUT_PROGRAM" "$ZEROALLOC_INPUT_COMMAND"
 
     - if: always() && steps.build-cache.outcome == 'success' && steps.build-cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v6
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
-        path: ${{ runner.temp }}/zeroalloc-target
+        path: ${{ steps.tool.outputs.target }}
         key: ${{ steps.build-cache.outputs.cache-primary-key }}

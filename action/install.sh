@@ -9,13 +9,22 @@ sha256() { if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 25
 sources=(Cargo.toml Cargo.lock {action,cargo-zeroalloc,config,harness}/{Cargo.toml,src} harness/counters)
 digest=$(find "${sources[@]}" -type f | LC_ALL=C sort | xargs cat | tr -d '\r' | sha256)
 name=zeroalloc-$RUNNER_OS-$RUNNER_ARCH-${digest:0:16}
-folder=$RUNNER_TEMP/$name
+temp=$RUNNER_TEMP exe=
+if [ "$RUNNER_OS" = Windows ]; then
+    # GNU tar would read the backslashes of `D:\a\_temp` as escapes. Windows takes forward slashes too.
+    temp=${temp//\\//} exe=.exe
+fi
+folder=$temp/$name
+program=$folder/zeroalloc-action$exe
 if [ "$1" = locate ]; then
-    printf 'name=%s\nfolder=%s\n' "$name" "$folder" >>"$GITHUB_OUTPUT"
+    # A cache key is short and has no commas, so what tells builds apart goes in as a digest.
+    identity=$(printf %s "${BUILD_IDENTITY:-}" | sha256)
+    printf '%s\n' "name=$name" "folder=$folder" "program=$program" "target=$temp/zeroalloc-target" \
+        "build=$name-${identity:0:16}" >>"$GITHUB_OUTPUT"
     exit
 fi
 
-works() { "$folder/zeroalloc-action" --version >/dev/null 2>&1; }
+works() { "$program" --version >/dev/null 2>&1; }
 
 download() {
     local version url
@@ -32,8 +41,10 @@ download() {
 mkdir -p "$folder"
 works || [ -z "${RELEASES_OF:-}" ] || download
 if ! works; then
-    build=${ZEROALLOC_BUILD_FOLDER:-$RUNNER_TEMP/zeroalloc-build}
+    build=${ZEROALLOC_BUILD_FOLDER:-$temp/zeroalloc-build}
+    # The job's own target is for its own code.
+    unset CARGO_BUILD_TARGET
     ZEROALLOC_REPOSITORY=${RELEASES_OF:-} cargo build --release --locked --target-dir "$build" -p cargo-zeroalloc -p zeroalloc-action
-    cp "$build"/release/{cargo-zeroalloc,zeroalloc-action} "$folder"
+    cp "$build"/release/{cargo-zeroalloc,zeroalloc-action}"$exe" "$folder"
 fi
 echo "$folder" >>"$GITHUB_PATH"

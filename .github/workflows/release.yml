@@ -12,13 +12,23 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest images, so that the binaries ask for the oldest glibc.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        include:
+          # A binary asks for the glibc that it was built on. This container has 2.28, whatever the runner has.
+          - { runner: ubuntu-latest, container: "almalinux:8" }
+          - { runner: ubuntu-24.04-arm, container: "almalinux:8" }
+          - { runner: macos-latest, container: "" }
+          - { runner: windows-latest, container: "" }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     steps:
+      - if: matrix.container != ''
+        run: |
+          dnf install --assumeyes findutils gcc git-core gzip tar
+          curl --proto '=https' --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --profile minimal
+          echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
       - uses: actions/checkout@v7
         with:
           persist-credentials: false

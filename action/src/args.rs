@@ -45,6 +45,10 @@ pub struct Check {
     #[arg(long, action = ArgAction::Set, num_args = 0..=1)]
     #[arg(default_value = "false", default_missing_value = "true")]
     pub deny_increase: bool,
+    /// Fail where an entry has a warning
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(default_value = "false", default_missing_value = "true")]
+    pub deny_warnings: bool,
     /// Find the commit that made each entry worse
     #[arg(long, action = ArgAction::Set, num_args = 0..=1)]
     #[arg(default_value = "true", default_missing_value = "true")]

@@ -1,51 +1,71 @@
 //! Which commit an event should be compared with, fetched into a shallow checkout as far as needed.
 
 use crate::context::{Context, PullRequest, is_commit_id};
-use crate::tool;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use cargo_zeroalloc::internal::git::command as git_command;
+use crate::git::Git;
+use crate::{contents, ownership};
+use anyhow::{Context as _, Result, anyhow, ensure};
+use cargo_zeroalloc::internal::git::{OLDEST_VERSION, Version};
 use std::path::Path;
-use std::process::Command;
 
 /// The depths to which a shallow checkout is deepened, in turn. The last is git's number for all history.
 const DEPTHS: [u32; 3] = [50, 1000, 0x7fff_ffff];
+/// The first git that takes the token, and a global configuration, from the environment.
+const FULLY_USABLE_GIT: Version = Version(2, 32);
 
-/// The job's git checkout. Unlike the tool, the Action may fetch into it.
+/// The job's git checkout.
 pub struct Checkout<'a> {
-    context: &'a Context,
-    folder: &'a Path,
+    /// It runs at the checkout's root.
+    pub git: Git<'a>,
     /// The id of the commit that is checked out.
-    pub head: String,
+    head: String,
 }
 
 impl<'a> Checkout<'a> {
-    /// The checkout that holds `folder`, if there is one with a commit.
-    pub fn open(context: &'a Context, folder: &'a Path) -> Option<Self> {
-        let mut checkout = Self { context, folder, head: String::new() };
-        checkout.head = checkout.ask(&["rev-parse", "--verify", "HEAD"])?;
-        Some(checkout)
+    /// The checkout that holds `folder`.
+    pub fn open(context: &'a Context, folder: &Path) -> Result<Self> {
+        OLDEST_VERSION.require()?;
+        let mut git = Git { context, folder: folder.to_owned(), global_config: None };
+        let find_root = ["rev-parse", "--show-toplevel"];
+        let mut root = git.ask(&find_root);
+        if root.as_ref().is_err_and(|refusal| refusal.to_string().contains(ownership::SETTING)) {
+            git.global_config = ownership::trusting_config(&git)?;
+            root = git.ask(&find_root).map_err(blame_old_git);
+        }
+        git.folder = root.context("could not open the git checkout")?.into();
+        let head = git.ask(&["rev-parse", "--verify", "HEAD"]).context("the checkout has no commit")?;
+        Ok(Self { git, head })
     }
 
     /// The event's base commit, if it is of a kind that has one. A base that cannot be had is an error.
-    pub fn base(&self) -> Result<Option<String>, String> {
-        let event = &self.context.event;
+    pub fn base(&self) -> Result<Option<String>> {
+        let event = &self.git.context.event;
         let (found, what) = match (&event.pull_request, &event.merge_group, &event.before) {
             (Some(pull), ..) => (self.base_of_pull_request(pull), "the pull request's base"),
             (_, Some(group), _) => (self.fetch(&group.base_sha), "the merge group's base"),
             (.., Some(before)) => (self.base_of_push(before), "a commit from before this push"),
             _ => return Ok(None),
         };
-        if found.is_none() {
-            return Err(format!(
-                "could not fetch {what}, so nothing is compared; \
-                 `fetch-depth: 0` on the checkout avoids the fetch"
-            ));
-        }
-        Ok(found)
+        found.map(Some).map_err(blame_old_git).map_err(|cause| {
+            anyhow!(
+                "could not fetch {what}: {cause:#}\nhelp: `fetch-depth: 0` on the checkout avoids the fetch"
+            )
+        })
+    }
+
+    /// Fetches whatever else the tool needs to check this commit out.
+    pub fn fetch_files_of(&self, commit: &str) -> Result<()> {
+        // A sparse checkout lacks some of the head's own attribute files, which say what is in LFS.
+        contents::fetch(&self.git, &[commit, &self.head]).map_err(blame_old_git)
+    }
+
+    /// The same for each commit that the head has and `base` has not, and for the one where the two part.
+    pub fn fetch_files_since(&self, base: &str) -> Result<()> {
+        let listing = self.git.ask(&["rev-list", "--boundary", &format!("{base}..{}", self.head), "--"])?;
+        contents::fetch(&self.git, &Vec::from_iter(listing.lines().map(|id| id.trim_start_matches('-'))))
     }
 
     /// A pull request's base. It is read from the test merge commit, since the payload's can be stale.
-    fn base_of_pull_request(&self, pull: &PullRequest) -> Option<String> {
+    fn base_of_pull_request(&self, pull: &PullRequest) -> Result<String> {
         let target_in = |merge: &str| match &self.parents(merge)[..] {
             [target, source] if *source == pull.head.sha => Some(target.clone()),
             _ => None,
@@ -55,39 +75,42 @@ impl<'a> Checkout<'a> {
         }
         // The head alone lacks what the base branch gained since, so it is set against where the two parted.
         let from_merge = || {
-            let merge = self.fetch(self.context.sha.as_ref()?)?;
-            self.fetch(&target_in(&merge)?)
+            let merge = self.fetch(self.git.context.sha.as_ref()?).ok()?;
+            self.fetch(&target_in(&merge)?).ok()
         };
         let target = from_merge()
             .or_else(|| self.branch(pull.base.name.as_ref()?))
-            .or_else(|| self.fetch(&pull.base.sha))?;
+            .map_or_else(|| self.fetch(&pull.base.sha), Ok)?;
         self.merge_base(&target)
     }
 
     /// A push's base: where the head parts from the old tip or, for a new branch, from the default branch.
     /// The head's parent is the last resort.
-    fn base_of_push(&self, before: &str) -> Option<String> {
-        let parted_from = |other: String| self.merge_base(&other).filter(|common| *common != self.head);
-        let default_branch = || self.branch(self.context.event.repository.as_ref()?.default_branch.as_ref()?);
+    fn base_of_push(&self, before: &str) -> Result<String> {
+        let parted_from = |other: String| self.merge_base(&other).ok().filter(|common| *common != self.head);
+        let repository = self.git.context.event.repository.as_ref();
+        let default_branch = || self.branch(repository?.default_branch.as_ref()?);
+        let parent = || self.fetch(self.parents(&self.head).first().context("the head is the first commit")?);
         self.fetch(before)
+            .ok()
             .and_then(parted_from)
             .or_else(|| default_branch().and_then(parted_from))
-            .or_else(|| self.fetch(self.parents(&self.head).first()?))
+            .map_or_else(parent, Ok)
     }
 
     /// The commit where `other` and the head part. The checkout is deepened until it has all commits since.
-    pub fn merge_base(&self, other: &str) -> Option<String> {
+    pub fn merge_base(&self, other: &str) -> Result<String> {
         let mut depths = DEPTHS.into_iter();
         loop {
-            let common = self.ask(&["merge-base", other, &self.head]);
-            let cut_off = self.ask(&["rev-list", "--max-parents=0", &self.head, &format!("^{other}"), "--"]);
-            let is_complete = common.is_some() && cut_off.as_deref() == Some("");
-            if is_complete || !self.is_shallow() {
-                return common;
-            }
-            let Some(depth) = depths.next() else { return common };
-            if !self.download(depth, &[other, &self.head]) {
-                return None;
+            let common = self.git.ask(&["merge-base", other, &self.head]);
+            let cut_off =
+                self.git.ask(&["rev-list", "--max-parents=0", &self.head, &format!("^{other}"), "--"]);
+            let is_complete = common.is_ok() && cut_off.is_ok_and(|roots| roots.is_empty());
+            match depths.next() {
+                Some(depth) if !is_complete && self.git.is_shallow() => {
+                    self.git.fetch(depth, &[other, &self.head])?
+                }
+                _ => return common.map_err(|_| anyhow!("{other} shares no history with the head")),
             }
         }
     }
@@ -95,89 +118,44 @@ impl<'a> Checkout<'a> {
     /// Whether these files, relative to the repository's root, are the same in another commit as in the head.
     pub fn has_same_files(&self, other: &str, files: &[String]) -> bool {
         let blob = |commit: &str, file: &String| {
-            self.ask(&["rev-parse", "--verify", "--quiet", &format!("{commit}:{file}")])
+            self.git.ask(&["rev-parse", "--verify", "--quiet", &format!("{commit}:{file}")]).ok()
         };
-        self.fetch(other).is_some() && files.iter().all(|file| blob(other, file) == blob(&self.head, file))
+        self.fetch(other).is_ok() && files.iter().all(|file| blob(other, file) == blob(&self.head, file))
     }
 
     /// A commit's parents, which a shallow clone hides from every command but `cat-file`.
     fn parents(&self, commit: &str) -> Vec<String> {
-        let text = self.ask(&["cat-file", "commit", commit]).unwrap_or_default();
+        let text = self.git.ask(&["cat-file", "commit", commit]).unwrap_or_default();
         let headers = text.lines().take_while(|line| !line.is_empty());
         headers.filter_map(|line| line.strip_prefix("parent ")).map(str::to_owned).collect()
     }
 
     /// The commit's id, once the checkout has that commit.
-    fn fetch(&self, commit: &str) -> Option<String> {
-        if !is_commit_id(commit) {
-            return None;
+    fn fetch(&self, commit: &str) -> Result<String> {
+        ensure!(is_commit_id(commit), "`{commit}` is not the id of a commit");
+        if !self.git.has_commit(commit) {
+            self.git.fetch(1, &[commit])?;
+            ensure!(self.git.has_commit(commit), "the remote did not send {commit}");
         }
-        let is_present = || self.ask(&["cat-file", "-e", commit]).is_some();
-        if is_present() || (self.download(1, &[commit]) && is_present()) {
-            return Some(commit.to_owned());
-        }
-        None
+        Ok(commit.to_owned())
     }
 
     /// The tip of one of the remote's branches, fetched if need be.
     fn branch(&self, name: &str) -> Option<String> {
-        let tip = self.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/remotes/origin/{name}")]);
-        if tip.is_none() && self.download(1, &[&format!("refs/heads/{name}")]) {
-            return self.ask(&["rev-parse", "FETCH_HEAD"]);
-        }
-        tip
-    }
-
-    fn is_shallow(&self) -> bool {
-        self.ask(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
-    }
-
-    /// Fetches commits or references, and returns whether that worked.
-    ///
-    /// The token is offered only if the checkout's own credentials fail.
-    fn download(&self, depth: u32, wanted: &[&str]) -> bool {
-        let mut fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
-        if self.is_shallow() {
-            fetch.arg(format!("--depth={depth}"));
-        }
-        fetch.arg("origin").args(wanted);
-        if output_of(&mut fetch).is_some() {
-            return true;
-        }
-        let Some(token) = &self.context.token else { return false };
-        self.authorise(&mut fetch, token);
-        output_of(&mut fetch).is_some()
-    }
-
-    /// Gives git the token, for this server only. It goes in the environment, which no process list shows.
-    ///
-    /// See `GIT_CONFIG_COUNT` and `http.extraHeader` in <https://git-scm.com/docs/git-config>.
-    fn authorise(&self, git: &mut Command, token: &str) {
-        let key = format!("http.{}/.extraheader", self.context.server_url);
-        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
-        git.env("GIT_CONFIG_COUNT", "2");
-        // An empty value clears the headers that are configured already.
-        git.env("GIT_CONFIG_KEY_0", &key).env("GIT_CONFIG_VALUE_0", "");
-        git.env("GIT_CONFIG_KEY_1", &key);
-        git.env("GIT_CONFIG_VALUE_1", format!("AUTHORIZATION: basic {credentials}"));
-    }
-
-    /// The tool's own git command, without secrets, and made to give up on a prompt or a stalled transfer.
-    fn git(&self, args: &[&str]) -> Command {
-        let mut git = git_command(self.folder);
-        tool::withhold_secrets(&mut git);
-        git.env("GIT_TERMINAL_PROMPT", "0");
-        git.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120"]).args(args);
-        git
-    }
-
-    fn ask(&self, args: &[&str]) -> Option<String> {
-        output_of(&mut self.git(args))
+        let fetched = |_| {
+            self.git.fetch(1, &[&format!("refs/heads/{name}")])?;
+            self.git.ask(&["rev-parse", "FETCH_HEAD"])
+        };
+        let known =
+            self.git.ask(&["rev-parse", "--verify", "--quiet", &format!("refs/remotes/origin/{name}")]);
+        known.or_else(fetched).ok()
     }
 }
 
-/// The command's trimmed output, if it succeeds.
-fn output_of(command: &mut Command) -> Option<String> {
-    let output = command.output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+/// Adds git's age to a failure that it may have caused.
+fn blame_old_git(failure: anyhow::Error) -> anyhow::Error {
+    match FULLY_USABLE_GIT.require() {
+        Ok(()) => failure,
+        Err(too_old) => anyhow!("{failure:#}\n{too_old:#}"),
+    }
 }

@@ -5,7 +5,8 @@ use crate::base::Checkout;
 use crate::comment::{self, Target};
 use crate::context::{Context, PullRequest, redact, variable};
 use crate::stamp::{Stamp, Stamped};
-use crate::{NOT_MEASURED, runner, tool};
+use crate::tool::{self, Tool};
+use crate::{NOT_MEASURED, runner};
 use anyhow::{Context as _, Result, ensure};
 use cargo_zeroalloc::internal::{
     Bisection, Change, EntryReport, Outcome, Report, SCHEMA, Verdict, annotations, judge, stored,
@@ -23,21 +24,25 @@ const LAST_BUILD: Duration = Duration::from_secs(60);
 pub fn run(args: &Check, context: &Context) -> Result<u8> {
     refuse_strangers_code(context)?;
     // An archive carries its own base, and needs no checkout.
-    let checkout =
-        if args.archive.is_none() { Checkout::open(context, &args.working_directory) } else { None };
-    let base = checkout.as_ref().and_then(base_of);
+    let Sides { checkout, base, why_no_base } =
+        if args.archive.is_none() { Sides::find(args, context) } else { Sides::default() };
+    let tool = tool_for(args, checkout.as_ref());
     let temporary = tempfile::tempdir()?;
-    let mut report = measure(args, base.as_deref(), temporary.path())?;
+    let mut report = measure(args, &tool, base.as_deref(), temporary.path())?;
+    warn_of_unmeasured_base(&report);
     if args.bisect
         && let (Some(checkout), Some(base)) = (&checkout, &base)
     {
         bisect(&mut report, args, checkout, base, temporary.path())?;
     }
 
+    runner::log(annotations::commands(&report).trim_end());
+    // The log has had this as a warning. The comment, which may be another job's, needs it too.
+    report.notes.extend(why_no_base);
+
     let pull = context.event.pull_request.as_ref();
     let stamp = stamp(&report, pull, checkout.as_ref());
     runner::output("report", &save(&report, &stamp, args)?.to_string_lossy())?;
-    runner::log(annotations::commands(&report).trim_end());
     runner::publish(&report, stamp.file_links(context))?;
     match pull {
         Some(_) if args.partition.is_some() => {
@@ -79,13 +84,13 @@ fn stamp(report: &Report, pull: Option<&PullRequest>, checkout: Option<&Checkout
 pub fn archive(args: &Check, context: &Context) -> Result<u8> {
     let output = args.archive.as_ref().context("name the file to write with `archive`")?;
     refuse_strangers_code(context)?;
-    let base = Checkout::open(context, &args.working_directory).as_ref().and_then(base_of);
+    let Sides { checkout, base, .. } = Sides::find(args, context);
     let mut words = vec!["archive".to_owned(), format!("--output={output}"), "--rebuild".to_owned()];
     words.extend(base.map(|base| format!("--base={base}")));
     words.extend(workspace_flags(args));
     words.extend(lines(&args.include).map(|path| format!("--include={path}")));
     words.extend(filters(lines(&args.filter)));
-    let exit = tool::run(&args.working_directory, &words, None)?;
+    let exit = tool_for(args, checkout.as_ref()).run(&words, None)?;
     ensure!(exit.status == Some(0), "{}", exit.error.trim_start_matches("error: "));
     Ok(0)
 }
@@ -102,9 +107,52 @@ fn refuse_strangers_code(context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// The event's base. One that cannot be fetched costs only a warning.
-fn base_of(checkout: &Checkout<'_>) -> Option<String> {
-    checkout.base().inspect_err(|reason| runner::warning(reason)).ok().flatten()
+/// The job's checkout and the event's base, as far as they can be had.
+#[derive(Default)]
+struct Sides<'a> {
+    checkout: Option<Checkout<'a>>,
+    base: Option<String>,
+    why_no_base: Option<String>,
+}
+
+impl<'a> Sides<'a> {
+    /// Fetches the base and its files. Whatever fails costs only a warning.
+    fn find(args: &Check, context: &'a Context) -> Self {
+        let (base, checkout) = match Checkout::open(context, &args.working_directory) {
+            Ok(checkout) => (checkout.base(), Some(checkout)),
+            Err(cause) if context.event.has_base() => (Err(cause), None),
+            Err(_) => (Ok(None), None),
+        };
+        let why_no_base = base.as_ref().err().map(|cause| redact(&format!("nothing is compared: {cause:#}")));
+        why_no_base.iter().for_each(|why| runner::warning(why));
+        let base = base.unwrap_or_default();
+        // The tool may not need what is missing, and says so if it does.
+        if let (Some(checkout), Some(base)) = (&checkout, &base)
+            && let Err(cause) = checkout.fetch_files_of(base)
+        {
+            runner::warning(&format!("the base may lack files: {cause:#}"));
+        }
+        Self { checkout, base, why_no_base }
+    }
+}
+
+fn tool_for<'a>(args: &'a Check, checkout: Option<&'a Checkout<'_>>) -> Tool<'a> {
+    let git_config = checkout.and_then(|checkout| checkout.git.global_config.as_deref());
+    Tool { folder: &args.working_directory, git_config }
+}
+
+/// Warns of the first entry that was measured here and could not be on the base.
+fn warn_of_unmeasured_base(report: &Report) {
+    let uncompared: Vec<_> = report
+        .entries
+        .iter()
+        .filter(|entry| entry.is_judged() && entry.change == Some(Change::Unavailable))
+        .filter_map(|entry| Some((&entry.name, entry.base.as_ref()?.message.as_ref()?)))
+        .collect();
+    if let [(name, cause), others @ ..] = &uncompared[..] {
+        let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        runner::warning(&format!("the base could not be measured for `{name}`{more}: {cause}"));
+    }
 }
 
 /// The flags that every command of the tool is given.
@@ -120,7 +168,7 @@ fn filters<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
 }
 
 /// Runs the tool's `check`, and returns its report with the Action's demands applied.
-fn measure(args: &Check, base: Option<&str>, temporary: &Path) -> Result<Report> {
+fn measure(args: &Check, tool: &Tool<'_>, base: Option<&str>, temporary: &Path) -> Result<Report> {
     let file = temporary.join("report.json");
     let mut words = vec!["check".to_owned(), format!("--report={}", file.display())];
     match &args.archive {
@@ -132,10 +180,11 @@ fn measure(args: &Check, base: Option<&str>, temporary: &Path) -> Result<Report>
     words.extend(args.partition.as_ref().map(|part| format!("--partition={part}")));
     words.extend(workspace_flags(args));
     words.extend(filters(lines(&args.filter)));
-    let exit = tool::run(&args.working_directory, &words, None)?;
+    let exit = tool.run(&words, None)?;
 
     let mut report = written_report(&file, &exit).unwrap_or_else(|| failure_report(args, &exit));
     report.demands.no_increase = args.deny_increase;
+    report.demands.no_warnings = args.deny_warnings;
     judge::enforce(&mut report);
     Ok(report)
 }
@@ -170,8 +219,15 @@ fn bisect(
 ) -> Result<()> {
     let worse = report.entries.iter().filter(|entry| entry.change == Some(Change::Worse));
     let names: Vec<_> = worse.map(|entry| entry.name.as_str()).take(MOST_BISECTED).collect();
-    if names.is_empty() || checkout.merge_base(base).is_none() {
+    if names.is_empty() {
         return Ok(());
+    }
+    if let Err(cause) = checkout.merge_base(base) {
+        runner::warning(&format!("nothing is bisected: {cause:#}"));
+        return Ok(());
+    }
+    if let Err(cause) = checkout.fetch_files_since(base) {
+        runner::warning(&format!("bisecting may have to skip commits: {cause:#}"));
     }
     let (file, seconds) = (temporary.join("bisection.json"), args.bisect_time_limit);
     let mut words = vec![
@@ -182,7 +238,7 @@ fn bisect(
     ];
     words.extend(workspace_flags(args));
     words.extend(filters(names));
-    tool::run(&args.working_directory, &words, Some(Duration::from_secs(seconds.into()) + LAST_BUILD))?;
+    tool_for(args, Some(checkout)).run(&words, Some(Duration::from_secs(seconds.into()) + LAST_BUILD))?;
 
     let bisection = std::fs::read_to_string(file)
         .ok()

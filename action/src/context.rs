@@ -32,6 +32,13 @@ pub struct Event {
     pub repository: Option<Repository>,
 }
 
+impl Event {
+    /// Whether it is of a kind that is compared with a base.
+    pub fn has_base(&self) -> bool {
+        self.pull_request.is_some() || self.merge_group.is_some() || self.before.is_some()
+    }
+}
+
 #[derive(Deserialize)]
 pub struct PullRequest {
     pub number: u64,

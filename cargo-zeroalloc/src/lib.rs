@@ -41,8 +41,8 @@ pub mod internal {
     pub use crate::report::bisection::{Bisection, Outcome};
     pub use crate::report::judge::{self, Verdict};
     pub use crate::report::{Change, EntryReport, Report, SCHEMA, Status, merge, stored};
-    pub use crate::support::{git, lfs};
     pub use crate::support::text::printable;
+    pub use crate::support::{git, lfs};
 
     /// Whether this process was started as the tool, or as its rustc wrapper.
     pub fn is_requested() -> bool {

@@ -70,8 +70,10 @@ impl GitHub {
         let url: Uri = context.api_url.parse().context("GITHUB_API_URL is not a URL")?;
         let (scheme, host) = url.scheme().zip(url.authority()).context("GITHUB_API_URL is not a URL")?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let http = http_client().context("no comment: could not set up HTTPS")?;
         let client = runtime.block_on(async {
-            Octocrab::builder().base_uri(format!("{scheme}://{host}"))?.personal_token(token).build()
+            let builder = Octocrab::builder().base_uri(format!("{scheme}://{host}"))?;
+            builder.personal_token(token).build_with_reqwest(http)
         })?;
         let prefix = url.path().trim_end_matches('/').to_owned();
         Ok(Self {
@@ -119,11 +121,7 @@ impl GitHub {
         match self.runtime.block_on(async { tokio::time::timeout(self.timeout, exchange).await }) {
             Ok(Ok((status, answer))) if status.is_success() => Ok(answer),
             Ok(Ok((status, answer))) => Err(answer.fault(status, &what)),
-            Ok(Err(error)) => {
-                // The rest of octocrab's message is a backtrace.
-                let error = error.to_string();
-                Err(Fault::NoAnswer(format!("{what}: {}", error.lines().next().unwrap_or_default())))
-            }
+            Ok(Err(error)) => Err(Fault::NoAnswer(format!("{what}: {}", root_cause(error)))),
             Err(_) => Err(Fault::NoAnswer(format!("{what} got no answer in {} s", self.timeout.as_secs()))),
         }
     }
@@ -149,6 +147,23 @@ impl GitHub {
             std::thread::sleep(wait);
         }
     }
+}
+
+/// A client that obeys `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, and takes the token to no other address.
+fn http_client() -> reqwest::Result<reqwest::Client> {
+    // It fails only if an earlier client has installed it.
+    #[allow(
+        deprecated,
+        reason = "ring lacks only post-quantum key exchange, and builds much faster than aws-lc"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()
+}
+
+/// What went wrong in the end, such as a proxy's refusal. octocrab's own message ends in a backtrace.
+fn root_cause(error: octocrab::Error) -> String {
+    let cause = anyhow::Error::new(error).root_cause().to_string();
+    cause.lines().next().unwrap_or_default().to_owned()
 }
 
 impl Answer {

@@ -28,8 +28,13 @@ impl<'a> Job<'a> {
         args: &[&str],
     ) -> Self {
         let mut command = project.program(crate::TOOL);
-        // These tests may themselves run on a runner.
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("GITHUB_")) {
+        // These tests may themselves run on a runner, or behind a proxy.
+        let is_of_machine = |name: &str| {
+            name.starts_with("GITHUB_")
+                || name.starts_with("SCCACHE_")
+                || name.to_lowercase().ends_with("_proxy")
+        };
+        for (name, _) in std::env::vars().filter(|(name, _)| is_of_machine(name)) {
             command.env_remove(name);
         }
         for (variable, file) in
@@ -55,7 +60,7 @@ impl<'a> Job<'a> {
         Self { project, command }
     }
 
-    pub fn env(mut self, name: &str, value: &str) -> Self {
+    pub fn env(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
         self.command.env(name, value);
         self
     }

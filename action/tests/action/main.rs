@@ -2,11 +2,15 @@
 #![cfg(unix)]
 
 mod bases;
+mod checkouts;
 mod commenting;
+mod git_host;
 mod install;
 mod job;
 mod news;
+mod proxy;
 mod pull_request;
+mod sccache;
 mod server;
 #[path = "../../../cargo-zeroalloc/tests/cli/support/mod.rs"]
 mod support;

@@ -81,11 +81,13 @@ fn built_and_measured_code_gets_no_token_and_commands_nothing() {
     project.entries("[[entry]]\nname = \"::stop-commands::a\"\ncall = \"sim::pry()\"");
     let github = GitHub::start("1");
     let job = Job::new(&project, &github, pull_request("0", "1"), &["check"])
-        .env("NPM_AUTH", &format!("token={TOKEN}"))
+        .env("NPM_AUTH", format!("token={TOKEN}"))
         .exits(2);
 
+    // Without git, actions/checkout leaves such a folder, which is no repository.
+    let job = job.says("warning", "nothing is compared: could not open the git checkout");
     assert!(
-        job.commands
+        job.commands[1..]
             .iter()
             .all(|command| command.starts_with("::error file=zeroalloc.toml,") && !command.contains("##[")),
         "{:#?}",
@@ -143,4 +145,18 @@ fn an_archive_carries_the_base_and_parts_merge_into_one_comment() {
         .exits(2)
         .says("error", "a part is missing");
     assert_has(&github.only_comment(), &["💥", "partition 1/2"]);
+}
+
+#[test]
+fn deny_warnings_makes_a_warning_an_error_of_the_job() {
+    let (project, github) = (Project::library(""), GitHub::start("1"));
+    project.entries("[[entry]]\nname = \"a\"\ncall = 'let _ = \"x\".parse::<u8>();'");
+    let check = |is_denied: &str| {
+        Job::new(&project, &github, ("schedule", json!({})), &["check"])
+            .env("ZEROALLOC_INPUT_DENY_WARNINGS", is_denied)
+    };
+    assert_eq!(check("false").exits(0).outputs["verdict"], "pass");
+    let denied = check("true").exits(2);
+    assert_eq!(denied.outputs["verdict"], "error");
+    assert_has(&denied.summary, &["--deny-warnings allows no warning"]);
 }

@@ -115,7 +115,8 @@ impl State {
         request.as_reader().read_to_string(&mut text).unwrap();
         let (method, url, body) = (
             request.method().to_string(),
-            request.url().to_owned(),
+            // A request to a proxy names the whole URL.
+            request.url().parse::<http::Uri>().unwrap().path_and_query().unwrap().to_string(),
             serde_json::from_str(&text).unwrap_or(Value::Null),
         );
         if let Some(log) = std::env::var_os("REQUEST_LOG")

@@ -3,6 +3,7 @@
 use crate::job::{Origin, pull_request};
 use crate::server::{GitHub, TOKEN};
 use crate::support::{Output, Project, assert_has, repository};
+use std::collections::BTreeSet;
 
 const WORKFLOW: &str = r#"
 on: pull_request
@@ -16,10 +17,18 @@ jobs:
         with:
           working-directory: rust
           key: "a key; $(false)"
+          deny-warnings: true
       - if: always()
         env:
           SAID: ${{ steps.check.outputs.verdict }} ${{ steps.check.outputs.worse }} ${{ steps.check.outputs.comment-url }}
         run: echo "outputs are $SAID" && cargo-zeroalloc --version
+      - if: always()
+        uses: acme/tool/action@v0
+        with:
+          working-directory: rust
+          key: another, with a comma
+          comment: never
+          bisect: false
 "#;
 
 /// `act` cannot fetch actions/cache here, so this stands in for its two parts.
@@ -29,6 +38,11 @@ fn cache_action(part: &str) -> String {
          outputs: {{ cache-primary-key: {{ value: '${{{{ inputs.key }}}}' }} }}\n\
          runs: {{ using: composite, steps: [{{ shell: bash, run: 'echo \"cache {part} $(basename ${{{{ inputs.path }}}}) as ${{{{ inputs.key }}}}\"' }}] }}\n"
     )
+}
+
+fn pinned_cache_commit() -> String {
+    let action = std::fs::read_to_string(repository().join("action/action.yml")).unwrap();
+    action.split_once("actions/cache/restore@").unwrap().1[..40].to_owned()
 }
 
 #[test]
@@ -72,8 +86,8 @@ fn the_composite_action_installs_checks_comments_and_saves_its_cache_after_a_fai
         .arg("-e")
         .arg(scratch.path("event.json"))
         .args(["-s", &format!("GITHUB_TOKEN={TOKEN}")]);
-    for (name, folder) in
-        [("actions/cache@v6", scratch.path("cache")), ("acme/tool@v0", tool.root().to_owned())]
+    let cache = format!("actions/cache@{}", pinned_cache_commit());
+    for (name, folder) in [(cache.as_str(), scratch.path("cache")), ("acme/tool@v0", tool.root().to_owned())]
     {
         act.arg(format!("--local-repository={name}={}", folder.display()));
     }
@@ -86,11 +100,14 @@ fn the_composite_action_installs_checks_comments_and_saves_its_cache_after_a_fai
     ];
     act.args(variables.map(|(name, value)| format!("--env={name}={value}")));
 
-    Output::of(&mut act).exits(1).says(&[
+    let output = Output::of(&mut act).exits(1).says(&[
         "outputs are fail 1 https://",
         "cache save zeroalloc-Linux-",
         "cache save zeroalloc-target as zeroalloc-Linux-",
         "cargo-zeroalloc 0.",
     ]);
+    let saved = output.stdout.lines().filter_map(|line| line.split_once("| cache save zeroalloc-target as "));
+    let keys: BTreeSet<_> = saved.map(|(_, key)| key).collect();
+    assert_eq!(keys.len(), 2, "the two steps differ only in `key`:\n{}", output.stdout);
     assert_has(&github.only_comment(), &["a key; $(false)", &origin.culprit[..10], "rust/src/lib.rs#L2"]);
 }

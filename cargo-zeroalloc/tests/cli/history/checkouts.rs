@@ -1,7 +1,7 @@
 //! Other commits on machines and in clones that lack something.
 
 use super::{boxes, entry};
-use crate::support::{Output, Project, Status, assert_has};
+use crate::support::{Output, Project, Report, Status, assert_has};
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1";
 
@@ -26,8 +26,6 @@ fn install_lfs(project: &Project) {
     );
     project.git(&["config", "filter.lfs.clean", &format!("{:?}", project.path("../clean"))]);
     project.git(&["config", "filter.lfs.smudge", &format!("{:?} --skip", project.path("../smudge"))]);
-    // The machine may have the real one.
-    project.git(&["config", "filter.lfs.process", ""]);
     project.git(&["config", "filter.lfs.required", "true"]);
     project.write(".gitattributes", "*.bin filter=lfs\n");
 }
@@ -38,21 +36,24 @@ fn an_lfs_file_has_content_on_the_base_where_it_has_today_and_one_that_is_lost_c
     let project = Project::library(&(lines("full") + &lines("left_out")));
     install_lfs(project.init_git());
     project.entries(&["full", "left_out"].map(|name| entry(name, "budget = \"none\"")).concat());
-    let base = project.write("full.bin", "a\n".repeat(5)).write("left_out.bin", "b\n".repeat(7)).commit("base");
+    let base =
+        project.write("full.bin", "a\n".repeat(5)).write("left_out.bin", "b\n".repeat(7)).commit("base");
     project.write("full.bin", "a\n".repeat(6)).commit("longer");
     project.write("left_out.bin", project.git(&["show", "HEAD:left_out.bin"]));
     let check = |more: &[&str]| {
         let mut check = project.command(&[&["check", "--format=json", "--base", &base], more].concat());
+        // The machine may have the real git-lfs turned on.
+        check.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         Output::of(check.env("GIT_LFS_SKIP_SMUDGE", "1"))
     };
 
-    let report: crate::support::Report = check(&[]).exits(0).json();
+    let report: Report = check(&[]).exits(0).json();
     let on_base = |name| report.entry(name).base.as_ref().unwrap().host.as_ref().unwrap().allocs.max;
     // A pointer has two lines.
     assert_eq!((on_base("full"), on_base("left_out")), (5, 2));
 
     std::fs::rename(project.path("../store"), project.path("../lost")).unwrap();
-    let report: crate::support::Report = check(&["--no-cache"]).exits(0).json();
+    let report: Report = check(&["--no-cache"]).exits(0).json();
     let full = report.entry("full");
     assert_eq!((full.status, full.change.as_deref()), (Status::Pass, Some("unavailable")));
     let said = check(&["--no-cache", "--deny-increase"]).exits(2).stdout;
