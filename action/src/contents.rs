@@ -46,16 +46,15 @@ fn fetch_objects(git: &Git<'_>, commits: &[&str]) -> Result<()> {
         "--stdin",
         "origin",
     ];
-    // Only once the trees have come can their blobs be listed.
-    for _round in ["trees", "blobs"] {
+    let fetch_missing = || {
         let listing = git.ask(&list)?;
         let missing: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix('?')).collect();
-        if missing.is_empty() {
-            break;
-        }
-        git.download(&fetch, &missing)?;
-    }
-    Ok(())
+        if missing.is_empty() { Ok(()) } else { git.download(&fetch, &missing) }
+    };
+    // Only once the trees have come can their blobs be listed. That first round may fail and still bring them,
+    // because a server filters out a blob that is asked for together with its tree.
+    let _ = fetch_missing();
+    fetch_missing()
 }
 
 /// Fetches LFS content, but not that of files which the checkout does without.

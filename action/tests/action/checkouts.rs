@@ -37,7 +37,7 @@ fn a_sparse_checkout_without_old_trees_or_blobs_is_compared_and_bisected() {
     let head = origin.write("rust/src/lib.rs", ALLOCATING).write("elsewhere/notes", "last").commit("head");
     let host = GitHost::start(&origin);
     let clone = host.fetch(&head, &["--filter=tree:0"]);
-    clone.git(&["sparse-checkout", "set", "rust"]);
+    clone.git(&["sparse-checkout", "set", "--no-cone", "rust"]);
     host.git(&clone, &["checkout", "--quiet", "--detach", &head]);
 
     let entry = first_entry(&clone, &push(&clone, &host, &base, &[]).exits(1));
