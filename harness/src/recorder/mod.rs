@@ -128,7 +128,7 @@ pub trait Counter: 'static {
     #[inline(always)]
     fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
         // A constant with no destructor: reading it never allocates, and works while a thread ends.
-        thread_local! {
+        crate::sys::thread_local! {
             static THREAD: Thread = const { Thread::new() };
         }
         // Only the address is taken inside `with`, which the compiler may decline to inline.

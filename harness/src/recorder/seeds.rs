@@ -19,7 +19,7 @@ pub struct Descent {
     children: u64,
 }
 
-thread_local! {
+crate::sys::thread_local! {
     static DESCENT: Cell<Option<Descent>> = const { Cell::new(None) };
 }
 

@@ -49,6 +49,7 @@ fn with_ledger<R>(work: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
 }
 
 pub(super) fn start(setup: &TraceSetup<'_>) {
+    unwind::check();
     let ledger = Ledger::new(setup);
     WHOLE_STACKS.store(ledger.needs_every_frame(), Relaxed);
     FOLLOWS_FREES.store(setup.follows_frees, Relaxed);

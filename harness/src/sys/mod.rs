@@ -3,11 +3,15 @@
 //! A system takes from [`portable`] whatever its own file does not provide.
 
 mod before_main;
+#[cfg(any(target_os = "macos", windows))]
+mod busy_time;
 pub(crate) mod c_runtime;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64", target_pointer_width = "64"))]
 mod dispatch;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 #[allow(dead_code)] // It is compiled everywhere, so that every build checks it.
 mod portable;
 mod shared_file;
@@ -17,8 +21,10 @@ mod unhooked;
 mod unix;
 pub(crate) mod unwind;
 #[cfg(windows)]
-mod windows;
+pub(crate) mod windows;
 
+#[cfg(any(target_os = "macos", windows))]
+pub(crate) use busy_time::other_threads;
 #[cfg(all(
     target_os = "linux",
     target_env = "gnu",
@@ -28,12 +34,16 @@ mod windows;
 pub(crate) use dispatch::{exit_untrapped, intercept_on_this_thread, intercept_syscalls, LogFile, Trap};
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{die_with_parent, for_each_module, loaded_modules, other_threads, preloaded};
+#[cfg(target_os = "macos")]
+pub(crate) use macos::loaded_modules;
+#[cfg(target_os = "macos")]
+use macos::processor_times;
+#[cfg(not(windows))]
+pub(crate) use portable::is_same_file;
 #[cfg(not(unix))]
 pub(crate) use portable::run_in_forked_children;
 #[cfg(not(target_os = "linux"))]
-pub(crate) use portable::{
-    die_with_parent, for_each_module, loaded_modules, other_threads, preloaded, unhooked_libraries,
-};
+pub(crate) use portable::{die_with_parent, for_each_module, preloaded, unhooked_libraries};
 #[cfg(not(all(
     target_os = "linux",
     target_env = "gnu",
@@ -41,17 +51,25 @@ pub(crate) use portable::{
     target_pointer_width = "64"
 )))]
 pub(crate) use portable::{exit_untrapped, intercept_on_this_thread, intercept_syscalls, LogFile, Trap};
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+pub(crate) use portable::{loaded_modules, other_threads};
 #[cfg(not(any(unix, windows)))]
 use portable::{map_file, unmap_file};
 pub(crate) use shared_file::SharedFile;
+#[cfg(not(all(windows, target_env = "gnu")))]
+pub(crate) use std::thread_local;
 #[cfg(target_os = "linux")]
 pub(crate) use unhooked::unhooked_libraries;
 #[cfg(unix)]
 pub(crate) use unix::run_in_forked_children;
 #[cfg(unix)]
 use unix::{map_file, unmap_file};
+#[cfg(all(windows, target_env = "gnu"))]
+pub(crate) use windows::local_key::declare as thread_local;
 #[cfg(windows)]
-use windows::{map_file, unmap_file};
+pub(crate) use windows::{is_same_file, loaded_modules};
+#[cfg(windows)]
+use windows::{map_file, processor_times, unmap_file};
 
 /// The environment variable that lists the libraries to preload.
 pub(crate) const PRELOAD_VARIABLE: &str = "LD_PRELOAD";

@@ -22,7 +22,7 @@ pub(crate) fn other_threads() -> OtherThreads {
     OtherThreads::Blocked
 }
 
-/// No module is known, so sites have no names.
+/// No module is known, so no stack is taken.
 pub(crate) fn loaded_modules() -> Vec<Module> {
     Vec::new()
 }
@@ -67,6 +67,11 @@ impl LogFile {
 /// Nothing is preloaded, so nothing can bypass it.
 pub(crate) fn unhooked_libraries() -> Vec<String> {
     Vec::new()
+}
+
+/// The tool and the process spell a real path alike.
+pub(crate) fn is_same_file(first: &str, second: &str) -> bool {
+    first == second
 }
 
 /// There is no `fork`.

@@ -25,7 +25,7 @@ fn report_to(recorder: &'static dyn Recorder) {
     RECORDER.get_or_init(|| recorder);
 }
 
-thread_local! {
+crate::sys::thread_local! {
     /// The recorder's state for this thread, from its first watched call on.
     static THREAD: Cell<*const Thread> = const { Cell::new(std::ptr::null()) };
 }

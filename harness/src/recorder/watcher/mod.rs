@@ -189,6 +189,7 @@ pub(super) fn start(setup: &WatchSetup<'_>) -> bool {
     if active().is_some() {
         return true;
     }
+    sys::unwind::check();
     let Ok(watcher) = Watcher::new(setup) else { return false };
     WATCHER.get_or_init(|| watcher);
     sys::run_in_forked_children(note_fork);
@@ -234,7 +235,10 @@ impl Watcher {
             snippet_warmup: setup.snippet_warmup,
             on_enough: setup.on_enough,
             phase: AtomicU8::new(setup.snippet_warmup.map_or(Phase::InCall, |_| Phase::Setup) as u8),
-            is_libtest: asked.libtest_executable.as_ref() == Some(&setup.process.executable),
+            is_libtest: asked
+                .libtest_executable
+                .as_ref()
+                .is_some_and(|path| sys::is_same_file(path, &setup.process.executable)),
             has_test_thread: AtomicBool::new(false),
             first_spare_call: OnceLock::new(),
             is_forked: AtomicBool::new(false),

@@ -1,17 +1,21 @@
 //! Takes the return addresses of the current thread.
 //!
 //! Frame pointers would change the measured code, so both unwinders read the unwind tables that the
-//! binary has anyway. `cached` is fast and knows ordinary x86-64 frames. `libgcc` knows every frame.
+//! binary has anyway. `cached` is fast and knows ordinary x86-64 frames. `libgcc` knows every frame,
+//! on Linux and macOS. Windows has an unwinder of its own.
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod cached;
 mod condensed;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod eh_frame;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
 mod libgcc;
+mod self_check;
 #[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
 mod tests;
+#[cfg(all(windows, target_pointer_width = "64"))]
+mod windows;
 
 #[cfg(all(
     target_os = "linux",
@@ -23,15 +27,17 @@ pub(super) use cached::Registers;
 pub(crate) use condensed::Condensed;
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const MOST_FRAMES: usize = 256;
+
+static HAS_FAILED_SELF_CHECK: AtomicBool = AtomicBool::new(false);
 
 /// The return addresses of a stack's innermost frames, innermost first.
 pub(crate) struct Frames {
     addresses: [MaybeUninit<u64>; MOST_FRAMES],
     length: usize,
     /// Whether the walk goes on past `MOST_FRAMES`.
-    #[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
     is_unlimited: bool,
     /// The whole stack, once it has done so.
     deep: Option<Condensed>,
@@ -49,7 +55,7 @@ impl Frames {
     }
 
     /// Adds an address, and returns whether there is room for another.
-    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    #[allow(dead_code)] // Some systems have no unwinder.
     fn push(&mut self, address: usize) -> bool {
         if self.length == MOST_FRAMES {
             self.push_deep(address as u64);
@@ -60,7 +66,6 @@ impl Frames {
         self.length < MOST_FRAMES || self.is_unlimited
     }
 
-    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
     #[cold]
     fn push_deep(&mut self, address: u64) {
         let mut deep = self.deep.take().unwrap_or_else(|| Condensed::after(self.as_slice()));
@@ -77,15 +82,29 @@ impl Frames {
     }
 }
 
-/// Fills empty `frames` with the current stack. They stay empty on a system without an unwinder.
+/// Lets the unwinder prove itself. If it fails, no stack is taken, since a wrong one would blame the wrong line.
+pub(crate) fn check() {
+    HAS_FAILED_SELF_CHECK.store(!self_check::passes(), Relaxed);
+}
+
+/// Fills empty `frames` with the current stack. They stay empty on a system without a working unwinder.
+#[inline(always)]
 pub(crate) fn capture(frames: &mut Frames) {
+    if !HAS_FAILED_SELF_CHECK.load(Relaxed) {
+        walk(frames);
+    }
+}
+
+fn walk(frames: &mut Frames) {
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     if cached::walk(frames) {
         return;
     }
     (frames.length, frames.deep) = (0, None);
-    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    #[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
     libgcc::walk(frames);
+    #[cfg(all(windows, target_pointer_width = "64"))]
+    windows::walk(frames);
 }
 
 /// Fills empty `frames` with the stack that the current signal handler has interrupted, starting with the

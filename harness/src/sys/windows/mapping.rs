@@ -1,4 +1,4 @@
-//! What Windows provides.
+//! Maps files into memory.
 
 use std::ffi::c_void;
 use std::fs::File;
