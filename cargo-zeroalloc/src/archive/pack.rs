@@ -68,12 +68,16 @@ fn files_of(suite: &Suite) -> BTreeSet<PathBuf> {
     let mut images = Images::default();
     let (mut paths, mut unread) = (BTreeSet::new(), Vec::from_iter(binaries));
     while let Some(image) = unread.pop() {
-        let sources =
-            images.image(&image).source_files().into_iter().map(|file| files::normalise(Path::new(&file)));
+        let read = images.image(&image);
+        let path_of = |file: String| {
+            if read.has_pdb() { suite.source_in_pdb(&file) } else { files::normalise(file.as_ref()) }
+        };
+        let sources = read.source_files().into_iter().map(path_of);
         paths.extend(sources.filter(|file| suite.packages.is_own(file) && file.is_file()));
         let in_build = |name: &String| {
             library_folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
         };
+        paths.extend(read.debug_file().map(Path::to_owned));
         let libraries = needed_libraries(&image).unwrap_or_default();
         paths.insert(image);
         unread.extend(libraries.iter().filter_map(in_build).filter(|library| !paths.contains(library)));

@@ -1,10 +1,12 @@
 //! Executables and libraries, each part of which is parsed when it is first needed, and only once.
 
 use super::Executable;
-use super::symbols::{SymbolTable, demangle};
+use super::debug_info::{DebugFrame, DebugInfo};
+use super::format::Format;
+use super::symbols::SymbolTable;
 use super::tail_calls::{TailCall, TailCallSearch};
 use anyhow::{Result, anyhow};
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -17,19 +19,11 @@ pub struct Images(HashMap<PathBuf, Rc<Image>>);
 #[derive(Default)]
 pub struct Image {
     path: PathBuf,
+    format: OnceCell<Format>,
     symbols: OnceCell<SymbolTable>,
-    dwarf: OnceCell<Option<addr2line::Loader>>,
+    debug_info: OnceCell<Option<DebugInfo>>,
     executable: OnceCell<Result<Rc<Executable>>>,
-    tail_calls: RefCell<Option<TailCallSearch>>,
-}
-
-/// What debug information says of one function at an address, which may be inlined there.
-#[derive(Default)]
-pub struct DebugFrame {
-    pub function: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub column: Option<u32>,
+    tail_calls: OnceCell<Option<RefCell<TailCallSearch>>>,
 }
 
 impl Images {
@@ -44,8 +38,17 @@ impl Image {
         &self.path
     }
 
+    pub fn format(&self) -> Format {
+        *self.format.get_or_init(|| Format::of(&self.path))
+    }
+
     pub fn symbols(&self) -> &SymbolTable {
-        self.symbols.get_or_init(|| SymbolTable::read(&self.path).unwrap_or_default())
+        self.symbols.get_or_init(|| {
+            match (self.format() == Format::Pe).then(|| self.debug_info()).flatten() {
+                Some(DebugInfo::Pdb(pdb)) => pdb.symbols(),
+                _ => SymbolTable::read(&self.path).unwrap_or_default(),
+            }
+        })
     }
 
     /// The machine code and data, if the file's format and instruction set are understood.
@@ -57,10 +60,8 @@ impl Image {
     }
 
     /// The functions at an address, innermost first. There is always a last, which has the machine code.
-    ///
-    /// The others are DWARF's inlined subroutines (section 3.3.8 of <https://dwarfstd.org/doc/DWARF5.pdf>).
     pub fn frames_at(&self, address: u64) -> Vec<DebugFrame> {
-        let mut frames = self.dwarf_frames_at(address);
+        let mut frames = self.debug_frames_at(address);
         for frame in frames.iter_mut().filter(|frame| frame.line.is_none() && frame.file.is_some()) {
             let own_file = frame.function.as_deref().and_then(|function| self.file_before(address, function));
             frame.file = own_file.or(frame.file.take());
@@ -75,25 +76,33 @@ impl Image {
 
     /// Every file that some machine code came from.
     pub fn source_files(&self) -> BTreeSet<String> {
-        let lines = self.dwarf().and_then(|dwarf| dwarf.find_location_range(0, u64::MAX).ok());
-        let files: BTreeSet<_> =
-            lines.into_iter().flatten().filter_map(|(_, _, location)| location.file).collect();
-        files.into_iter().map(str::to_owned).collect()
+        self.debug_info().map(DebugInfo::source_files).unwrap_or_default()
+    }
+
+    /// The file that has its debug information, unless it has that itself.
+    pub fn debug_file(&self) -> Option<&Path> {
+        self.debug_info()?.separate_file()
+    }
+
+    /// Whether its frames come from a PDB file, and so have no columns, and only numbers for `impl` blocks.
+    pub fn has_pdb(&self) -> bool {
+        self.format() == Format::Pe && matches!(self.debug_info(), Some(DebugInfo::Pdb(_)))
+    }
+
+    /// Whether its machine code can be searched for tail calls.
+    pub fn shows_tail_calls(&self) -> bool {
+        self.tail_calls().is_some()
     }
 
     /// The tail calls between the call that returns to `return_address` and the function that holds
     /// `inner`, innermost first. Without `inner`, that function is in another file.
     pub fn tail_calls_between(&self, return_address: u64, inner: Option<u64>) -> Vec<TailCall> {
-        let Ok(executable) = self.executable() else { return Vec::new() };
-        let mut search = self.tail_calls.borrow_mut();
-        search.get_or_insert_with(|| TailCallSearch::new(executable)).between(return_address, inner)
+        self.tail_calls().map(|mut search| search.between(return_address, inner)).unwrap_or_default()
     }
 
     /// Whether the instruction around this address is known to call through a pointer.
     pub fn is_indirect_call(&self, address: u64) -> bool {
-        let Ok(executable) = self.executable() else { return false };
-        let mut search = self.tail_calls.borrow_mut();
-        search.get_or_insert_with(|| TailCallSearch::new(executable)).is_indirect_call(address)
+        self.tail_calls().is_some_and(|mut search| search.is_indirect_call(address))
     }
 
     /// The file of a function's nearest earlier line. Code that has no line keeps the file of whatever came
@@ -101,27 +110,24 @@ impl Image {
     fn file_before(&self, address: u64, function: &str) -> Option<String> {
         const FARTHEST: u64 = 1024;
         let earlier = (address.saturating_sub(FARTHEST)..address).rev().step_by(4);
-        let mut frames = earlier.flat_map(|address| self.dwarf_frames_at(address));
+        let mut frames = earlier.flat_map(|address| self.debug_frames_at(address));
         frames.find(|frame| frame.line.is_some() && frame.function.as_deref() == Some(function))?.file
     }
 
-    fn dwarf(&self) -> Option<&addr2line::Loader> {
-        self.dwarf.get_or_init(|| addr2line::Loader::new(&self.path).ok()).as_ref()
+    fn debug_info(&self) -> Option<&DebugInfo> {
+        self.debug_info.get_or_init(|| DebugInfo::of(&self.path, self.format())).as_ref()
     }
 
-    fn dwarf_frames_at(&self, address: u64) -> Vec<DebugFrame> {
-        let mut frames = Vec::new();
-        let Some(Ok(mut found)) = self.dwarf().map(|dwarf| dwarf.find_frames(address)) else { return frames };
-        while let Ok(Some(frame)) = found.next() {
-            let symbol = frame.function.as_ref().and_then(|function| function.raw_name().ok());
-            let location = frame.location.as_ref();
-            frames.push(DebugFrame {
-                function: symbol.as_deref().map(demangle),
-                file: location.and_then(|location| location.file).map(str::to_owned),
-                line: location.and_then(|location| location.line).filter(|&line| line > 0),
-                column: location.and_then(|location| location.column).filter(|&column| column > 0),
-            });
-        }
-        frames
+    fn debug_frames_at(&self, address: u64) -> Vec<DebugFrame> {
+        self.debug_info().map(|info| info.frames_at(address)).unwrap_or_default()
+    }
+
+    fn tail_calls(&self) -> Option<RefMut<'_, TailCallSearch>> {
+        let code = || match self.format() {
+            Format::Pe => Executable::read_windows_code(&self.path, self.symbols()).map(Rc::new),
+            _ => self.executable().ok(),
+        };
+        let search = self.tail_calls.get_or_init(|| code().map(TailCallSearch::new).map(RefCell::new));
+        search.as_ref().map(RefCell::borrow_mut)
     }
 }

@@ -4,12 +4,14 @@
 
 mod arch;
 mod control_flow;
+mod debug_info;
 mod deleted_call;
 mod executable;
 mod format;
 mod image;
 #[cfg(test)]
 mod listing;
+mod msvc_names;
 mod objects;
 mod reach;
 mod symbols;
@@ -20,9 +22,11 @@ pub use control_flow::{
     Argument, Arguments, Block, CallSite, Callee, ControlFlowGraph, EscapeReach, Origin, Reference, Referent,
     RegisterSet, Target, Terminator,
 };
+pub use debug_info::DebugFrame;
 pub use executable::Executable;
-
-pub use image::{DebugFrame, Image, Images};
+pub use format::Format;
+pub use image::{Image, Images};
+pub use msvc_names::NUMBERED_IMPL;
 pub use objects::{FIRST_METHOD, Objects};
 pub use reach::Interest;
 pub use symbols::demangle;

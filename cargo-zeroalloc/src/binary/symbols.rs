@@ -15,6 +15,7 @@ pub struct SymbolTable {
 struct FunctionSymbol {
     /// The size matters: in a stripped library, the nearest name below an address is often another's.
     extent: Range<u64>,
+    /// Or else its path, if a PDB file has only that.
     mangled: String,
 }
 
@@ -28,8 +29,16 @@ impl SymbolTable {
             && let Some(name) = name()
         {
             let extent = symbol.address()..symbol.address().saturating_add(symbol.size());
-            self.functions.push(FunctionSymbol { extent, mangled: name.to_owned() });
+            self.add_function(extent, name.to_owned());
         }
+    }
+
+    pub(super) fn add_function(&mut self, extent: Range<u64>, mangled: String) {
+        self.functions.push(FunctionSymbol { extent, mangled });
+    }
+
+    pub(super) fn extents(&self) -> impl Iterator<Item = Range<u64>> {
+        self.functions.iter().map(|function| function.extent.clone())
     }
 
     pub(super) fn sorted(mut self) -> Self {
@@ -79,9 +88,9 @@ impl SymbolTable {
     /// Whether some function with this path segment has machine code of its own.
     pub fn has_function(&self, segment: &str) -> bool {
         let mangled = format!("{}{segment}", segment.len());
-        self.functions
-            .iter()
-            .any(|function| function.mangled.contains(&mangled) || function.mangled == segment)
+        self.functions.iter().any(|function| {
+            function.mangled.contains(&mangled) || function.mangled.split("::").any(|part| part == segment)
+        })
     }
 }
 

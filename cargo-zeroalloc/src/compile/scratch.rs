@@ -128,9 +128,10 @@ impl Scratch {
 
 /// Waits for other runs to leave a folder. It is held until the file is dropped.
 pub fn lock(folder: &Path, progress: &Progress) -> Result<File> {
+    // Windows refuses to lock a file that is open only for appending.
     let open = || {
         std::fs::create_dir_all(folder)
-            .and_then(|()| File::options().create(true).append(true).open(folder.join("lock")))
+            .and_then(|()| File::options().create(true).truncate(false).write(true).open(folder.join("lock")))
     };
     let file = open().with_context(|| {
         format!("could not write to {} (`--target-dir` names another folder)", folder.display())
@@ -145,4 +146,14 @@ pub fn lock(folder: &Path, progress: &Progress) -> Result<File> {
         std::thread::sleep(Duration::from_millis(50));
     }
     Ok(file)
+}
+
+#[test]
+fn a_folder_is_held_until_its_lock_is_dropped() {
+    let folder = tempfile::tempdir().unwrap();
+    let held = lock(folder.path(), &Progress::new(crate::support::terminal::Verbosity::Quiet)).unwrap();
+    let other = File::open(folder.path().join("lock")).unwrap();
+    assert!(matches!(other.try_lock(), Err(TryLockError::WouldBlock)));
+    held.unlock().unwrap();
+    other.try_lock().unwrap();
 }

@@ -129,8 +129,7 @@ impl Builder<'_> {
         {
             let copy = self.tree.path_of(&real);
             if real.exists() && !copy.exists() && self.repository.is_ignored(&real)? {
-                copy.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                files::link(&real, &copy)?;
+                files::link_or_copy(&real, &copy)?;
             }
         }
         Ok(())
@@ -204,7 +203,7 @@ impl Builder<'_> {
 
     /// Fails if an absolute path, or a link, has led the commit's build back into the working tree.
     fn refuse_todays_packages(&self, suite: &Suite) -> Result<()> {
-        for folder in suite.packages.own().filter_map(|folder| folder.canonicalize().ok()) {
+        for folder in suite.packages.own().flat_map(files::real_path) {
             if folder.starts_with(&self.repository.root)
                 && self.tree.path_of(&folder).join("Cargo.toml").exists()
             {

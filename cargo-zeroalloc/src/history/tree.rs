@@ -3,8 +3,9 @@
 //! It is outside the user's tree, so that Cargo finds the commit's configuration and not today's.
 //! Its files are new and its path is never used twice, so Cargo cannot take it for another tree.
 
-use crate::support::files;
+use super::revision::LOCAL_SETTINGS;
 use crate::support::git::Repository;
+use crate::support::{files, sys};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
@@ -31,7 +32,7 @@ impl Tree {
             .prefix(PREFIX)
             .tempdir()
             .context("could not create a temporary folder")?;
-        let mount = folder.path().canonicalize()?;
+        let mount = files::real_path(folder.path())?;
         let tree = Self { root: mount.join(files::without_root(&repository.root)), mount, folder };
         files::write(record, tree.folder.path().to_string_lossy().as_bytes())?;
         std::fs::create_dir_all(&tree.root)?;
@@ -53,7 +54,16 @@ impl Tree {
                 std::fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path())
             {
                 if !real_root.starts_with(&neighbour) && Some(neighbour.as_path()) != cargo_home {
-                    files::link(&neighbour, &self.path_of(&neighbour))?;
+                    let linked = files::link(&neighbour, &self.path_of(&neighbour));
+                    // A build that needs what could not be linked says so.
+                    linked.or_else(|error| if sys::MAY_REFUSE_LINKS { Ok(()) } else { Err(error) })?;
+                }
+            }
+            // Without these it would only be another build.
+            for real in LOCAL_SETTINGS.iter().chain(&["Cargo.toml"]).map(|name| folder.join(name)) {
+                let is_missing = real.is_file() && !self.path_of(&real).exists();
+                if is_missing && real.parent() != cargo_home && !real.starts_with(real_root) {
+                    files::link_or_copy(&real, &self.path_of(&real))?;
                 }
             }
         }

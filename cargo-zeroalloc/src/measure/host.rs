@@ -5,7 +5,7 @@ use super::entry::{Measuring, OtherThreads};
 use super::syscalls::{self, Logged};
 use crate::report::{EntryReport, Host, Site};
 use crate::runner::{Calls, Runner};
-use crate::sites::{self, Coverage, Period, SymbolisedTrace};
+use crate::sites::{self, Coverage, NeedsStacks, Period, SymbolisedTrace};
 
 use anyhow::{Context, Result};
 use std::cmp::Reverse;
@@ -46,7 +46,7 @@ impl Measuring<'_> {
                 // A call that allocates nothing can still leak what it is given.
                 host.leaked_bytes = None;
             }
-            self.add_sites(&mut host);
+            self.add_sites(&mut host)?;
             host
         };
         self.report.host = Some(host);
@@ -62,6 +62,7 @@ impl Measuring<'_> {
     fn figures_from_trace(&mut self, measurement: &Measurement) -> Result<Host> {
         let trace = measurement.trace.as_ref().context("the harness returned no trace")?;
         let traced = SymbolisedTrace::new(trace, &[], self.measured, self.images);
+        note_lack_of_stacks(&traced, &mut self.report)?;
         let mut figures = Figures::new(measurement.figures.warmup, measurement.figures.iterations);
         if measurement.figures.in_warmup.is_none() {
             // An earlier release's trace has no sites for the warm-up.
@@ -127,7 +128,7 @@ impl Measuring<'_> {
     }
 
     /// Takes stacks in further processes, where the counts call for them. The counts stand if those fail.
-    fn add_sites(&mut self, host: &mut Host) {
+    fn add_sites(&mut self, host: &mut Host) -> Result<()> {
         let entry = self.runner.entry;
         let wants_all = self.options.never_sample || needs_every_block(entry);
         let lacks_leaks =
@@ -136,6 +137,9 @@ impl Measuring<'_> {
         if (host.allocs.total > 0 || has_limited_frees || lacks_leaks)
             && let Err(error) = self.trace_measured_calls(host, wants_all)
         {
+            if error.is::<NeedsStacks>() {
+                return Err(error);
+            }
             self.note(format!("the second run, which takes stacks, failed: {error:#}"));
             // A sample may fit the time that the whole trace did not, and still shows the sites.
             if wants_all
@@ -149,11 +153,12 @@ impl Measuring<'_> {
         let (calls, whose) = match (lacks_later_sites, self.wants_first_call(host)) {
             (true, _) => (Calls::Warmup, "warm-up's"),
             (false, true) => (Calls::First, "first call's"),
-            (false, false) => return,
+            (false, false) => return Ok(()),
         };
         if let Err(error) = self.trace_warmup(host, calls) {
             self.note(format!("the run that takes the {whose} stacks failed: {error:#}"));
         }
+        Ok(())
     }
 
     fn trace_measured_calls(&mut self, host: &mut Host, wants_all: bool) -> Result<()> {
@@ -166,6 +171,12 @@ impl Measuring<'_> {
         };
         let trace = self.runner.trace(Calls::All, tracing)?;
         let traced = SymbolisedTrace::new(&trace, &[], self.measured, self.images);
+        note_lack_of_stacks(&traced, &mut self.report)?;
+        if !traced.has_stacks() {
+            host.peak_live_bytes = is_whole.then_some(trace.peak_live_bytes);
+            host.largest_bytes = is_whole.then(|| traced.largest_bytes());
+            return Ok(());
+        }
         self.report.sites = traced.sites(Period::Measured, coverage);
         self.report.free_sites = traced.event_sites();
         self.report.notes.extend(free_shortfall(self.runner.entry, &self.report.free_sites, host));
@@ -199,6 +210,9 @@ impl Measuring<'_> {
         let tracing = if self.options.never_sample { Tracing::Whole } else { Tracing::Sample(SAMPLE) };
         let trace = self.runner.trace(calls, tracing)?;
         let traced = SymbolisedTrace::new(&trace, &[], self.measured, self.images);
+        if !traced.has_stacks() {
+            return note_lack_of_stacks(&traced, &mut self.report);
+        }
         if self.wants_first_call(host) {
             let sites = traced.sites(Period::FirstCall, Coverage::Sample);
             self.report.notes.extend(shortfall("first call's", &sites, host.first_call_allocs));
@@ -220,6 +234,13 @@ impl Measuring<'_> {
 /// Whether the entry limits a figure that counts alone do not give, nor a sample.
 pub(super) fn needs_every_block(entry: &Entry) -> bool {
     [Limit::LeakedBytes, Limit::PeakBytes, Limit::LargestBytes].into_iter().any(|limit| entry.limits(limit))
+}
+
+/// Says once why a trace has no sites. It is an error if the entry's verdict would need them.
+pub(super) fn note_lack_of_stacks(traced: &SymbolisedTrace<'_>, report: &mut EntryReport) -> Result<()> {
+    let note = traced.note_on_lack_of_stacks()?.filter(|note| !report.notes.contains(note));
+    report.notes.extend(note);
+    Ok(())
 }
 
 /// Lists the sites that `allow` leaves out of one run's traces, beside those of any other run.

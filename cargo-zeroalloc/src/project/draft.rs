@@ -214,7 +214,7 @@ impl Original {
             return Ok(Self { path, source, exists: true });
         }
         let absolute = std::path::absolute(path)?;
-        let folder = std::fs::canonicalize(absolute.parent().unwrap_or(&absolute))
+        let folder = files::real_path(absolute.parent().unwrap_or(&absolute))
             .with_context(|| format!("could not find the folder of {}", path.display()))?;
         let path = folder.join(absolute.file_name().unwrap_or_default());
         let name = files::relative(&path, &std::env::current_dir()?);

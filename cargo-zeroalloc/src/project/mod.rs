@@ -16,6 +16,7 @@ pub use subject::{CargoSettings, Overrides, Subject};
 pub use unit::{Mode, Unit};
 pub use workspace::{CargoFlags, Workspace};
 
+use crate::support::files;
 use anyhow::{Context, Result, anyhow, bail};
 
 use std::io::Read;
@@ -53,7 +54,7 @@ impl EntryFile {
             .with_context(|| format!("could not read {}", path.display()))?;
         let absolute = std::path::absolute(path)?;
         // Cargo reports real paths. The file itself may be a link, and still belongs to its own folder.
-        let folder = std::fs::canonicalize(absolute.parent().unwrap_or(&absolute))?;
+        let folder = files::real_path(absolute.parent().unwrap_or(&absolute))?;
         let path = folder.join(absolute.file_name().unwrap_or_default());
         let name = crate::support::files::relative(&path, &std::env::current_dir()?);
         let source = Source::decode(&name, &bytes)

@@ -38,7 +38,7 @@ impl Workspace {
         let manifest = flags
             .manifest_path
             .as_ref()
-            .map(|path| path.canonicalize().with_context(|| format!("could not find {}", path.display())))
+            .map(|path| files::real_path(path).with_context(|| format!("could not find {}", path.display())))
             .transpose()?;
         let folder = manifest.as_ref().and_then(|manifest| manifest.parent()).unwrap_or(folder).to_owned();
         let config =

@@ -209,8 +209,6 @@ pub(super) fn last_output(finished: &Finished, most_lines: usize) -> String {
 }
 
 pub(super) fn how_it_ended(status: ExitStatus) -> String {
-    if let Some((number, name)) = sys::fatal_signal(status) {
-        return format!("was killed by signal {number} ({name})");
-    }
-    format!("exited with status {}", status.code().unwrap_or_default())
+    sys::violent_end(status)
+        .unwrap_or_else(|| format!("exited with status {}", status.code().unwrap_or_default()))
 }

@@ -4,6 +4,7 @@ use super::Runner;
 use crate::suite::Launch;
 use crate::support::sys::{self, LIBRARY_PATH};
 use anyhow::Result;
+use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
@@ -33,11 +34,11 @@ pub fn command(runner: &Runner<'_>, preload: Option<&Path>) -> Result<(Command, 
     }
     command.envs(&entry.env);
 
-    let inherited = entry.env.get(LIBRARY_PATH).map(Into::into).or_else(|| std::env::var_os(LIBRARY_PATH));
-    let folders = library_folders
-        .iter()
-        .map(|folder| suite.locate(folder))
-        .chain(inherited.iter().flat_map(std::env::split_paths));
+    let inherited: Option<OsString> =
+        entry.env.get(LIBRARY_PATH).map(Into::into).or_else(|| std::env::var_os(LIBRARY_PATH));
+    let inherited =
+        inherited.map_or_else(sys::default_library_folders, |list| std::env::split_paths(&list).collect());
+    let folders = library_folders.iter().map(|folder| suite.locate(folder)).chain(inherited);
     // A folder with a colon in its name cannot be listed, and few programs need any.
     if let Ok(folders) = std::env::join_paths(folders) {
         command.env(LIBRARY_PATH, folders);

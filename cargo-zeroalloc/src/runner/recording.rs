@@ -1,6 +1,7 @@
 //! The counters and the journal that one watched process left behind.
 
 use super::SyscallLog;
+use crate::support::sys;
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use zeroalloc_harness::protocol::{
@@ -45,7 +46,8 @@ impl Recording {
         if first_part.is_empty() {
             return Ok(None);
         }
-        let Some(Record::Started(process)) = Record::take(&mut &first_part[..]) else { bail!(DAMAGED) };
+        let Some(Record::Started(mut process)) = Record::take(&mut &first_part[..]) else { bail!(DAMAGED) };
+        process.executable = sys::path_from_process(&process.executable).to_string_lossy().into_owned();
         let file = std::fs::read(folder.join(COUNTERS_FILE)).context(DAMAGED)?;
         let words = Vec::from_iter(file.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
         let counts = words.as_chunks().0.iter().map(Counts::of_row).collect::<Result<_>>()?;

@@ -1,9 +1,10 @@
 //! The files that a traced process had loaded, through which its return addresses become stacks.
 
-use super::frames::{RawFrame, Symboliser};
+use super::frames::{RawFrame, Symboliser, is_harness_source};
 use super::stack::{Stack, is_rusts_allocator};
-use crate::binary::{Image, Images};
+use crate::binary::{DebugFrame, Format, Image, Images};
 use crate::report::{Code, Frame, Kind};
+use crate::support::sys;
 use std::collections::HashMap;
 use std::rc::Rc;
 use zeroalloc_harness::protocol::{Effect, Module, Origin, TracedSite};
@@ -38,10 +39,28 @@ impl<'a> AddressSpace<'a> {
         let folder = suite.locate(&harness.launch.folder);
         let mut libraries = HashMap::new();
         for module in modules.iter().filter(|module| !is_executable(module)) {
-            libraries.insert(&*module.path, images.image(&folder.join(&module.path)));
+            libraries.insert(&*module.path, images.image(&folder.join(sys::path_from_process(&module.path))));
         }
         let preloaded = harness.preload.as_ref().map(|library| images.image(&suite.locate(library)));
         Self { symboliser, modules, libraries, preloaded, apis, resolved: HashMap::new() }
+    }
+
+    /// Whether a stack's first address has the name that it must have, which is the unwinder's. That proves the
+    /// module's place, and that its debug information is there and fits. An ELF file carries its own.
+    pub fn can_name(&self, stack: &[u64]) -> bool {
+        let Some((first, module)) = stack.first().and_then(|&first| Some((first, self.module(first)?)))
+        else {
+            return false;
+        };
+        let image = self.libraries.get(&*module.path).unwrap_or(&self.symboliser.executable);
+        let is_in_unwinder = |DebugFrame { function, file, line, .. }: &DebugFrame| {
+            function.as_ref().is_some_and(|function| function.contains("::unwind::"))
+                && file.as_deref().is_some_and(is_harness_source)
+                && line.is_some()
+        };
+        self.preloaded.is_some()
+            || self.symboliser.executable.format() == Format::Elf
+            || image.frames_at(call_before(first, module)).iter().any(is_in_unwinder)
     }
 
     pub fn stack_of(&mut self, site: &TracedSite) -> Stack {

@@ -22,7 +22,8 @@ impl SymbolisedTrace<'_> {
     pub(super) fn group(&self, period: Period, coverage: Coverage, standing: Standing) -> Vec<Site> {
         let tally = |site: &SymbolisedSite<'_>| period.requests(site.traced).tally;
         let mut allocating = Vec::from_iter((0..).zip(&self.sites));
-        allocating.retain(|(_, site)| site.standing == standing && tally(site).allocs > 0);
+        allocating
+            .retain(|(_, site)| self.has_stacks() && site.standing == standing && tally(site).allocs > 0);
         allocating.sort_by_key(|(_, site)| Reverse((tally(site).allocs, tally(site).bytes)));
 
         let (sources, frees) = (&self.symboliser.sources, self.frees_by_birth());

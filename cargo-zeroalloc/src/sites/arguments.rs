@@ -36,9 +36,15 @@ impl Arguments {
     }
 
     /// The functions and methods whose first argument holds this place, innermost first. Both count from 1.
-    pub fn callees_around(&self, line: u32, column: u32) -> Vec<String> {
-        let place = LineColumn { line: line as usize, column: (column as usize).saturating_sub(1) };
-        let around = self.0.iter().rev().filter(|(_, argument)| argument.contains(&place));
+    /// Without a column, any part of the line will do.
+    pub fn callees_around(&self, line: u32, column: Option<u32>) -> Vec<String> {
+        let line = line as usize;
+        let around = self.0.iter().rev().filter(|(_, argument)| match column {
+            Some(column) => {
+                argument.contains(&LineColumn { line, column: (column as usize).saturating_sub(1) })
+            }
+            None => (argument.start.line..=argument.end.line).contains(&line),
+        });
         around.map(|(name, _)| name.clone()).collect()
     }
 }
@@ -46,7 +52,7 @@ impl Arguments {
 #[test]
 fn a_place_is_in_the_first_argument_or_it_is_not() {
     let line = r#"assert!(found.map_or(Err(a.to_string()), |b| b.clone()).is_ok(), "ok_or(c)");"#;
-    let around = |word| Arguments::of(line).callees_around(1, line.find(word).unwrap() as u32 + 1);
+    let around = |word| Arguments::of(line).callees_around(1, Some(line.find(word).unwrap() as u32 + 1));
     assert_eq!(around("to_string"), ["Err", "map_or"]);
     for outside in ["map_or", "clone", "c)"] {
         assert_eq!(around(outside), [""; 0], "{outside}");

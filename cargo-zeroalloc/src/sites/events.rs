@@ -18,6 +18,7 @@ impl SymbolisedTrace<'_> {
 
     pub(super) fn group_events(&self, standing: Standing) -> Vec<Site> {
         let mut busiest_first = Vec::from_iter(self.with_standing(standing));
+        busiest_first.retain(|_| self.has_stacks());
         busiest_first.sort_by_key(|site| Reverse(site.traced.events));
         let mut sites = merged(busiest_first.into_iter().filter_map(|site| self.event_site(site)));
         if let Some(first) = sites.get(MOST_SITES) {

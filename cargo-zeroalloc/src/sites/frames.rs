@@ -2,6 +2,7 @@
 
 use super::MeasuredEntry;
 use super::lost_frames::Losses;
+use super::pdb_frames;
 use super::sources::Sources;
 use crate::binary::{DebugFrame, Image, Images};
 use crate::report::{Code, Frame};
@@ -13,7 +14,7 @@ use std::rc::Rc;
 /// The function name of code that is written directly in a snippet.
 pub const SNIPPET: &str = "<snippet>";
 /// The folder that debug information gives for the harness's sources.
-const HARNESS_SOURCES: &str = "/zeroalloc/";
+const HARNESS_SOURCES: &str = "/zeroalloc";
 
 /// Which part of the measured process a frame belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +67,9 @@ impl<'a> Symboliser<'a> {
 
     /// The frames of an instruction in any file, innermost first.
     pub fn in_image(&self, image: &Image, address: u64) -> Vec<RawFrame> {
-        image.frames_at(address).into_iter().map(|frame| self.describe(frame, image.path())).collect()
+        let frames =
+            if image.has_pdb() { pdb_frames::at(address, image, self) } else { image.frames_at(address) };
+        frames.into_iter().map(|frame| self.describe(frame, image.path())).collect()
     }
 
     /// The frame of an address that is in no file.
@@ -81,7 +84,7 @@ impl<'a> Symboliser<'a> {
     }
 
     fn describe(&self, debug: DebugFrame, image: &Path) -> RawFrame {
-        let DebugFrame { function, file, line, column } = debug;
+        let DebugFrame { function, file, line, column, .. } = debug;
         let image_name = || image.file_name().unwrap_or_default().to_string_lossy();
         let function = function.unwrap_or_else(|| format!("<unnamed, in {}>", image_name()));
         let part = part_of(&function, file.as_deref());
@@ -89,9 +92,17 @@ impl<'a> Symboliser<'a> {
         let frame = match file {
             Some(file) if generated::entry_of_file(&file).is_some() => {
                 let source = &self.measured.harness.source;
-                let offset = source.origin_of_position(line.unwrap_or(0), column.unwrap_or(0));
                 let is_anonymous = function.is_empty() || function.starts_with('{');
-                self.entry_frame(if is_anonymous { SNIPPET.to_owned() } else { function }, offset)
+                let function = if is_anonymous { SNIPPET.to_owned() } else { function };
+                match line.filter(|_| self.executable.has_pdb()) {
+                    Some(line) => {
+                        Frame { column: None, ..self.entry_frame(function, source.origin_of_line(line)) }
+                    }
+                    None => self.entry_frame(
+                        function,
+                        source.origin_of_position(line.unwrap_or(0), column.unwrap_or(0)),
+                    ),
+                }
             }
             Some(file) => {
                 let file = files::normalise(Path::new(&file));
@@ -124,16 +135,20 @@ impl<'a> Symboliser<'a> {
         }
     }
 
-    fn shown_path(&self, file: &Path, code: Code) -> String {
-        let (text, root) = (file.to_string_lossy(), &self.measured.suite.root);
+    pub fn shown_path(&self, file: &Path, code: Code) -> String {
+        let (text, root) = (files::with_slashes(file), &self.measured.suite.root);
         if code == Code::Std {
             text[text.find("library/").unwrap_or(0)..].to_owned()
         } else if code == Code::Own || file.starts_with(root) {
             files::relative(file, root)
         } else {
-            text.into_owned()
+            text
         }
     }
+}
+
+pub fn is_harness_source(file: &str) -> bool {
+    file.strip_prefix(HARNESS_SOURCES).is_some_and(|rest| rest.starts_with(['/', '\\']))
 }
 
 fn is_of_std(function: &str) -> bool {
@@ -143,7 +158,7 @@ fn is_of_std(function: &str) -> bool {
 
 fn part_of(function: &str, file: Option<&str>) -> Part {
     let is_harness = match file {
-        Some(file) => file.starts_with(HARNESS_SOURCES),
+        Some(file) => is_harness_source(file),
         None => function.contains("zeroalloc_harness::"),
     };
     if generated::is_window(function) {
@@ -157,7 +172,7 @@ fn part_of(function: &str, file: Option<&str>) -> Part {
 
 /// Whose code a source file holds, by its normalised path.
 pub fn code_of(file: &Path, packages: &PackageFolders) -> Code {
-    let text = file.to_string_lossy();
+    let text = files::with_slashes(file);
     if text.starts_with("/rustc/") || text.starts_with("/rust/deps/") || text.contains("/lib/rustlib/src/") {
         Code::Std
     } else if generated::entry_of_file(&text).is_some() {

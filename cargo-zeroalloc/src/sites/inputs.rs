@@ -55,10 +55,18 @@ impl Inputs {
     /// What the allocation with this stack makes.
     pub fn made_by(&self, stack: &Stack) -> Input {
         let in_snippets = stack.frames.iter().filter(|frame| frame.code == Code::Entry);
-        let mut positions = in_snippets.filter_map(|frame| frame.line.zip(frame.column));
-        let statement =
-            positions.find_map(|at| self.statements.iter().find(|(range, _)| range.contains(&at)));
-        statement.map_or(self.elsewhere, |&(_, input)| input)
+        let mut made = in_snippets.filter_map(|frame| self.made_at(frame.line?, frame.column));
+        made.next().unwrap_or(self.elsewhere)
+    }
+
+    /// Without a column it may be any statement on the line. An argument is assumed, whose leak counts.
+    fn made_at(&self, line: u32, column: Option<u32>) -> Option<Input> {
+        let is_here = |range: &Range<Position>| match column {
+            Some(column) => range.contains(&(line, column)),
+            None => (range.start.0..=range.end.0).contains(&line),
+        };
+        let here = self.statements.iter().filter(|(range, _)| is_here(range));
+        here.map(|&(_, input)| input).max_by_key(|&input| input == Input::Argument)
     }
 }
 

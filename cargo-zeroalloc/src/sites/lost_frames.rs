@@ -8,6 +8,7 @@ use super::frames::{RawFrame, Symboliser};
 use super::names::last_segment;
 use super::sources::Sources;
 use super::twins::{self, CLOSURE, Owner, Twin, is_in_name, plain_path};
+use crate::binary::NUMBERED_IMPL;
 use crate::report::{Code, Frame};
 use crate::suite::generated;
 use std::cell::RefCell;
@@ -108,6 +109,15 @@ pub fn correct(frames: &mut [RawFrame], symboliser: &Symboliser<'_>) -> Doubts {
                     .push(Ambiguity { frames: not_shared(frames, index, &twins), twins: names });
             }
             Loss::TailCallFrom(name) => {
+                // Where the machine code cannot restore that function's frame, it may be the real site.
+                if !symboliser.executable.shows_tail_calls() {
+                    let symbols = symboliser.executable.symbols();
+                    let named = symbols.functions_named(&name).into_iter();
+                    let lost = named.flat_map(|extent| symbols.names_at(extent.start));
+                    doubts
+                        .lost_callees
+                        .extend(lost.map(|function| LostCallee { caller: index + 1, function }));
+                }
                 doubts.caveat.get_or_insert_with(|| {
                     format!(
                         "`{name}` ended in a tail call, so it has no frame between `{function}` and its \
@@ -158,6 +168,12 @@ fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
     let mut twins = twins_of(edge, &called, symboliser);
     let is_named = |twin: &Twin, name: &str| last_segment(&twin.name) == name;
     let is_candidate = |name: &&String| **name == own_name || twins.iter().any(|twin| is_named(twin, name));
+    // Without a column, any call on the line may be the one.
+    let lacks_column = symboliser.executable.has_pdb();
+    if lacks_column && called.iter().filter(is_candidate).count() > 1 {
+        twins.retain(|twin| called.iter().any(|name| is_named(twin, name)));
+        return (!twins.is_empty()).then_some(Loss::SharedWith(twins));
+    }
     if let Some(name) = called.iter().find(is_candidate) {
         twins.retain(|twin| is_named(twin, name));
         let mut may_be_callee = *name == own_name;
@@ -184,17 +200,24 @@ fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
     let first_called = if has_written_call { called.first() } else { None };
     let is_plain_function = is_written(callee) && !callee.function.contains(['{', '<']);
     // A private function that is folded leaves no symbol at all.
-    if let Some(name) = first_called
-        && (is_plain_function || callee.code == Code::Own && !twins.is_empty())
-        && !symbols.has_function(name)
-        && (is_defined_nearby(name) || is_from_same_macro(name))
-    {
+    let may_be_folded = |name: &&String| {
+        (is_plain_function || callee.code == Code::Own && !twins.is_empty())
+            && !symbols.has_function(name)
+            && (is_defined_nearby(name) || is_from_same_macro(name))
+    };
+    let as_twin = |name: &String| {
         // What one macro writes twice in a file stands in one module.
         let name = match callee.function.rsplit_once("::") {
             Some((module, _)) if !is_defined_nearby(name) => format!("{module}::{name}"),
             _ => name.clone(),
         };
-        return Some(Loss::FoldedInto(Twin { name, names_in_body: Vec::new() }));
+        Twin { name, names_in_body: Vec::new() }
+    };
+    if lacks_column && has_written_call && called.len() > 1 {
+        let folded = Vec::from_iter(called.iter().filter(may_be_folded).map(as_twin));
+        twins.extend(folded);
+    } else if let Some(name) = first_called.filter(may_be_folded) {
+        return Some(Loss::FoldedInto(as_twin(name)));
     }
     if !twins.is_empty() {
         return Some(Loss::SharedWith(twins));
@@ -228,8 +251,11 @@ fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<
     }
     let symbols = edge.address.map(|address| symboliser.executable.symbols().names_at(address));
     // A snippet's frame has lost its generated name, and is no twin of that.
-    let is_own_name =
-        |name: &String| callee.code == Code::Entry && generated::without_generated_paths(name) != *name;
+    // Nor is a method a twin of what a PDB file calls it.
+    let is_own_name = |name: &String| {
+        callee.code == Code::Entry && generated::without_generated_paths(name) != *name
+            || name.contains(NUMBERED_IMPL)
+    };
     for name in symbols.into_iter().flatten().filter(|name| !is_own_name(name)) {
         match twins.iter_mut().find(|twin| plain_path(&twin.name) == plain_path(&name)) {
             Some(twin) => twin.name = name,
@@ -286,7 +312,7 @@ fn is_written(frame: &Frame) -> bool {
 }
 
 /// The names that the source calls from the frame's position to the end of its line, in order.
-fn called_names(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
+pub fn called_names(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     let line = sources.line(frame, 0).unwrap_or_default();
     let text: String = line.chars().skip(frame.column.unwrap_or(1) as usize - 1).collect();
     let mut names = Vec::new();

@@ -1,7 +1,9 @@
 //! The text of the source files that frames point into.
 
 use super::arguments::Arguments;
+use super::impls::{CrateFiles, Implementations, Method};
 use super::outline::Outline;
+use super::twins::modules_of_file;
 use crate::report::{Code, Frame};
 use crate::suite::Suite;
 use crate::support::files;
@@ -18,6 +20,7 @@ pub struct Sources<'a> {
     files: RefCell<HashMap<String, Rc<[String]>>>,
     outlines: RefCell<HashMap<String, Rc<Outline>>>,
     arguments: RefCell<HashMap<String, Arguments>>,
+    implementations: RefCell<HashMap<String, Rc<Implementations>>>,
     /// The name and text of every Rust file, for each `src` folder.
     crates: RefCell<HashMap<String, Vec<(String, String)>>>,
 }
@@ -29,6 +32,7 @@ impl<'a> Sources<'a> {
             files: RefCell::default(),
             outlines: RefCell::default(),
             arguments: RefCell::default(),
+            implementations: RefCell::default(),
             crates: RefCell::default(),
         }
     }
@@ -64,7 +68,7 @@ impl<'a> Sources<'a> {
 
     /// The functions and methods whose first argument holds the frame's place, innermost first.
     pub fn callees_around(&self, frame: &Frame) -> Vec<String> {
-        let (Some(file), Some(line), Some(column)) = (&frame.file, frame.line, frame.column) else {
+        let (Some(file), Some(line), column) = (&frame.file, frame.line, frame.column) else {
             return Vec::new();
         };
         match frame.code {
@@ -118,6 +122,24 @@ impl<'a> Sources<'a> {
         files.iter().filter(|(_, whole)| whole.contains(text)).map(|(name, _)| name.clone()).collect()
     }
 
+    /// The part of a symbol that stands for the `impl` block of a function with this line.
+    pub fn owner_of(&self, function: &Method<'_>, file: &str, line: u32) -> Option<String> {
+        self.implementations(file).owner(function, line, &CrateOf { sources: self, file })
+    }
+
+    /// The name of the crate in the `src` folder that `file` is in, by its manifest.
+    pub fn crate_name(&self, file: &str) -> Option<String> {
+        let (package, _) = file.rsplit_once("src/")?;
+        let manifest: toml::Table = self.read(&format!("{package}Cargo.toml"), Code::Own).parse().ok()?;
+        let name = ["lib", "package"].iter().find_map(|table| manifest.get(*table)?.get("name")?.as_str())?;
+        Some(name.replace('-', "_"))
+    }
+
+    fn implementations(&self, file: &str) -> Rc<Implementations> {
+        let read = || Rc::new(Implementations::of(&self.read(file, Code::Own)));
+        Rc::clone(self.implementations.borrow_mut().entry(file.to_owned()).or_insert_with(read))
+    }
+
     fn lines(&self, frame: &Frame) -> Option<Rc<[String]>> {
         if frame.code == Code::Std {
             return None;
@@ -138,5 +160,31 @@ impl<'a> Sources<'a> {
         }
         let bytes = std::fs::read(self.suite.locate(&self.suite.root.join(file))).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+/// The crate that a file is in, by the usual layout of files.
+struct CrateOf<'a> {
+    sources: &'a Sources<'a>,
+    file: &'a str,
+}
+
+impl CrateFiles for CrateOf<'_> {
+    fn own_modules(&self) -> Vec<String> {
+        modules_of_file(self.file)
+    }
+
+    fn modules_of(&self, name: &str) -> Option<Vec<String>> {
+        let declaring = |keyword| self.sources.files_of_crate_with(self.file, &format!("{keyword} {name}"));
+        let files: BTreeSet<_> =
+            ["struct", "enum", "union", "trait"].into_iter().flat_map(declaring).collect();
+        let mut found = Vec::new();
+        for file in files {
+            let in_file = self.sources.implementations(&file);
+            found.extend(
+                in_file.declarations(name).map(|inline| [&modules_of_file(&file), &inline[..]].concat()),
+            );
+        }
+        found.pop().filter(|_| found.is_empty())
     }
 }

@@ -11,11 +11,15 @@ use crate::binary::Images;
 use crate::report::{Code, Site};
 use crate::support::text::counted;
 use std::collections::{BTreeMap, BTreeSet};
+use zeroalloc_config::Limit;
 use zeroalloc_harness::protocol::{Birth, CallRecord, Origin, Requests, Retention, Tally, Trace, TracedSite};
 
 /// The most sites that are listed. The rest become one, so that a report stays readable and small.
 pub(super) const MOST_SITES: usize = 500;
 pub(super) const SMALLER_SITES: &str = "<all smaller sites>";
+
+const NO_UNWINDER: &str = "stacks cannot be taken on this system, or failed their self-check";
+const NO_NAMES: &str = "the binary's debug information is missing, or is from another build";
 
 /// Which calls a list of sites is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +57,27 @@ pub struct Share<'a> {
     pub tally: Tally,
 }
 
+/// The error for a key whose verdict depends on stacks, where there are none.
+#[derive(Debug)]
+pub struct NeedsStacks {
+    key: &'static str,
+    reason: &'static str,
+}
+
+impl std::fmt::Display for NeedsStacks {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            out,
+            "`{}` cannot work here: {}\n\
+             help: remove it, or measure on 64-bit Linux, Windows or macOS, with the binary's `.pdb` or `.dSYM` \
+             beside it",
+            self.key, self.reason
+        )
+    }
+}
+
+impl std::error::Error for NeedsStacks {}
+
 pub struct SymbolisedTrace<'a> {
     trace: &'a Trace,
     /// One for each of the trace's sites, in its order.
@@ -60,6 +85,8 @@ pub struct SymbolisedTrace<'a> {
     pub(super) symboliser: Symboliser<'a>,
     /// A note on each group of merged functions that `allow` or `allow-sites` fits only in part.
     doubts: BTreeSet<String>,
+    /// Why its sites have no stacks, if they have none.
+    lack_of_stacks: Option<&'static str>,
 }
 
 pub(super) struct SymbolisedSite<'a> {
@@ -79,9 +106,17 @@ impl<'a> SymbolisedTrace<'a> {
         let allow_sites = Globs::new(&measured.entry.allow_sites);
         let (inputs, mut doubts) = (Inputs::new(measured), BTreeSet::new());
         let births = births_outside_calls(trace);
+        let lack_of_stacks = match trace.sites.iter().find(|site| !site.stack.is_empty()) {
+            _ if !trace.sites.iter().any(bears_on_figures) => None,
+            Some(site) => (!space.can_name(&site.stack)).then_some(NO_NAMES),
+            None => Some(NO_UNWINDER),
+        };
         let symbolise = |(index, traced): (u64, &'a TracedSite)| {
             let mut site =
                 SymbolisedSite { traced, stack: Stack::default(), standing: Standing::Counted, input: None };
+            if lack_of_stacks.is_some() {
+                return site;
+            }
             let is_on_host = !matches!(traced.origin, Origin::Device(_) | Origin::Syscall(_));
             if measured.entry.device.is_some() && is_on_host && space.is_the_drivers(traced) {
                 return SymbolisedSite { standing: Standing::Driver, ..site };
@@ -110,7 +145,25 @@ impl<'a> SymbolisedTrace<'a> {
                 sites[index].standing = Standing::FreesUncounted;
             }
         }
-        Self { trace, sites, symboliser, doubts }
+        Self { trace, sites, symboliser, doubts, lack_of_stacks }
+    }
+
+    /// The note for a trace without stacks, which lists no sites. It is an error if a verdict needs them.
+    pub fn note_on_lack_of_stacks(&self) -> Result<Option<String>, NeedsStacks> {
+        let (Some(reason), entry) = (self.lack_of_stacks, self.symboliser.measured.entry) else {
+            return Ok(None);
+        };
+        let key = match (&entry.allow[..], &entry.allow_sites[..]) {
+            ([_, ..], _) => "allow",
+            (_, [_, ..]) => "allow-sites",
+            _ if entry.limits(Limit::LeakedBytes) => "leaked-bytes",
+            _ => return Ok(Some(format!("there are no sites here: {reason}"))),
+        };
+        Err(NeedsStacks { key, reason })
+    }
+
+    pub fn has_stacks(&self) -> bool {
+        self.lack_of_stacks.is_none()
     }
 
     /// What a reader should know of how `allow` and `allow-sites` were applied.

@@ -144,10 +144,13 @@ fn has_code_apart(
 
 /// The function's path from its crate's root, by the usual layout of files.
 fn path_in_crate(file: &str, function: &Definition) -> Vec<String> {
-    let in_crate = file.rsplit_once("src/").map_or("", |(_, rest)| rest).trim_end_matches(".rs");
-    let folders = in_crate.split('/').filter(|name| !["", "lib", "main", "mod"].contains(name));
     let in_file = function.modules.iter().chain(&function.owner).chain([&function.name]);
-    folders.map(str::to_owned).chain(in_file.cloned()).collect()
+    modules_of_file(file).into_iter().chain(in_file.cloned()).collect()
+}
+
+pub fn modules_of_file(file: &str) -> Vec<String> {
+    let in_crate = file.rsplit_once("src/").map_or("", |(_, rest)| rest).trim_end_matches(".rs");
+    in_crate.split('/').filter(|name| !["", "lib", "main", "mod"].contains(name)).map(str::to_owned).collect()
 }
 
 /// The path as a symbol would have it. Only the callee's name shows the whole path of a trait.

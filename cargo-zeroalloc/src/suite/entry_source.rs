@@ -38,6 +38,14 @@ impl EntrySource {
         self.origin(&(offset..offset)).unwrap_or(self.call.clone()).start
     }
 
+    /// The same where there are no columns: the start of the first snippet on the line.
+    pub fn origin_of_line(&self, line: u32) -> usize {
+        let mut lines = self.text.split_inclusive('\n').map(str::len);
+        let start: usize = lines.by_ref().take(line.saturating_sub(1) as usize).sum();
+        let mut offsets = start..start + lines.next().unwrap_or(0);
+        offsets.find_map(|offset| self.origin(&(offset..offset))).unwrap_or(self.call.clone()).start
+    }
+
     pub fn call_span(&self) -> &Span {
         &self.call
     }

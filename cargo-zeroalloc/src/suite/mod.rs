@@ -126,11 +126,20 @@ impl Suite {
 
     /// What the build called a file that is here now.
     pub fn as_built(&self, path: &Path) -> PathBuf {
-        let mount = self.mount.as_ref().and_then(|mount| mount.canonicalize().ok());
+        let mount = self.mount.as_ref().and_then(|mount| files::real_path(mount).ok());
         match mount.and_then(|mount| path.strip_prefix(mount).ok()) {
             Some(below) => Path::new(std::path::MAIN_SEPARATOR_STR).join(below),
             None => path.to_owned(),
         }
+    }
+
+    /// The source file that a PDB file names so. A crate that was compiled from copies has paths relative to the
+    /// workspace, which the linker has put at the root of the disk.
+    pub fn source_in_pdb(&self, recorded: &str) -> PathBuf {
+        let recorded = files::normalise(Path::new(recorded));
+        let in_workspace = self.root.join(files::without_root(&recorded));
+        let is_relative = !self.packages.has(&recorded) && self.locate(&in_workspace).is_file();
+        if is_relative { in_workspace } else { recorded }
     }
 
     /// The file of entries, relative to the workspace.

@@ -16,6 +16,10 @@ impl PackageFolders {
         self.0.iter().filter(|(_, is_own)| **is_own).map(|(folder, _)| folder.as_path())
     }
 
+    pub fn has(&self, file: &Path) -> bool {
+        file.ancestors().any(|folder| self.0.contains_key(folder))
+    }
+
     /// The innermost package decides: vendored crates sit inside the workspace.
     pub fn is_own(&self, file: &Path) -> bool {
         file.ancestors().find_map(|folder| self.0.get(folder)).copied().unwrap_or(false)

@@ -2,6 +2,7 @@
 
 use super::Suite;
 use crate::report::compare::Listed;
+use crate::support::files;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,7 @@ impl Revision {
     /// Local packages that came from the working tree's surroundings, by their real paths.
     pub fn packages_outside(&self, tree_root: &Path) -> BTreeSet<PathBuf> {
         let own = self.suites.iter().flatten().flat_map(|suite| suite.packages.own());
-        let real = own.filter_map(|folder| folder.canonicalize().ok());
+        let real = own.flat_map(files::real_path);
         real.filter(|folder| !folder.starts_with(tree_root)).collect()
     }
 }

@@ -35,7 +35,7 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let Some(existing) = existing.filter(fs::Metadata::is_file) else { return write(path, content) };
     let swap = || -> Result<()> {
         anyhow::ensure!(!existing.permissions().readonly(), "it is read-only");
-        let real = fs::canonicalize(path)?;
+        let real = real_path(path)?;
         let mut staged = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
         staged.write_all(content.as_ref())?;
         staged.as_file().set_permissions(existing.permissions())?;
@@ -71,6 +71,16 @@ pub fn belongs_to_package(entry: &walkdir::DirEntry) -> bool {
     !is_foreign && !entry.file_name().as_encoded_bytes().starts_with(b".")
 }
 
+/// The path without links. On Windows it lacks the `\\?\` of `canonicalize`, which git refuses, and which makes
+/// it differ from the paths that Cargo gives.
+pub fn real_path(path: impl AsRef<Path>) -> std::io::Result<PathBuf> {
+    dunce::canonicalize(path)
+}
+
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// Resolves `.` and `..` without asking the file system.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
@@ -88,6 +98,10 @@ pub fn normalise(path: &Path) -> PathBuf {
 pub fn relative(path: &Path, base: &Path) -> String {
     let (path, base) = (normalise(path), normalise(base));
     let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    // No way leads from one drive to another.
+    if shared == 0 && path.is_absolute() && base.is_absolute() {
+        return with_slashes(&path);
+    }
     let up = base.components().skip(shared).map(|_| "..".into());
     up.chain(path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy()))
         .collect::<Vec<_>>()
@@ -106,4 +120,23 @@ pub fn staged_in(folder: &Path) -> std::io::Result<tempfile::NamedTempFile> {
 
 pub fn link(original: &Path, link: &Path) -> Result<()> {
     sys::symlink(original, link).with_context(|| format!("could not link to {}", original.display()))
+}
+
+/// Copies the file or folder where the system refuses a link. It creates the folders above too.
+pub fn link_or_copy(original: &Path, to: &Path) -> Result<()> {
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    match link(original, to) {
+        Err(_) if sys::MAY_REFUSE_LINKS => {}
+        linked => return linked,
+    }
+    for found in walkdir::WalkDir::new(original).follow_links(true) {
+        let found = found?;
+        if found.file_type().is_file() {
+            let copy = to.join(found.path().strip_prefix(original)?);
+            let content = fs::read(found.path())
+                .with_context(|| format!("could not read {}", found.path().display()))?;
+            write(&normalise(&copy), content)?;
+        }
+    }
+    Ok(())
 }

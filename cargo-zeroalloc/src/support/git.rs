@@ -1,6 +1,6 @@
 //! Questions to the user's repository. Nothing here writes to it, or runs its hooks.
 
-use crate::support::process;
+use crate::support::{files, process};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -126,7 +126,7 @@ impl Repository {
                 folder.display()
             )
         })?;
-        Ok(Self { root: Path::new(&root).canonicalize()? })
+        Ok(Self { root: files::real_path(root)? })
     }
 
     /// Runs git, and returns its output without the final line break.

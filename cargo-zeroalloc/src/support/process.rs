@@ -1,6 +1,6 @@
 //! Child processes that never outlive the tool, and never read its standard input.
 
-use super::sys::process_group;
+use super::sys::ProcessGroup;
 use anyhow::{Context, Result, bail};
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, ExitStatus, Stdio};
@@ -118,13 +118,10 @@ fn supervise(
     if patience.is_some() {
         command.stdout(writer.try_clone()?);
     }
-    process_group::lead(command.stdin(Stdio::null()).stderr(writer));
-    let mut child = command
-        .spawn()
+    let (mut child, group) = ProcessGroup::spawn(command.stdin(Stdio::null()).stderr(writer))
         .with_context(|| format!("could not start `{}`", command.get_program().to_string_lossy()))?;
     drop(command);
     let id = child.id();
-    let _watched = process_group::Watched::new(id);
 
     let tail = Arc::new(Mutex::new(Vec::new()));
     let (still_reading, reading_ended) = mpsc::channel::<()>();
@@ -146,9 +143,9 @@ fn supervise(
             Err(RecvTimeoutError::Timeout)
                 if INTERRUPTED.load(Relaxed) || timeout.is_some_and(|limit| start.elapsed() > limit) =>
             {
-                process_group::ask_to_stop(id);
+                group.ask_to_stop();
                 if exit.recv_timeout(GRACE).is_err() {
-                    process_group::kill(id);
+                    group.kill();
                     let _ = exit.recv();
                 }
                 break Ending::TimedOut;
@@ -158,14 +155,14 @@ fn supervise(
     };
     let (ended, mut left_children) = (Instant::now(), false);
     if let (Some(patience), Ending::Exited(_)) = (patience, &ending) {
-        while process_group::has_members(id) && ended.elapsed() < patience {
+        while group.has_members() && ended.elapsed() < patience {
             std::thread::sleep(POLL);
         }
-        left_children = process_group::has_members(id);
+        left_children = group.has_members();
     }
     // A finished build may leave a compiler cache's server running on purpose.
     if patience.is_some() || matches!(ending, Ending::TimedOut) {
-        process_group::kill(id);
+        group.kill();
     }
     stop_if_interrupted()?;
     // A grandchild that left the group may hold the pipe open for ever.

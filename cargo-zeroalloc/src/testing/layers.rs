@@ -114,3 +114,15 @@ fn the_architecture_page_names_every_folder() {
     }
     assert_eq!(unnamed, BTreeSet::new());
 }
+
+/// On Windows, the standard library's would give paths that git refuses. CUDA's are Linux's alone.
+#[test]
+fn real_paths_come_from_one_function() {
+    let calls_it =
+        |file: &PathBuf| std::fs::read_to_string(file).unwrap().contains(concat!("canonical", "ize("));
+    let callers = rust_files(&source_folder()).filter(calls_it);
+    let mut callers =
+        Vec::from_iter(callers.map(|file| crate::support::files::relative(&file, &source_folder())));
+    callers.retain(|file| !file.starts_with("runner/cuda/"));
+    assert_eq!(callers, ["support/files.rs"]);
+}

@@ -2,11 +2,20 @@
 
 mod elf;
 mod landing_pads;
+pub mod mach_o;
+mod pdb;
+mod pe;
+mod stray_lines;
+#[cfg(test)]
+mod tests;
+
+pub use pdb::Pdb;
 
 use super::Executable;
 use super::symbols::SymbolTable;
 use anyhow::{Result, bail};
-use object::{FileKind, Object, ObjectSymbol, ReadCache};
+use object::{FileKind, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
@@ -14,7 +23,32 @@ use std::path::Path;
 /// A file whose parts are read as they are asked for.
 type Data = ReadCache<File>;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Elf,
+    MachO,
+    Pe,
+    /// Any other, or a file that cannot be read.
+    Other,
+}
+
+impl Format {
+    pub(super) fn of(path: &Path) -> Self {
+        match File::open(path).ok().and_then(|file| FileKind::parse(&ReadCache::new(file)).ok()) {
+            Some(FileKind::Elf32 | FileKind::Elf64) => Self::Elf,
+            Some(FileKind::MachO32 | FileKind::MachO64) => Self::MachO,
+            Some(FileKind::Pe32 | FileKind::Pe64) => Self::Pe,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl Executable {
+    /// A Windows executable's code, which serves only to find the frames that a stack lacks.
+    pub(super) fn read_windows_code(path: &Path, symbols: &SymbolTable) -> Option<Self> {
+        pe::read_code(&ReadCache::new(File::open(path).ok()?), symbols)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let data = ReadCache::new(File::open(path)?);
         match FileKind::parse(&data) {
@@ -31,6 +65,8 @@ impl SymbolTable {
         let mut table = Self::default();
         match object::File::parse(&data).ok()? {
             object::File::Elf64(file) => elf::add_symbols(&file, &mut table),
+            file @ object::File::MachO64(_) => mach_o::add_symbols(&file, &mut table),
+            file @ object::File::Pe64(_) => pe::add_symbols(&file, &mut table),
             file => {
                 for symbol in file.symbols().chain(file.dynamic_symbols()) {
                     table.add(&symbol, || symbol.name().ok());
@@ -38,6 +74,33 @@ impl SymbolTable {
             }
         }
         Some(table.sorted())
+    }
+}
+
+/// For formats whose symbols have no sizes: each function lasts until the next, or to its section's end.
+/// `linker_name` gives the name that a compiler wrote, or nothing for a mere label.
+fn add_symbols_without_sizes<'a>(
+    file: &object::File<'a, &'a Data>,
+    base: u64,
+    table: &mut SymbolTable,
+    linker_name: impl Fn(&'a str) -> Option<&'a str>,
+) {
+    let named = || file.symbols().filter_map(|symbol| Some((linker_name(symbol.name().ok()?)?, symbol)));
+    named()
+        .filter(|(_, symbol)| symbol.is_undefined())
+        .for_each(|(name, symbol)| table.add(&symbol, || Some(name)));
+    for section in file.sections().filter(|section| section.kind() == SectionKind::Text) {
+        let (start, mut end) = (section.address(), section.address().saturating_add(section.size()));
+        let mut functions = BTreeMap::<_, Vec<_>>::new();
+        for (name, symbol) in named().filter(|(_, symbol)| symbol.section_index() == Some(section.index())) {
+            if symbol.kind() == SymbolKind::Text && (start.max(base)..end).contains(&symbol.address()) {
+                functions.entry(symbol.address()).or_default().push(name);
+            }
+        }
+        for (start, names) in functions.into_iter().rev() {
+            names.into_iter().for_each(|name| table.add_function(start - base..end - base, name.to_owned()));
+            end = start;
+        }
     }
 }
 

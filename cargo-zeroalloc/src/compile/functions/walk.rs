@@ -83,7 +83,7 @@ impl Item<'_> {
 impl Walk<'_> {
     fn file(&mut self, module: &Module, context: &Context) {
         // Links can lead back to a file by ever longer paths.
-        let file = std::fs::canonicalize(module.file()).unwrap_or_else(|_| module.file().to_owned());
+        let file = files::real_path(module.file()).unwrap_or_else(|_| module.file().to_owned());
         if self.open_files.contains(&file) {
             return;
         }
@@ -295,8 +295,8 @@ fn plain_path(file: &Path) -> PathBuf {
     if plain == file {
         return plain;
     }
-    match std::fs::canonicalize(file) {
-        Ok(real) if !std::fs::canonicalize(&plain).is_ok_and(|same| same == real) => real,
+    match files::real_path(file) {
+        Ok(real) if !files::real_path(&plain).is_ok_and(|same| same == real) => real,
         _ => plain,
     }
 }

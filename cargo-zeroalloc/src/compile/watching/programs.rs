@@ -15,6 +15,7 @@ use crate::support::{files, process};
 use anyhow::Result;
 use cargo_metadata::{Artifact, Package, Target};
 use object::{Object, ObjectSymbol};
+use pdb_addr2line::pdb::{FallibleIterator, PDB};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use zeroalloc_config::{Counter, Subcommand, Targets};
@@ -137,6 +138,14 @@ fn framework(executable: &Path, is_libtest: bool) -> Framework {
             .iter()
             .any(|name| symbol.contains(&format!("_ZN{name}")) || symbol.contains(&format!("_{name}")))
     };
+    // In a PDB file, a private function has only its path.
+    let is_frameworks_path = |path: &str| {
+        let root = path.split("::").next().unwrap_or_default();
+        LIKE_LIBTEST.contains(&&*format!("{}{root}", root.len()))
+    };
+    if has_name_in_pdb(executable, |name| is_frameworks(name) || is_frameworks_path(name)) == Some(true) {
+        return Framework::LikeLibtest;
+    }
     let bytes = std::fs::read(executable).unwrap_or_default();
     let Ok(file) = object::File::parse(&*bytes) else { return Framework::None };
     if file.symbols().any(|symbol| symbol.name().is_ok_and(is_frameworks)) {
@@ -144,6 +153,16 @@ fn framework(executable: &Path, is_libtest: bool) -> Framework {
     } else {
         Framework::None
     }
+}
+
+/// An executable for MSVC has its symbols in a file beside it.
+fn has_name_in_pdb(executable: &Path, fits: impl Fn(&str) -> bool) -> Option<bool> {
+    let file = std::fs::File::open(executable.with_extension("pdb")).ok()?;
+    let symbols = PDB::open(file).ok()?.global_symbols().ok()?;
+    let name_fits = |symbol: pdb_addr2line::pdb::Symbol<'_>| {
+        Ok(symbol.parse().ok().and_then(|data| data.name()).is_some_and(|name| fits(&name.to_string())))
+    };
+    symbols.iter().any(name_fits).ok()
 }
 
 /// What Cargo [puts on the loader's path](https://doc.rust-lang.org/cargo/reference/environment-variables.html#dynamic-library-paths).

@@ -17,6 +17,10 @@ pub fn add(rustc: &mut Invocation, has_remap_scope: bool) {
     rustc.remove_codegen("split-debuginfo");
     rustc.remove_codegen("strip");
     rustc.remove("-C", asks_linker_to_strip);
+    // These linkers merge equal functions of any crates, and leave no trace of the private ones.
+    if rustc.value("--target").map_or(cfg!(target_env = "msvc"), |triple| triple.ends_with("-msvc")) {
+        rustc.add("-C", "link-arg=/OPT:NOICF");
+    }
 
     let reaches_program = rustc
         .value(REMAP_SCOPE)

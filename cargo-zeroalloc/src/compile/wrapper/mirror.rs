@@ -28,7 +28,7 @@ impl Mirror {
     /// `inputs` are the files that this compilation reads, spelt as rustc opens them.
     pub fn new(parent: &Path, rustc: &Invocation, inputs: &[PathBuf], patches: &Patches) -> Result<Self> {
         std::fs::create_dir_all(parent)?;
-        let folder = tempfile::tempdir_in(parent.canonicalize()?)?;
+        let folder = tempfile::tempdir_in(files::real_path(parent)?)?;
         let mut mirror = Self { folder, originals: BTreeMap::new() };
         let working_folder = std::env::current_dir()?;
         // An absolute path in a workspace member, such as one into `OUT_DIR`, leads to the original.
@@ -63,7 +63,7 @@ impl Mirror {
     fn copy(&mut self, original: &Path, patches: &Patches) -> Result<()> {
         let copy = files::normalise(&self.path_of(original));
         let real =
-            original.canonicalize().with_context(|| format!("could not read {}", original.display()))?;
+            files::real_path(original).with_context(|| format!("could not read {}", original.display()))?;
         let earlier = self.originals.get(&copy);
         let stays_inside =
             original.ancestors().all(|way| files::normalise(&self.path_of(way)).starts_with(self.root()));

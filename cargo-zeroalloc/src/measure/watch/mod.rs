@@ -85,6 +85,7 @@ impl Reading<'_> {
     ) -> Result<BTreeMap<usize, CaseFigures>> {
         let observed = Observed::new(processes, index, &request.watches[index], self.suite, self.images)?;
         let named = observed.named(self.suite, self.entry, self.images);
+        named.traces().try_for_each(|traced| super::host::note_lack_of_stacks(traced, self.report))?;
         let host::Summary { mut host, mut cases, is_whole } = host::summarise(&named, request.follows_setup)?;
         if self.entry.threads == Threads::Caller {
             host.other_thread_allocs = None;

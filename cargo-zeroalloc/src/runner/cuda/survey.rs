@@ -22,6 +22,11 @@ pub type Survey = Result<Driver, String>;
 
 /// Starts the second copy, with these variables added, and reads its answer.
 pub fn ask(environment: &BTreeMap<String, String>) -> Result<Survey> {
+    anyhow::ensure!(
+        !cuda_driver::is_beyond_probe(),
+        "`device` cannot work here: the probe needs 64-bit Linux\n\
+         help: pass `--device skip` to measure the other entries"
+    );
     let mut command =
         Command::new(std::env::current_exe().context("could not find this program's own path")?);
     command.args(["zeroalloc", SUBCOMMAND]).envs(environment);

@@ -79,7 +79,7 @@ impl<'a> ProgramRunner<'a> {
             let folder = self.folder.join(number.to_string());
             let runner = Runner { seed: self.seed_of(case), ..self.runner(case.program, &folder) };
             let libtest_executable = match case.program.framework {
-                Framework::Libtest => Some(runner.binary().canonicalize()?.to_string_lossy().into_owned()),
+                Framework::Libtest => Some(files::real_path(runner.binary())?.to_string_lossy().into_owned()),
                 _ => None,
             };
             let request = Request {

@@ -1,5 +1,11 @@
 //! The [CUDA driver](https://docs.nvidia.com/cuda/cuda-driver-api/), on the systems that have a device probe.
 
+/// Whether the machine has a driver that the probe cannot serve. To skip its entries would hide that.
+pub fn is_beyond_probe() -> bool {
+    let system = std::env::var_os("SystemRoot").filter(|_| cfg!(windows));
+    system.is_some_and(|system| std::path::Path::new(&system).join("System32/nvcuda.dll").exists())
+}
+
 /// The major version of a driver that has a GPU, or why there is none. It leaves the driver loaded.
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #[expect(unsafe_code, reason = "the driver is a C library")]

@@ -216,6 +216,6 @@ fn a_path_that_leaves_a_linked_folder_leads_to_the_real_file() {
     std::os::unix::fs::symlink(folder.join("shared/inner"), folder.join("src/link")).unwrap();
     assert_eq!(
         sample.resolve("step").unwrap()[0].file,
-        folder.join("shared/beside.rs").canonicalize().unwrap()
+        crate::support::files::real_path(folder.join("shared/beside.rs")).unwrap()
     );
 }

@@ -1,7 +1,8 @@
 //! Linux and macOS.
 
-pub mod process_group;
+mod process_group;
 
+pub use process_group::ProcessGroup;
 pub use std::os::unix::fs::symlink;
 
 use nix::sys::signal::Signal;
@@ -10,7 +11,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::SystemTime;
 use tempfile::Builder;
@@ -18,6 +19,25 @@ use tempfile::Builder;
 /// The variable through which `cargo run` tells the loader where shared libraries are.
 pub const LIBRARY_PATH: &str =
     if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+
+pub const MAY_REFUSE_LINKS: bool = false;
+
+/// Where the loader looks while that variable is unset. Setting it would hide these.
+pub fn default_library_folders() -> Vec<PathBuf> {
+    if !cfg!(target_os = "macos") {
+        return Vec::new();
+    }
+    let own = std::env::var_os("HOME").map(|home| Path::new(&home).join("lib"));
+    own.into_iter().chain(["/usr/local/lib", "/usr/lib"].map(PathBuf::from)).collect()
+}
+
+/// The file that a measured process calls by this path. One under Wine has the root as a drive.
+pub fn path_from_process(path: &str) -> PathBuf {
+    match path.trim_start_matches(r"\\?\").split_once(r":\") {
+        Some((drive, rest)) if drive.len() == 1 => format!("/{}", rest.replace('\\', "/")).into(),
+        _ => path.into(),
+    }
+}
 
 /// Gives a temporary file the permissions that any new file would have.
 pub fn with_usual_permissions<'a, 'b>(builder: &'a mut Builder<'b, 'b>) -> &'a mut Builder<'b, 'b> {
@@ -48,13 +68,20 @@ pub fn name_for_loader(library: &Path) -> io::Result<(String, Option<File>)> {
     Ok((format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()), Some(file)))
 }
 
-/// The number and name of the signal that ended a process, if one did.
-pub fn fatal_signal(status: ExitStatus) -> Option<(i32, &'static str)> {
+/// How a process died, as the predicate of a sentence. Nothing, if it exited by itself.
+pub fn violent_end(status: ExitStatus) -> Option<String> {
     let number = status.signal()?;
-    Some((number, Signal::try_from(number).map_or("unknown", Signal::as_str)))
+    let name = Signal::try_from(number).map_or("unknown", Signal::as_str);
+    Some(format!("was killed by signal {number} ({name})"))
 }
 
 /// Runs a program in this process's place. It returns only if the program cannot be started.
 pub fn hand_over(command: &mut Command) -> io::Result<ExitStatus> {
     Err(command.exec())
+}
+
+#[test]
+fn a_path_from_wine_loses_its_drive() {
+    assert_eq!(path_from_process(r"Z:\work\sim\tests.exe"), Path::new("/work/sim/tests.exe"));
+    assert_eq!(path_from_process(r"/work/a:\b"), Path::new(r"/work/a:\b"));
 }

@@ -8,35 +8,39 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-pub fn lead(command: &mut Command) {
-    command.process_group(0);
-}
-
-pub fn ask_to_stop(leader: u32) {
-    let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGTERM);
-}
-
-pub fn kill(leader: u32) {
-    let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
-}
-
-pub fn has_members(leader: u32) -> bool {
-    killpg(Pid::from_raw(leader as i32), None).is_ok()
-}
-
 /// While this lives, the group ends if the tool is killed outright.
-pub struct Watched(u32);
+pub struct ProcessGroup {
+    leader: u32,
+}
 
-impl Watched {
-    pub fn new(leader: u32) -> Self {
+impl ProcessGroup {
+    pub fn spawn(command: &mut Command) -> std::io::Result<(Child, Self)> {
+        let child = command.process_group(0).spawn()?;
+        let leader = child.id();
         Watchdog::tell(|leaders| leaders.insert(leader));
-        Self(leader)
+        Ok((child, Self { leader }))
+    }
+
+    pub fn ask_to_stop(&self) {
+        let _ = self.signal(Some(Signal::SIGTERM));
+    }
+
+    pub fn kill(&self) {
+        let _ = self.signal(Some(Signal::SIGKILL));
+    }
+
+    pub fn has_members(&self) -> bool {
+        self.signal(None).is_ok()
+    }
+
+    fn signal(&self, signal: Option<Signal>) -> nix::Result<()> {
+        killpg(Pid::from_raw(self.leader as i32), signal)
     }
 }
 
-impl Drop for Watched {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        Watchdog::tell(|leaders| leaders.remove(&self.0));
+        Watchdog::tell(|leaders| leaders.remove(&self.leader));
     }
 }
 
