@@ -17,7 +17,7 @@ impl Project {
 
     pub fn named(name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap().join(name);
+        let root = dunce::canonicalize(folder.path()).unwrap().join(name);
         std::fs::create_dir_all(&root).unwrap();
         Self { root, folder: folder.into() }
     }
@@ -138,7 +138,7 @@ impl Project {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(TOOL);
+        let mut command = self.program(launcher().unwrap_or(TOOL.into()));
         command.arg("zeroalloc").args(args);
         command
     }
@@ -151,6 +151,11 @@ impl Project {
     pub fn check(&self, args: &[&str]) -> Checked {
         Checked(self.run(&[&["check", "--format", "json"], args].concat()))
     }
+}
+
+/// A program to run in place of the tool, which starts that for another system.
+pub fn launcher() -> Option<PathBuf> {
+    std::env::var_os("ZEROALLOC_TEST_LAUNCHER").map(PathBuf::from)
 }
 
 pub fn repository() -> &'static Path {

@@ -1,6 +1,24 @@
-//! What must work on every system: exact counts from the `rust` counter, without stacks.
+//! What must work on every system, with the `rust` counter. Linux has deeper tests of its own, so most of these
+//! run there only when `tests/wine` asks.
 
-use crate::support::{Project, Spread, Status};
+mod elsewhere;
+mod endings;
+mod sites;
+
+use crate::support::{Project, Spread, Status, launcher};
+
+/// `tests/wine` names its launchers after what they do.
+fn is_launched_by(name: &str) -> bool {
+    launcher().is_some_and(|launcher| launcher.ends_with(name))
+}
+
+fn is_windows_tool() -> bool {
+    cfg!(windows) || is_launched_by("windows-tool")
+}
+
+fn is_windows_target() -> bool {
+    is_windows_tool() || is_launched_by("windows-target")
+}
 
 #[test]
 fn a_failure_is_counted_and_blessed() {
