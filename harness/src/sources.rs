@@ -14,9 +14,12 @@ macro_rules! embed {
 
 pub const FILES: &[SourceFile] = embed![
     "counters/cuda/arrays.rs",
+    "counters/cuda/blocks.rs",
     "counters/cuda/calls.rs",
+    "counters/cuda/capture.rs",
     "counters/cuda/copies.rs",
     "counters/cuda/cupti.rs",
+    "counters/cuda/driver.rs",
     "counters/cuda/gpus.rs",
     "counters/cuda/graphs.rs",
     "counters/cuda/journal.rs",

@@ -82,8 +82,8 @@ fn dispatch(command: Command, shared: &args::Shared, progress: &Progress) -> Res
         Command::Bisect(args) => bisect::run(&args, shared, progress),
         Command::Prove(args) => prove::run(&args, shared, progress),
         Command::Archive(args) => archive::run(&args, shared, progress),
-        Command::SurveyGpus => {
-            let answer = serde_json::to_string(&crate::runner::cuda::survey::answer())?;
+        Command::SurveyGpus { cupti } => {
+            let answer = crate::runner::cuda::survey::answer(cupti.as_deref())?;
             terminal::print(&format!("\n{answer}\n"))?;
             Ok(Exit::Success)
         }

@@ -3,12 +3,15 @@
 use super::entry::{Measuring, OtherThreads};
 use super::host::add_allowed_sites;
 use crate::report::device::{Amount, Device, Difference, Direction, Memory, Pool, Probe};
-use crate::report::{Kind, Site, Spread};
+use crate::report::{EntryReport, Kind, Site, Spread};
+use crate::runner::cuda::Choice;
 use crate::sites::{Coverage, Period, Share, SymbolisedTrace};
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 use zeroalloc_config::{DriverCall, Entry, Limit};
-use zeroalloc_harness::protocol::{self, DeviceFindings, Effect, Growth, Mismatch, Origin, Tally};
+use zeroalloc_harness::protocol::{
+    self, DeviceFindings, Effect, FunctionKind, Growth, Mismatch, Origin, Probing, Tally,
+};
 
 const LOWER_BOUNDS: &str = "the figures are lower bounds from free memory, which other processes also move, \
                             and from the memory pool";
@@ -17,8 +20,8 @@ impl Measuring<'_> {
     /// Runs the entry under the probe, and fills in the report's device figures.
     pub(super) fn count_on_device(&mut self) -> Result<OtherThreads> {
         let runner = &self.runner;
-        let (probing, refusals) = self.gpus.probing(runner.entry, |probing| runner.try_probe(probing))?;
-        let measurement = runner.probe(probing)?;
+        let choice = self.gpus.choice(runner.entry, |probing| runner.try_probe(probing))?;
+        let measurement = runner.probe(choice.probing.clone())?;
         let (Some(trace), Some(findings)) = (&measurement.trace, &measurement.device) else {
             bail!("the probe returned nothing");
         };
@@ -26,7 +29,7 @@ impl Measuring<'_> {
         if let Some(growth) = &findings.growth {
             let at_least = lower_bounds(growth, entry.iterations);
             self.report.device = Some(Device { at_least, pools: pools(findings), ..Device::default() });
-            self.report.notes.extend(refusals);
+            admit_shortcomings(choice, &mut self.report);
             self.note(LOWER_BOUNDS);
             return Ok(OtherThreads::after(&measurement));
         }
@@ -44,8 +47,40 @@ impl Measuring<'_> {
         add_allowed_sites([&traced].into_iter(), &mut self.report);
         self.explain_inputs(&traced, Limit::DeviceLeakedBytes);
         self.report.notes.extend(notes(findings));
+        admit_shortcomings(choice, &mut self.report);
         Ok(OtherThreads::after(&measurement))
     }
+}
+
+/// Says what was wrong with the machine's CUPTI libraries, and takes out each figure that a call unseen
+/// by the chosen one could have changed.
+pub(super) fn admit_shortcomings(choice: Choice, report: &mut EntryReport) {
+    let device = report.device.get_or_insert_default();
+    device.cuda_version = Some(choice.driver_major);
+    report.notes.extend(choice.refusals);
+    let (Probing::Cupti(library), false) = (choice.probing, choice.unseen.is_empty()) else { return };
+
+    // A function of no kind launches a graph, which may do anything.
+    let misses = |kind| choice.unseen.iter().any(|name| FunctionKind::of(name).is_none_or(|own| own == kind));
+    if misses(FunctionKind::Allocation) {
+        (device.allocs, device.bytes, device.leaked_bytes) = (None, None, None);
+    }
+    if misses(FunctionKind::Free) {
+        (device.frees, device.leaked_bytes) = (None, None);
+    }
+    if misses(FunctionKind::Copy) {
+        device.copied_bytes = None;
+    }
+    if misses(FunctionKind::Synchronisation) {
+        device.syncs = None;
+    }
+    (device.unexpected_calls, device.difference) = (None, None);
+    report.notes.push(format!(
+        "{library} is older than the driver and cannot see calls of `{}`, so the figures that those could \
+         change are left out\n{}",
+        choice.unseen.join("`, `"),
+        device.cupti_help()
+    ));
 }
 
 /// The figures over the measured calls, which the report has only if the probe could read every call.

@@ -9,6 +9,8 @@ use zeroalloc_config::Limit;
 #[serde(default)]
 pub struct Device {
     pub probe: Probe,
+    /// The major version of CUDA that the driver has.
+    pub cuda_version: Option<u32>,
     pub allocs: Option<Spread>,
     pub bytes: Option<Spread>,
     pub frees: Option<Spread>,
@@ -31,6 +33,21 @@ pub struct Device {
     pub driver_malloc_bytes: Option<u64>,
     /// What the coarse probe shows the figures to be at least.
     pub at_least: BTreeMap<Limit, u64>,
+}
+
+impl Device {
+    /// How to get the CUPTI that fits the driver.
+    pub fn cupti_help(&self) -> String {
+        let package = match self.cuda_version {
+            Some(major @ ..=12) => format!("nvidia-cuda-cupti-cu{major}"),
+            Some(major) => format!("'nvidia-cuda-cupti=={major}.*'"),
+            None => "nvidia-cuda-cupti".to_owned(),
+        };
+        format!(
+            "help: install the driver's version of the CUDA toolkit or run `pip install --upgrade {package}`, \
+             or set ZEROALLOC_CUPTI to the library"
+        )
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

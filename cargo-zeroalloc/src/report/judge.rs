@@ -12,8 +12,7 @@ const NO_CALLS: &str = "\
     help: run something that calls it, more often than `warmup` leaves out";
 const COARSE: &str = "\
     without a working CUPTI the device probe is coarse: it saw nothing over a limit, \
-    but cannot pass an entry\n\
-    help: install the CUDA toolkit or `pip install nvidia-cuda-cupti`, or set ZEROALLOC_CUPTI to the library";
+    but cannot pass an entry";
 
 /// The verdict on a whole report.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,8 +55,8 @@ pub fn judge(entry: &mut EntryReport, settled: bool) {
         (Status::Fail, None)
     } else if !settled && has_limits {
         (Status::Error, Some(unsettled(entry)))
-    } else if coarse.is_some() {
-        (Status::Skipped, Some(COARSE.to_owned()))
+    } else if let Some(coarse) = coarse {
+        (Status::Skipped, Some(format!("{COARSE}\n{}", coarse.cupti_help())))
     } else {
         (Status::Pass, None)
     };

@@ -1,8 +1,9 @@
 //! What a successful driver call did to memory.
 
-use crate::{arrays, copies, graphs};
+use crate::copies::{self, End};
+use crate::{arrays, graphs};
 use std::ffi::c_void;
-use zeroalloc_harness::protocol::{Direction, Memory};
+use zeroalloc_harness::protocol::{FunctionKind, Memory};
 
 /// Handles are no addresses, and must not be taken for equal ones.
 const ARRAY_HANDLE: u64 = 1 << 63;
@@ -24,6 +25,7 @@ pub enum Action {
     /// Physical memory lives until its handle is released and its last mapping is gone.
     Map {
         address: u64,
+        bytes: u64,
         block: u64,
     },
     Unmap {
@@ -33,8 +35,14 @@ pub enum Action {
     Retain {
         block: u64,
     },
+    /// Device memory that no call allocated, such as a module's global.
+    Reveal {
+        address: u64,
+        bytes: u64,
+    },
     Copy {
-        direction: Direction,
+        from: End,
+        to: End,
         bytes: u64,
     },
     Synchronise,
@@ -71,52 +79,31 @@ macro_rules! with {
 }
 pub(crate) use with;
 
-/// The name that `expect` uses: `cuMemAlloc` for `cuMemAlloc_v2`.
-pub fn plain_name(function: &str) -> &str {
-    function.split('_').next().unwrap_or(function)
-}
-
-/// Whether `expect` lists calls of this function, even those that fail.
-pub fn is_listed(function: &str) -> bool {
-    may_allocate(function) || may_free(function) || function.starts_with("cuMemcpy") || synchronises(function)
-}
-
-fn may_allocate(function: &str) -> bool {
-    let starts = [
-        "cuMemAlloc",
-        "cuMemHostAlloc",
-        "cuMemHostRegister",
-        "cuMemCreate",
-        "cuArrayCreate",
-        "cuArray3DCreate",
-        "cuMipmappedArrayCreate",
-    ];
-    starts.iter().any(|start| function.starts_with(start))
-}
-
-fn may_free(function: &str) -> bool {
-    let starts =
-        ["cuMemFree", "cuMemHostUnregister", "cuMemRelease", "cuArrayDestroy", "cuMipmappedArrayDestroy"];
-    starts.iter().any(|start| function.starts_with(start))
-}
-
-fn synchronises(function: &str) -> bool {
-    plain_name(function).ends_with("Synchronize")
-}
-
 /// What a call of `function`, named without its stream suffix, did. One that may allocate or copy
 /// and is not known here is never taken for harmless.
 pub fn read(function: &str, parameters: &Parameters) -> Vec<Action> {
-    let known = allocation(function, parameters).or_else(|| release(function, parameters));
-    match known {
-        Some(Action::Free { block: 0 }) => Vec::new(),
-        Some(action) => vec![action],
-        None if function.starts_with("cuMemcpy") => copies::read(function, parameters),
-        None if function.starts_with("cuGraph") => graphs::read(function, parameters),
-        None if synchronises(function) => vec![Action::Synchronise],
-        None if may_allocate(function) => vec![Action::UnreadAllocation],
-        None => Vec::new(),
+    let known = [allocation, release, revelation].iter().find_map(|read| read(function, parameters));
+    match (known, FunctionKind::of(function)) {
+        (Some(Action::Free { block: 0 }), _) => Vec::new(),
+        (Some(action), _) => vec![action],
+        (None, Some(FunctionKind::Copy)) => copies::read(function, parameters),
+        (None, Some(FunctionKind::Synchronisation)) => vec![Action::Synchronise],
+        (None, Some(FunctionKind::Allocation)) => vec![Action::UnreadAllocation],
+        (None, _) if function.starts_with("cuGraph") => graphs::read(function, parameters),
+        (None, _) => Vec::new(),
     }
+}
+
+fn revelation(function: &str, of: &Parameters) -> Option<Action> {
+    // The three start with the same two parameters, either of which may be null.
+    let reveals = ["cuModuleGetGlobal_v2", "cuLibraryGetGlobal", "cuGraphicsResourceGetMappedPointer_v2"];
+    if !reveals.contains(&function) {
+        return None;
+    }
+    with!(of, cuModuleGetGlobal_v2_params, |it| {
+        let bytes = it.bytes.as_ref().map_or(1, |&bytes| bytes as u64);
+        it.dptr.as_ref().map(|&address| Action::Reveal { address, bytes })
+    })
 }
 
 fn allocation(function: &str, of: &Parameters) -> Option<Action> {
@@ -188,6 +175,7 @@ fn release(function: &str, of: &Parameters) -> Option<Action> {
         "cuMemRelease" => with!(of, cuMemRelease_params, |it| free(VIRTUAL_HANDLE | it.handle)),
         "cuMemMap" => with!(of, cuMemMap_params, |it| Action::Map {
             address: it.ptr,
+            bytes: it.size as u64,
             block: VIRTUAL_HANDLE | it.handle
         }),
         "cuMemUnmap" => {

@@ -1,48 +1,44 @@
 //! The direction and size of each kind of copy.
 
 use crate::calls::{with, Action, Parameters};
-use crate::gpus::driver;
-use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute, CUDA_MEMCPY3D};
-use zeroalloc_harness::protocol::Direction::{self, DeviceToDevice, DeviceToHost, HostToDevice, HostToHost};
+use cudarc::driver::sys::{CUmemorytype, CUDA_MEMCPY3D};
 
-fn copy(direction: Direction, bytes: usize) -> Action {
-    Action::Copy { direction, bytes: bytes as u64 }
+/// One end of a copy.
+#[derive(Clone, Copy)]
+pub enum End {
+    Host,
+    Device,
+    /// A unified address, which may be on either.
+    At(u64),
 }
 
-fn direction(from_host: bool, to_host: bool) -> Direction {
-    match (from_host, to_host) {
-        (true, true) => HostToHost,
-        (true, false) => HostToDevice,
-        (false, true) => DeviceToHost,
-        (false, false) => DeviceToDevice,
-    }
-}
+type Ends = (End, End);
 
-/// The driver knows nothing of pageable host memory, and answers with an error.
-fn is_host(address: u64) -> bool {
-    let mut kind = 0u32;
-    let attribute = CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    driver!(cuPointerGetAttribute(std::ptr::from_mut(&mut kind).cast(), attribute, address)).is_err()
-        || kind == CUmemorytype::CU_MEMORYTYPE_HOST as u32
+const TO_DEVICE: Ends = (End::Host, End::Device);
+const TO_HOST: Ends = (End::Device, End::Host);
+const ON_DEVICE: Ends = (End::Device, End::Device);
+
+fn copy((from, to): Ends, bytes: usize) -> Action {
+    Action::Copy { from, to, bytes: bytes as u64 }
 }
 
 fn between(source: u64, destination: u64, bytes: usize) -> Action {
-    copy(direction(is_host(source), is_host(destination)), bytes)
+    copy((End::At(source), End::At(destination)), bytes)
 }
 
-fn is_host_side(kind: CUmemorytype, unified_address: u64) -> bool {
-    kind == CUmemorytype::CU_MEMORYTYPE_HOST
-        || kind == CUmemorytype::CU_MEMORYTYPE_UNIFIED && is_host(unified_address)
+fn end(kind: CUmemorytype, unified_address: u64) -> End {
+    match kind {
+        CUmemorytype::CU_MEMORYTYPE_HOST => End::Host,
+        CUmemorytype::CU_MEMORYTYPE_UNIFIED => End::At(unified_address),
+        _ => End::Device,
+    }
 }
 
 /// The descriptors of two and three dimensions name their fields alike.
 macro_rules! shaped {
     ($shape:expr, $depth:expr) => {
         copy(
-            direction(
-                is_host_side($shape.srcMemoryType, $shape.srcDevice),
-                is_host_side($shape.dstMemoryType, $shape.dstDevice),
-            ),
+            (end($shape.srcMemoryType, $shape.srcDevice), end($shape.dstMemoryType, $shape.dstDevice)),
             $shape.WidthInBytes * $shape.Height * $depth,
         )
     };
@@ -55,15 +51,15 @@ pub fn of_box(shape: &CUDA_MEMCPY3D) -> Action {
 /// An asynchronous form has the same parameters, and then a stream.
 pub fn read(function: &str, of: &Parameters) -> Vec<Action> {
     vec![match function.replace("Async", "").as_str() {
-        "cuMemcpyHtoD_v2" => with!(of, cuMemcpyHtoD_v2_params, |it| copy(HostToDevice, it.ByteCount)),
-        "cuMemcpyHtoA_v2" => with!(of, cuMemcpyHtoA_v2_params, |it| copy(HostToDevice, it.ByteCount)),
-        "cuMemcpyDtoH_v2" => with!(of, cuMemcpyDtoH_v2_params, |it| copy(DeviceToHost, it.ByteCount)),
-        "cuMemcpyAtoH_v2" => with!(of, cuMemcpyAtoH_v2_params, |it| copy(DeviceToHost, it.ByteCount)),
-        "cuMemcpyDtoD_v2" => with!(of, cuMemcpyDtoD_v2_params, |it| copy(DeviceToDevice, it.ByteCount)),
-        "cuMemcpyDtoA_v2" => with!(of, cuMemcpyDtoA_v2_params, |it| copy(DeviceToDevice, it.ByteCount)),
-        "cuMemcpyAtoD_v2" => with!(of, cuMemcpyAtoD_v2_params, |it| copy(DeviceToDevice, it.ByteCount)),
-        "cuMemcpyAtoA_v2" => with!(of, cuMemcpyAtoA_v2_params, |it| copy(DeviceToDevice, it.ByteCount)),
-        "cuMemcpyPeer" => with!(of, cuMemcpyPeer_params, |it| copy(DeviceToDevice, it.ByteCount)),
+        "cuMemcpyHtoD_v2" => with!(of, cuMemcpyHtoD_v2_params, |it| copy(TO_DEVICE, it.ByteCount)),
+        "cuMemcpyHtoA_v2" => with!(of, cuMemcpyHtoA_v2_params, |it| copy(TO_DEVICE, it.ByteCount)),
+        "cuMemcpyDtoH_v2" => with!(of, cuMemcpyDtoH_v2_params, |it| copy(TO_HOST, it.ByteCount)),
+        "cuMemcpyAtoH_v2" => with!(of, cuMemcpyAtoH_v2_params, |it| copy(TO_HOST, it.ByteCount)),
+        "cuMemcpyDtoD_v2" => with!(of, cuMemcpyDtoD_v2_params, |it| copy(ON_DEVICE, it.ByteCount)),
+        "cuMemcpyDtoA_v2" => with!(of, cuMemcpyDtoA_v2_params, |it| copy(ON_DEVICE, it.ByteCount)),
+        "cuMemcpyAtoD_v2" => with!(of, cuMemcpyAtoD_v2_params, |it| copy(ON_DEVICE, it.ByteCount)),
+        "cuMemcpyAtoA_v2" => with!(of, cuMemcpyAtoA_v2_params, |it| copy(ON_DEVICE, it.ByteCount)),
+        "cuMemcpyPeer" => with!(of, cuMemcpyPeer_params, |it| copy(ON_DEVICE, it.ByteCount)),
         "cuMemcpy" | "cuMemcpyWithAttributes" => {
             with!(of, cuMemcpy_params, |it| between(it.src, it.dst, it.ByteCount))
         }

@@ -1,50 +1,9 @@
 //! The probe's own questions to the driver.
 
-use cudarc::driver::sys::{self, CUcontext, CUmemPool_attribute as Attribute, CUmemoryPool, CUresult};
-use std::ffi::CStr;
-use std::ptr::{from_mut, null, null_mut};
+use crate::driver::driver;
+use cudarc::driver::sys::{CUcontext, CUmemPool_attribute as Attribute, CUmemoryPool};
+use std::ptr::{from_mut, null_mut};
 use zeroalloc_harness::protocol::{Failure, Growth, Pool};
-
-/// Makes a driver call, and turns its status into a failure that names both.
-macro_rules! driver {
-    ($function:ident($($argument:expr),*)) => {
-        crate::gpus::checked(
-            stringify!($function),
-            // SAFETY: each use passes handles that the driver gave, and pointers to live values of
-            // the types that it declares.
-            unsafe { cudarc::driver::sys::$function($($argument),*) },
-        )
-    };
-}
-pub(crate) use driver;
-
-pub fn checked(function: &str, status: CUresult) -> Result<(), Failure> {
-    match status {
-        CUresult::CUDA_SUCCESS => Ok(()),
-        _ => Err(Failure::Cuda(format!("{function} returned {}", error_name(status as u32)))),
-    }
-}
-
-/// A later driver has statuses that cudarc's enum lacks, so this takes the number.
-pub fn error_name(status: u32) -> String {
-    type GetErrorName = unsafe extern "C" fn(u32, *mut *const std::ffi::c_char) -> u32;
-    let mut name = null();
-    // SAFETY: this is the function's signature, and on success it points `name` at a static C string.
-    let name = unsafe {
-        let is_known =
-            sys::culib().get::<GetErrorName>("cuGetErrorName").is_ok_and(|get| get(status, &mut name) == 0);
-        is_known.then(|| CStr::from_ptr(name).to_string_lossy())
-    };
-    format!("{} ({status})", name.unwrap_or("an unknown error".into()))
-}
-
-pub fn find_driver() -> Result<(), Failure> {
-    // SAFETY: loading the driver runs only its own initialisers.
-    match unsafe { sys::is_culib_present() } {
-        true => Ok(()),
-        false => Err(Failure::NoDevice("no CUDA driver was found".into())),
-    }
-}
 
 /// A context, and the number of its GPU.
 pub struct Gpu {
@@ -79,7 +38,7 @@ pub fn in_use() -> Result<Vec<Gpu>, Failure> {
     Ok(gpus)
 }
 
-pub fn current_number() -> Option<i32> {
+fn current_number() -> Option<i32> {
     let mut number = 0;
     driver!(cuCtxGetDevice(&mut number)).ok().map(|()| number)
 }

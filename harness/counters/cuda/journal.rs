@@ -1,12 +1,12 @@
 //! Hands each driver call's effects to the recorder, and keeps the order of the calls.
 
-use crate::calls::{self, Action};
-use crate::{gpus, lock, RECORDER};
-use std::collections::BTreeMap;
+use crate::blocks::Blocks;
+use crate::calls::Action;
+use crate::{driver, lock, RECORDER};
 use std::sync::Mutex;
 use std::thread::{self, ThreadId};
 use zeroalloc_harness::protocol::{
-    AnsweredCall, DeviceEvent, DeviceFindings, DriverCall, Effect, Request, SeenCall,
+    AnsweredCall, DeviceEvent, DeviceFindings, DriverCall, Effect, FunctionKind, Request, SeenCall,
 };
 use zeroalloc_harness::recorder::sequences::{Sequence, Sequences};
 use zeroalloc_harness::recorder::tracer::Mark;
@@ -21,7 +21,6 @@ pub struct Journal {
     /// Unset where the calls are those of watched functions, which the watcher follows.
     snippet: Option<SnippetCalls>,
     blocks: Blocks,
-    gpus_of_contexts: BTreeMap<u32, u64>,
     /// The driver functions that events refer to by index.
     apis: Vec<String>,
 }
@@ -71,36 +70,28 @@ impl SnippetCalls {
     }
 }
 
-/// Live blocks, with their sizes and how many handles and mappings keep each alive.
-#[derive(Default)]
-struct Blocks {
-    live: BTreeMap<u64, (u64, u32)>,
-    mapped: BTreeMap<u64, u64>,
+/// A driver call that has returned, and what it did.
+pub struct Returned<'a> {
+    pub function: &'a str,
+    pub status: u32,
+    pub context: usize,
+    pub gpu: u64,
+    /// It only added nodes to a graph. It is in the sequence that `expect` lists, and in no figure.
+    pub is_captured: bool,
+    pub actions: Vec<Action>,
 }
 
-impl Blocks {
-    fn retain(&mut self, block: u64) {
-        self.live.entry(block).and_modify(|(_, holders)| *holders += 1);
-    }
+/// What the recorder is to see, and its block. A free, a copy and a wait have none.
+type BlockEvent = (Event, u64);
 
-    /// The event, if nothing holds the block any more.
-    fn release(&mut self, block: u64) -> Option<Event> {
-        match self.live.get_mut(&block) {
-            Some((_, holders @ 2..)) => {
-                *holders -= 1;
-                None
-            }
-            _ => {
-                self.live.remove(&block);
-                Some(Event::Free { address: block as usize })
-            }
-        }
-    }
+fn frees(blocks: impl IntoIterator<Item = u64>) -> Vec<BlockEvent> {
+    blocks.into_iter().map(|block| (Event::Free { address: block as usize }, 0)).collect()
+}
 
-    fn unmap(&mut self, address: u64, bytes: u64) -> Vec<Event> {
-        let mappings: Vec<_> = self.mapped.range(address..address + bytes).map(|(&start, _)| start).collect();
-        let blocks: Vec<_> = mappings.iter().filter_map(|start| self.mapped.remove(start)).collect();
-        blocks.into_iter().filter_map(|block| self.release(block)).collect()
+/// The lock must not be held, because the unwinder takes locks of its own.
+fn pass_on(events: Option<Vec<BlockEvent>>) {
+    for (event, block) in events.into_iter().flatten() {
+        RECORDER.observe(event, &mut || block as *mut u8);
     }
 }
 
@@ -113,12 +104,7 @@ impl Journal {
             latest: None,
             sequences: Sequences::new(expect),
         });
-        *lock(&JOURNAL) = Some(Self {
-            snippet,
-            blocks: Blocks::default(),
-            gpus_of_contexts: BTreeMap::new(),
-            apis: Vec::new(),
-        });
+        *lock(&JOURNAL) = Some(Self { snippet, blocks: Blocks::default(), apis: Vec::new() });
     }
 
     pub fn mark(mark: Mark) {
@@ -135,61 +121,52 @@ impl Journal {
         DeviceFindings { apis: apis.clone(), ..snippet.sequences.findings() }
     }
 
-    /// Records one driver call. Neither the driver nor the unwinder is called under the lock,
-    /// because both take locks of their own.
-    pub fn record(function: &str, status: u32, context: u32, actions: Vec<Action>) {
-        let error = (status != 0).then(|| gpus::error_name(status));
-        let gpu = if actions.is_empty() { 0 } else { Self::gpu_of(context) };
+    pub fn record(call: &Returned<'_>) {
         let events = lock(&JOURNAL).as_mut().map(|journal| {
-            let seen = journal.describe(function, error, status == NOT_READY, &actions);
+            let seen = journal.describe(call);
             match &mut journal.snippet {
                 Some(snippet) => snippet.add(seen),
                 None => watcher::record_driver_call(&seen),
             }
-            actions.iter().flat_map(|&action| journal.events(function, action, gpu)).collect::<Vec<_>>()
+            call.actions.iter().flat_map(|&action| journal.apply(call, action)).collect()
         });
-        for (event, block) in events.into_iter().flatten() {
-            RECORDER.observe(event, &mut || block as *mut u8);
-        }
+        pass_on(events.filter(|_| !call.is_captured));
     }
 
-    fn gpu_of(context: u32) -> u64 {
-        let known =
-            lock(&JOURNAL).as_ref().and_then(|journal| journal.gpus_of_contexts.get(&context).copied());
-        known.unwrap_or_else(|| {
-            let gpu = gpus::current_number().unwrap_or(0) as u64;
-            lock(&JOURNAL).as_mut().map(|journal| journal.gpus_of_contexts.insert(context, gpu));
-            gpu
-        })
+    /// Frees what the context owns. No driver call tells of that.
+    pub fn destroy_context(context: usize) {
+        let events = lock(&JOURNAL).as_mut().map(|journal| frees(journal.blocks.destroy_context(context)));
+        pass_on(events);
     }
 
-    /// What the recorder is to see, each with its block. A copy or a wait has none.
-    fn events(&mut self, function: &str, action: Action, context_gpu: u64) -> Vec<(Event, u64)> {
+    /// Brings the blocks up to date with one action of the call.
+    fn apply(&mut self, call: &Returned<'_>, action: Action) -> Vec<BlockEvent> {
         let (effect, block, bytes, gpu) = match action {
             Action::Allocate { memory, block, bytes, gpu } => {
-                self.blocks.live.insert(block, (bytes, 1));
-                (Effect::Allocate(memory), block, bytes, gpu.unwrap_or(context_gpu))
+                self.blocks.allocate(memory, block, bytes, call.context);
+                (Effect::Allocate(memory), block, bytes, gpu.unwrap_or(call.gpu))
             }
-            Action::Copy { direction, bytes } => (Effect::Copy(direction), 0, bytes, context_gpu),
-            Action::Synchronise => (Effect::Synchronise, 0, 0, context_gpu),
-            Action::Free { block } => {
-                return self.blocks.release(block).map(|event| (event, 0)).into_iter().collect()
+            Action::Copy { from, to, bytes } => {
+                (Effect::Copy(self.blocks.direction(from, to)), 0, bytes, call.gpu)
             }
-            Action::Unmap { address, bytes } => {
-                return self.blocks.unmap(address, bytes).into_iter().map(|event| (event, 0)).collect()
-            }
-            Action::Map { address, block } => {
-                self.blocks.mapped.insert(address, block);
-                self.blocks.retain(block);
+            Action::Synchronise => (Effect::Synchronise, 0, 0, call.gpu),
+            Action::Free { block } => return frees(self.blocks.release(block).then_some(block)),
+            Action::Unmap { address, bytes } => return frees(self.blocks.unmap(address, bytes)),
+            Action::Map { address, bytes, block } => {
+                self.blocks.map(address, bytes, block);
                 return Vec::new();
             }
             Action::Retain { block } => {
                 self.blocks.retain(block);
                 return Vec::new();
             }
+            Action::Reveal { address, bytes } => {
+                self.blocks.reveal(address, bytes);
+                return Vec::new();
+            }
             Action::UnreadAllocation | Action::UnreadCopy => return Vec::new(),
         };
-        let (apis, name) = (&mut self.apis, calls::plain_name(function));
+        let (apis, name) = (&mut self.apis, DriverCall::plain_name(call.function));
         let api = apis.iter().position(|known| known == name).unwrap_or_else(|| {
             watcher::name_driver_function(name);
             apis.push(name.to_owned());
@@ -199,20 +176,14 @@ impl Journal {
         vec![(Event::Allocate { size: bytes as usize, origin }, block)]
     }
 
-    fn describe(
-        &self,
-        function: &str,
-        error: Option<String>,
-        is_polling: bool,
-        actions: &[Action],
-    ) -> SeenCall {
+    fn describe(&self, returned: &Returned<'_>) -> SeenCall {
+        let &Returned { function, status, ref actions, .. } = returned;
+        let error = (status != 0).then(|| driver::error_name(status));
         let (mut bytes, mut allocations, mut unread_allocation, mut unread_copy) = (None, 0, None, None);
         for action in actions {
             let size = match *action {
                 Action::Allocate { bytes, .. } | Action::Copy { bytes, .. } => Some(bytes),
-                Action::Free { block } if actions.len() == 1 => {
-                    self.blocks.live.get(&block).map(|&(bytes, _)| bytes)
-                }
+                Action::Free { block } if actions.len() == 1 => self.blocks.bytes(block),
                 _ => None,
             };
             bytes = size.map(|size| size + bytes.unwrap_or(0)).or(bytes);
@@ -223,10 +194,10 @@ impl Journal {
                 _ => {}
             }
         }
-        let call = DriverCall { name: calls::plain_name(function).to_owned(), bytes };
+        let call = DriverCall { name: DriverCall::plain_name(function).to_owned(), bytes };
         SeenCall {
-            is_listed: calls::is_listed(function) || bytes.is_some(),
-            has_failed: error.is_some() && !is_polling,
+            is_listed: FunctionKind::of(function).is_some() || bytes.is_some(),
+            has_failed: error.is_some() && status != NOT_READY,
             answered: AnsweredCall { call, error },
             allocations,
             unread_allocation,

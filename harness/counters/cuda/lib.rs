@@ -6,9 +6,12 @@
 #![allow(clippy::incompatible_msrv)] // cudarc asks for a later Rust than the rest of the harness.
 
 mod arrays;
+mod blocks;
 mod calls;
+mod capture;
 mod copies;
 mod cupti;
+mod driver;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[path = "../getrandom.rs"]
 mod getrandom;
@@ -16,7 +19,6 @@ mod gpus;
 mod graphs;
 mod journal;
 
-use cupti::Subscription;
 use gpus::{Coarse, Gpu};
 use journal::Journal;
 use std::panic::{catch_unwind, AssertUnwindSafe};
@@ -39,7 +41,7 @@ impl Counter for Probed {
 }
 
 enum Method {
-    Cupti(Subscription),
+    Cupti,
     /// Reads its first figures when the call with this number opens.
     Coarse {
         warmup: u64,
@@ -54,8 +56,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs the probe's own driver calls unobserved, and turns a panic into a failure: cudarc panics
-/// where a library or a function is missing.
+/// Runs the probe's own driver calls unobserved, and turns a panic, which must not reach the driver, into a failure.
 fn guarded<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(|| cupti::unobserved(work))).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map_or("the probe panicked", String::as_str);
@@ -83,11 +84,12 @@ impl Probe for Cuda {
             if METHOD.get().is_some() {
                 return Ok(ProbeAnswer::Ready);
             }
-            gpus::find_driver()?;
+            driver::load()?;
             let method = match &device.probing {
                 Probing::Cupti(library) => {
                     Journal::start(request, device.expect.clone());
-                    Method::Cupti(Subscription::new(library)?)
+                    cupti::subscribe(library)?;
+                    Method::Cupti
                 }
                 Probing::Coarse => Method::Coarse { warmup: request.warmup, before: Mutex::new(None) },
                 Probing::Wait => Method::Wait(OnceLock::new()),
@@ -99,7 +101,7 @@ impl Probe for Cuda {
 
     fn mark(&self, mark: Mark) {
         match (METHOD.get(), mark) {
-            (Some(Method::Cupti(_)), _) => Journal::mark(mark),
+            (Some(Method::Cupti), _) => Journal::mark(mark),
             (Some(Method::Coarse { warmup, before }), Mark::Open(call)) if call == *warmup => {
                 *lock(before) = Some(guarded(Coarse::start));
             }
@@ -130,13 +132,13 @@ impl Probe for Cuda {
             gpus.iter().try_for_each(Gpu::synchronise)?;
             let pools = gpus.iter().filter_map(Gpu::pool).collect();
             let findings = match METHOD.get() {
-                Some(Method::Cupti(subscription)) => {
+                Some(Method::Cupti) => {
                     let findings = Journal::finish();
                     let gpu = match gpus.into_iter().next() {
                         Some(gpu) => gpu,
                         None => Gpu::primary(0)?,
                     };
-                    subscription.prove(&gpu)?;
+                    cupti::prove(&gpu)?;
                     findings
                 }
                 Some(Method::Coarse { before, .. }) => {

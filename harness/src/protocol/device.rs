@@ -131,8 +131,49 @@ wire! {
 }
 
 impl DriverCall {
+    /// The name that `expect` uses: `cuMemAlloc` for `cuMemAlloc_v2`.
+    pub fn plain_name(function: &str) -> &str {
+        function.split('_').next().unwrap_or(function)
+    }
+
     /// Whether `made` is this expected call. One without a size stands for any size.
     pub fn is_met_by(&self, made: &Self) -> bool {
         self.name == made.name && (self.bytes.is_none() || self.bytes == made.bytes)
+    }
+}
+
+/// What a driver function does, as far as its name tells. These are the calls that `expect` lists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FunctionKind {
+    Allocation,
+    Free,
+    Copy,
+    Synchronisation,
+}
+
+impl FunctionKind {
+    const ALLOCATIONS: [&'static str; 7] = [
+        "cuMemAlloc",
+        "cuMemHostAlloc",
+        "cuMemHostRegister",
+        "cuMemCreate",
+        "cuArrayCreate",
+        "cuArray3DCreate",
+        "cuMipmappedArrayCreate",
+    ];
+    const FREES: [&'static str; 5] =
+        ["cuMemFree", "cuMemHostUnregister", "cuMemRelease", "cuArrayDestroy", "cuMipmappedArrayDestroy"];
+
+    pub fn of(function: &str) -> Option<Self> {
+        let starts_with_any = |starts: &[&str]| starts.iter().any(|start| function.starts_with(start));
+        if starts_with_any(&Self::ALLOCATIONS) {
+            Some(Self::Allocation)
+        } else if starts_with_any(&Self::FREES) {
+            Some(Self::Free)
+        } else if function.starts_with("cuMemcpy") {
+            Some(Self::Copy)
+        } else {
+            DriverCall::plain_name(function).ends_with("Synchronize").then_some(Self::Synchronisation)
+        }
     }
 }

@@ -79,7 +79,7 @@ pub enum Command {
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(name = survey::SUBCOMMAND, hide = true)]
-    SurveyGpus,
+    SurveyGpus { cupti: Option<PathBuf> },
 }
 
 #[derive(Args, Default)]

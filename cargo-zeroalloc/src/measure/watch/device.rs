@@ -2,11 +2,11 @@
 
 use super::Reading;
 use super::observed::{Caller, Named, Observed, Process};
-use crate::measure::device::{Totals, notes};
+use crate::measure::device::{Totals, admit_shortcomings, notes};
 use crate::measure::host::add_allowed_sites;
 use crate::report::TestRun;
 use crate::report::device::Device;
-use crate::runner::cuda::expected_driver_calls;
+use crate::runner::cuda::{Choice, expected_driver_calls};
 use crate::sites::{Coverage, Period};
 use crate::support::text::counted;
 use anyhow::{Result, ensure};
@@ -40,9 +40,8 @@ impl Reading<'_> {
     }
 
     /// Says why there are no device figures. The entry is then skipped, unless it fails on the host.
-    pub(super) fn lack_cupti(&mut self, refusals: Vec<String>) {
-        self.report.device.get_or_insert_default();
-        self.report.notes.extend(refusals);
+    pub(super) fn lack_cupti(&mut self, choice: Choice) {
+        admit_shortcomings(choice, self.report);
         self.report.notes.push(COARSE.to_owned());
     }
 
@@ -53,6 +52,7 @@ impl Reading<'_> {
         processes: &[Process<'_>],
         request: &Watching,
         pools: Vec<protocol::Pool>,
+        choice: Choice,
     ) -> Result<()> {
         let mut counts = processes.iter().flat_map(|process| &process.recording.counts);
         ensure!(counts.all(|counts| counts.forked_driver_calls == 0), FORKED);
@@ -88,6 +88,7 @@ impl Reading<'_> {
             self.report.device.take().unwrap_or_default();
         self.report.device = Some(Device { driver_mallocs, driver_malloc_bytes, ..device });
         add_allowed_sites(named.traces(), self.report);
+        admit_shortcomings(choice, self.report);
         Ok(())
     }
 }

@@ -242,18 +242,17 @@ impl<'a> SharedRun<'a> {
     ) -> Result<OtherThreads> {
         let folder = self.runner.folder.join("device");
         let runner = ProgramRunner { folder: &folder, ..*self.runner };
-        let (probing, refusals) =
-            gpus.probing(runner.entry, |probing| runner.try_probe(&cases[0], probing))?;
-        if !matches!(probing, Probing::Cupti(_)) {
-            reading.lack_cupti(refusals);
+        let choice = gpus.choice(runner.entry, |probing| runner.try_probe(&cases[0], probing))?;
+        if !matches!(choice.probing, Probing::Cupti(_)) {
+            reading.lack_cupti(choice);
             return Ok(OtherThreads::Settled);
         }
-        let (request, device) = device::requests(&self.request, probing);
+        let (request, device) = device::requests(&self.request, choice.probing.clone());
         let ran = runner.run(cases, Pace::AsAsked, &request, Some(&device))?;
         if let Some(failures) = runner.describe_failures(&ran, "") {
             bail!("in the second run, under the device probe, {failures}");
         }
-        reading.read_device(&processes_of(&ran), &request, Vec::new())?;
+        reading.read_device(&processes_of(&ran), &request, Vec::new(), choice)?;
         Ok(other_threads(&ran))
     }
 

@@ -4,6 +4,7 @@ use super::observed::Process;
 use super::{Reading, births, device, note_lack_of_timing, only_unmeasured_calls, request};
 use crate::measure::entry::{Measuring, OtherThreads, add_proof};
 use crate::report::judge;
+use crate::runner::cuda::Choice;
 use crate::runner::{Recording, Runner};
 use crate::suite::Watched;
 use anyhow::{Context, Result, bail};
@@ -16,17 +17,17 @@ impl Measuring<'_> {
         note_lack_of_timing(options, &mut self.report);
         let request = request(&[(entry, watched)], self.runner.harness, options);
         // The trial goes first, because it is what finds out that there is no GPU to run on.
-        let probing = match entry.device {
-            Some(_) => Some(self.gpus.probing(entry, |probing| self.runner.try_probe(probing))?),
+        let choice = match entry.device {
+            Some(_) => Some(self.gpus.choice(entry, |probing| self.runner.try_probe(probing))?),
             None => None,
         };
         let on_host = self.under_each_seed(|measuring| measuring.watch_on_host(&request))?;
         let mut is_settled = on_host.but_for_the_drivers(&self.report) == OtherThreads::Settled;
-        match probing {
-            Some((probing @ Probing::Cupti(_), _)) => {
-                is_settled &= self.watch_on_device(&request, probing)? == OtherThreads::Settled;
+        match choice {
+            Some(choice @ Choice { probing: Probing::Cupti(_), .. }) => {
+                is_settled &= self.watch_on_device(&request, choice)? == OtherThreads::Settled;
             }
-            Some((_, refusals)) => self.reading().lack_cupti(refusals),
+            Some(choice) => self.reading().lack_cupti(choice),
             None => {}
         }
         add_proof(&[self.measured], options, self.prover, self.images, &mut self.report)?;
@@ -63,12 +64,12 @@ impl Measuring<'_> {
         self.reading().read_births(&processes, request, 0)
     }
 
-    fn watch_on_device(&mut self, on_host: &Watching, probing: Probing) -> Result<OtherThreads> {
-        let (request, device) = device::requests(on_host, probing);
+    fn watch_on_device(&mut self, on_host: &Watching, choice: Choice) -> Result<OtherThreads> {
+        let (request, device) = device::requests(on_host, choice.probing.clone());
         let (measurement, recording) = self.run_watched(&request, Some(device))?;
         let pools = measurement.device.as_ref().context("the probe returned nothing")?.pools.clone();
         let processes = [Process { harness: self.runner.harness, recording: &recording, case: 0 }];
-        self.reading().read_device(&processes, &request, pools)?;
+        self.reading().read_device(&processes, &request, pools, choice)?;
         Ok(OtherThreads::after(&measurement))
     }
 

@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 const SETTING: &str = "ZEROALLOC_CUPTI";
 const PREFIX_VARIABLES: [&str; 5] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX", "VIRTUAL_ENV"];
 const SYSTEM_PREFIXES: [&str; 4] = ["/usr/local/cuda*", "/opt/cuda*", "/usr/local", "/usr"];
-const UNDER_A_PREFIX: [&str; 6] = [
+const UNDER_A_PREFIX: [&str; 7] = [
     "lib",
     "lib64",
     "lib/*-linux-gnu",
     "targets/*/lib",
     "extras/CUPTI/lib64",
     "lib/python3*/*-packages/nvidia/*/lib",
+    "lib64/python3*/*-packages/nvidia/*/lib",
 ];
 
 /// The CUPTI libraries on this machine, best first: the driver's own major version, then earlier

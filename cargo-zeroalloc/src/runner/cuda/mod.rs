@@ -12,6 +12,9 @@ use survey::Survey;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::protocol::{DriverCall, Failure, Probing};
 
+/// How the name of each function that launches a graph starts.
+const GRAPH_LAUNCH: &str = "cuGraphLaunch";
+
 /// What to do with entries that need a GPU.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Policy {
@@ -31,12 +34,12 @@ type Environment = BTreeMap<String, String>;
 pub struct Gpus {
     policy: Policy,
     surveys: BTreeMap<Environment, Survey>,
-    probings: BTreeMap<Environment, (Probing, Vec<String>)>,
+    choices: BTreeMap<Environment, Choice>,
 }
 
 impl Gpus {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, surveys: BTreeMap::new(), probings: BTreeMap::new() }
+        Self { policy, surveys: BTreeMap::new(), choices: BTreeMap::new() }
     }
 
     pub fn skips(&mut self, entries: &[&Entry]) -> Result<Skips> {
@@ -59,37 +62,54 @@ impl Gpus {
 
     fn survey(&mut self, entry: &Entry) -> Result<Survey> {
         if !self.surveys.contains_key(&entry.env) {
-            self.surveys.insert(entry.env.clone(), survey::ask(&entry.env)?);
+            self.surveys.insert(entry.env.clone(), survey::driver(&entry.env)?);
         }
         Ok(self.surveys[&entry.env].clone())
     }
 
-    /// The first CUPTI that proves itself, or else the coarse probe and what was wrong with each.
-    /// `trial` lets a probe prove itself in one of the entry's binaries.
-    pub fn probing(
-        &mut self,
-        entry: &Entry,
-        trial: impl Fn(Probing) -> Result<()>,
-    ) -> Result<(Probing, Vec<String>)> {
+    /// The probe for this entry. `trial` lets one prove itself in one of the entry's binaries.
+    pub fn choice(&mut self, entry: &Entry, trial: impl Fn(Probing) -> Result<()>) -> Result<Choice> {
         let environment = &entry.env;
-        if !self.probings.contains_key(environment) {
+        if !self.choices.contains_key(environment) {
             let driver_major = self.survey(entry)?.map_or(0, |driver| driver.major_version);
-            self.probings.insert(environment.clone(), choose(environment, driver_major, trial)?);
+            self.choices.insert(environment.clone(), choose(environment, driver_major, trial)?);
         }
-        Ok(self.probings[environment].clone())
+        Ok(self.choices[environment].clone())
     }
 }
 
-/// Tries each CUPTI in a process of its own, because it cannot be unloaded and an unfit one may crash.
+/// The probe that a machine gets, and where it falls short.
+#[derive(Clone)]
+pub struct Choice {
+    pub probing: Probing,
+    pub driver_major: u32,
+    /// With the coarse probe: what was wrong with each CUPTI.
+    pub refusals: Vec<String>,
+    /// With CUPTI: the driver's functions that count, and are too new for it.
+    pub unseen: Vec<String>,
+}
+
+/// Of the CUPTI libraries that prove themselves, the first that misses the fewest functions. Each is tried
+/// in a process of its own, because it cannot be unloaded and an unfit one may crash.
 fn choose(
     environment: &Environment,
     driver_major: u32,
     trial: impl Fn(Probing) -> Result<()>,
-) -> Result<(Probing, Vec<String>)> {
-    let mut refusals = Vec::new();
+) -> Result<Choice> {
+    let (mut refusals, mut working) = (Vec::new(), Vec::new());
     for library in cupti::candidates(environment, driver_major) {
         let probing = Probing::Cupti(library.to_string_lossy().into_owned());
-        let Err(error) = trial(probing.clone()) else { return Ok((probing, Vec::new())) };
+        let error = match trial(probing.clone()).and_then(|()| survey::unseen_by(&library, environment)) {
+            Ok(unseen) => {
+                let choice = Choice { probing, driver_major, refusals: Vec::new(), unseen };
+                if choice.unseen.is_empty() {
+                    return Ok(choice);
+                }
+                working.push(choice);
+                continue;
+            }
+            Err(error) => error,
+        };
         process::stop_if_interrupted()?;
         // Another library may mend a crash or a blind CUPTI, but no other failure.
         if let Some(Failed { failure, .. }) = error.downcast_ref()
@@ -99,8 +119,11 @@ fn choose(
         }
         refusals.push(format!("{}: {error:#}", library.display()));
     }
+    if let Some(best) = working.into_iter().min_by_key(|choice| choice.unseen.len()) {
+        return Ok(best);
+    }
     trial(Probing::Coarse)?;
-    Ok((Probing::Coarse, refusals))
+    Ok(Choice { probing: Probing::Coarse, driver_major, refusals, unseen: Vec::new() })
 }
 
 /// The entry's `expect`, in the protocol's terms.

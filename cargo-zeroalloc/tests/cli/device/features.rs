@@ -50,8 +50,8 @@ allow = "sim::Script::run"
 [[entry]]
 name = "traffic"
 call = "script.run()"
-env.CALLS = """cuMemcpy_ptds:0:0:7 cuMemcpy2DAsync_v2_ptsz:0:0:300 cuMemcpyDtoD_v2:0:0:1 \
-    cuEventSynchronize cuCtxSynchronize_v2"""
+env.CALLS = """cuModuleGetGlobal_v2:0:0:64 cuMemcpy_ptds:0:0:7 cuMemcpy2DAsync_v2_ptsz:0:0:300 \
+    cuMemcpyDtoD_v2:0:0:1 cuEventSynchronize cuCtxSynchronize_v2"""
 device = { syncs = 1, copied-bytes = 307 }
 
 [[entry]]
@@ -63,6 +63,12 @@ env.CALLS = "cuMemCreate:0:0:64 cuMemMap:0:0:64 cuMemRelease"
 name = "unmapped"
 call = "script.run()"
 env.CALLS = "cuMemCreate:0:0:64 cuMemMap:0:0:64 cuMemRelease cuMemUnmap:0:0:64"
+
+[[entry]]
+name = "reset"
+call = "script.run()"
+env.CALLS = """cuMemAlloc_v2:0:0:1000 cuMemAllocAsync:0:0:20 useGpu:0:0:1 cuMemAlloc_v2:0:0:3 \
+    useGpu cuDevicePrimaryCtxReset_v2"""
 
 [[entry]]
 name = "sequence"
@@ -159,6 +165,11 @@ fn released_memory_leaks_until_it_is_unmapped() {
 }
 
 #[test]
+fn a_destroyed_context_takes_along_its_own_blocks_but_for_stream_ordered_ones() {
+    assert_eq!(REPORT.device("reset").leaked_bytes, Some(100 * (20 + 3)));
+}
+
+#[test]
 fn unexpected_driver_calls_are_shown_as_a_diff() {
     assert_eq!(REPORT.entry("sequence").violations, [broken("device.expect", 0, 100)]);
     let diff =
@@ -234,29 +245,6 @@ fn a_required_device_must_be_there_and_the_saved_report_remembers_that() {
     let mut hidden = check_both(&["--device=require", "--report=required.json"]);
     Output::of(hidden.env("CUDA_VISIBLE_DEVICES", "")).exits(2).says(&["--device require"]);
     PROJECT.run(&["report", "required.json"]).exits(2).says(&["--device require"]);
-}
-
-#[test]
-fn a_required_device_needs_cupti() {
-    let mut check = check_both(&["--device=require"]);
-    Output::of(check.env("ZEROALLOC_CUPTI", "absent.so")).exits(2).says(&["absent.so", "coarse"]);
-}
-
-/// The blind one fits the driver's version better.
-#[test]
-fn a_blind_cupti_is_passed_over_for_one_in_a_python_environment() {
-    for (from, to) in [
-        ("old/libcupti.so.13", "cuda/extras/CUPTI/lib64/libcupti.so.13"),
-        ("cupti/libcupti.so.12", "venv/lib/python3.12/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12"),
-    ] {
-        PROJECT.write(to, std::fs::read(PROJECT.path(from)).unwrap());
-    }
-    let mut check = tool(&PROJECT, &["check", "clean", "--device=require"]);
-    check
-        .env_remove("ZEROALLOC_CUPTI")
-        .env("CUDA_HOME", PROJECT.path("cuda"))
-        .env("VIRTUAL_ENV", PROJECT.path("venv"));
-    Output::of(&mut check).exits(0).says(&["1 passed"]);
 }
 
 #[test]

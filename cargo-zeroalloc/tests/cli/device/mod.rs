@@ -3,13 +3,19 @@
 
 mod example;
 mod features;
+mod graphs;
+mod libraries;
 mod recorded;
 mod watched;
 
 use crate::support::{Output, Project, repository};
 use std::process::Command;
 
-/// Builds the driver into `lib/`, a CUPTI into `cupti/`, and a blind CUPTI into `old/`.
+/// Flags that lead the C compiler to NVIDIA's headers, which the longer check sets.
+const REAL_HEADERS: &str = "ZEROALLOC_TEST_CUDA_HEADERS";
+
+/// Builds the driver into `lib/`, and the toolkit's stub of it into `stubs/`. A CUPTI goes into `cupti/`,
+/// a blind one into `old/`, and one from before the driver's version into `earlier/`.
 fn build_stand_ins(project: &Project) {
     let sources = repository().join("cargo-zeroalloc/tests/fixtures/cuda/stand-ins");
     let compile = |source: &str, library: &str, flags: &[&str]| {
@@ -20,8 +26,16 @@ fn build_stand_ins(project: &Project) {
     };
     compile("cuda.c", "lib/libcuda.so.1", &["-Wl,-soname,libcuda.so.1"]);
     std::os::unix::fs::symlink("libcuda.so.1", project.path("lib/libcuda.so")).unwrap();
-    compile("cupti.c", "cupti/libcupti.so.12", &["-Llib", "-lcuda"]);
-    compile("cupti.c", "old/libcupti.so.13", &["-Llib", "-lcuda", "-DOLD"]);
+    compile("stub.c", "stubs/libcuda.so", &["-Wl,-soname,libcuda.so.1"]);
+
+    let headers = std::env::var(REAL_HEADERS).unwrap_or_default();
+    let cupti = |library: &str, version: &str| {
+        let flags = ["-Llib", "-lcuda", version].into_iter().chain(headers.lines());
+        compile("cupti.c", library, &Vec::from_iter(flags));
+    };
+    cupti("cupti/libcupti.so.12", "-DCURRENT");
+    cupti("old/libcupti.so.13", "-DOLD");
+    cupti("earlier/libcupti.so.13", "-DEARLIER");
 }
 
 pub fn on_stand_ins(project: &Project, mut command: Command) -> Command {
