@@ -6,6 +6,7 @@ mod arch;
 mod control_flow;
 mod debug_info;
 mod deleted_call;
+mod demangle;
 mod executable;
 mod format;
 mod image;
@@ -23,13 +24,13 @@ pub use control_flow::{
     RegisterSet, Target, Terminator,
 };
 pub use debug_info::DebugFrame;
+pub use demangle::demangle;
 pub use executable::Executable;
 pub use format::Format;
 pub use image::{Image, Images};
 pub use msvc_names::NUMBERED_IMPL;
 pub use objects::{FIRST_METHOD, Objects};
 pub use reach::Interest;
-pub use symbols::demangle;
 
 /// Follows every path from `entry`, taking each callee to keep to the calling convention. `returns` says
 /// whether a call can come back.

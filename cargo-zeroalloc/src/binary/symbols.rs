@@ -1,5 +1,6 @@
 //! The functions that a file's symbol table names.
 
+use super::demangle;
 use object::{ObjectSymbol, SymbolKind};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -96,9 +97,4 @@ impl SymbolTable {
 
 fn has_closed_brackets(path: &str) -> bool {
     path.matches('<').count() + path.matches("->").count() == path.matches('>').count()
-}
-
-/// A Rust or C++ symbol as its source would spell it. Any other is unchanged.
-pub fn demangle(symbol: &str) -> String {
-    addr2line::demangle_auto(symbol.into(), None).into_owned()
 }

@@ -115,7 +115,8 @@ fn unfinished_marker(record: &Path) -> PathBuf {
 /// The files that make Cargo run a build script again: those that it
 /// [names](https://doc.rust-lang.org/cargo/reference/build-scripts.html#rerun-if-changed), or else its whole package.
 pub fn build_script_inputs(out_dir: &Path, package: &Path) -> Vec<PathBuf> {
-    let output = std::fs::read(out_dir.with_file_name("output")).unwrap_or_default();
+    let output = super::layout::build_script_output(out_dir).and_then(|file| std::fs::read(file).ok());
+    let output = output.unwrap_or_default();
     let output = String::from_utf8_lossy(&output);
     let directives = output.lines().filter_map(|line| line.strip_prefix("cargo:"));
     let directives: Vec<_> = directives.map(|directive| directive.trim_start_matches(':')).collect();

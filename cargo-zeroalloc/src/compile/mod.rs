@@ -8,6 +8,7 @@ mod dep_info;
 mod executables;
 mod freshness;
 pub mod functions;
+mod layout;
 mod messages;
 mod module_check;
 mod outfit;

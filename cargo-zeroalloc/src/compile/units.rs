@@ -4,6 +4,7 @@
 //! silently reuse each other's code. Each unit's files have its hash in their path. Only hashes that
 //! Cargo reported for a registry or git package are ever kept or copied.
 
+use super::layout;
 use crate::support::{files, sys};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -47,8 +48,9 @@ pub fn local_dep_info_files(build: &Path) -> Vec<PathBuf> {
     let shared = listed(build);
     let may_hold_one = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        let is_other_output =
-            ["incremental", ".fingerprint", "out"].contains(&&*name) || name.ends_with(".zeroalloc");
+        let is_other_output = ["incremental", ".fingerprint"].contains(&&*name)
+            || name.ends_with(".zeroalloc")
+            || layout::build_script_output(entry.path()).is_some();
         !is_other_output && unit_of(entry.path(), build).is_none_or(|unit| !shared.contains(&unit))
     };
     let entries = walkdir::WalkDir::new(build).into_iter().filter_entry(may_hold_one).flatten();

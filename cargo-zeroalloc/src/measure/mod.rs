@@ -93,8 +93,9 @@ pub fn run(
     progress: &Progress,
 ) -> Result<Report> {
     ensure!(selected.iter().all(|entry| suite.entries.contains_key(&entry.name)), "an entry was not built");
-    let entries =
+    let mut entries =
         Queue::new(suite, options, gpus, &temporary.join("exchange"), progress).measure(selected)?;
+    entries.iter_mut().for_each(EntryReport::spell_functions);
     Ok(Report {
         schema: SCHEMA,
         tool: env!("CARGO_PKG_VERSION").to_owned(),

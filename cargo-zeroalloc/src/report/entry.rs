@@ -3,9 +3,10 @@
 use super::metric::{Measured, Metric};
 use super::{
     Base, Change, Commit, Device, Fault, Host, Proof, ProofVerdict, Settings, Site, SiteChange, TestRun,
-    Timing,
+    Timing, function_name,
 };
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use zeroalloc_config::{Counter, Limit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,6 +111,28 @@ pub struct Excess {
 }
 
 impl EntryReport {
+    /// Spells each function as every compiler's report does. This comes last in a measurement, because it
+    /// drops what tells one instance or closure from another.
+    pub fn spell_functions(&mut self) {
+        let mut lists = vec![
+            &mut self.sites,
+            &mut self.free_sites,
+            &mut self.syscall_sites,
+            &mut self.allowed_sites,
+            &mut self.first_call_sites,
+            &mut self.warmup_sites,
+        ];
+        lists.extend(self.device.as_mut().map(|device| &mut device.sites));
+        if let Some(Proof { sites, obstacles, assumptions, implementations, .. }) = &mut self.proof {
+            lists.extend([sites, obstacles]);
+            for functions in [assumptions, implementations] {
+                let spelled = functions.iter().map(|function| function_name::spelled(function));
+                *functions = Vec::from_iter(BTreeSet::from_iter(spelled));
+            }
+        }
+        lists.into_iter().flatten().for_each(Site::spell_functions);
+    }
+
     pub fn measured(&self) -> Measured<'_> {
         Measured {
             host: self.host.as_ref(),

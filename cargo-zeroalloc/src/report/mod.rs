@@ -10,6 +10,7 @@ mod cross_check;
 pub mod device;
 mod entry;
 mod fault;
+pub mod function_name;
 mod host;
 pub mod judge;
 mod loosened;

@@ -1,6 +1,7 @@
 //! A place that allocates, and the stack that leads to it.
 
 use super::causes::Cause;
+use super::function_name;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -144,6 +145,17 @@ impl Site {
     /// How often the site did what its kind says.
     pub fn events(&self) -> u64 {
         self.count.unwrap_or(self.allocs)
+    }
+
+    /// Gives its Rust functions the spelling that a report has.
+    pub(super) fn spell_functions(&mut self) {
+        let frames = self.stack.iter_mut().chain(&mut self.freed_at).chain(&mut self.allocated_at);
+        for frame in frames.filter(|frame| frame.code != Code::Native) {
+            frame.function = function_name::spelled(&frame.function);
+        }
+        if self.stack.get(self.frame).is_some_and(|frame| frame.code != Code::Native) {
+            self.function = function_name::spelled(&self.function);
+        }
     }
 
     /// The function that the site's line called.

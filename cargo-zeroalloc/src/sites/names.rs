@@ -1,5 +1,6 @@
 //! The ways in which a person might spell a function that the compiler has named.
 
+use crate::report::function_name;
 use wildmatch::WildMatch;
 
 /// Compiled patterns for function paths, in which `*` matches anything and `?` one character.
@@ -7,12 +8,19 @@ pub struct Globs(Vec<WildMatch>);
 
 impl Globs {
     pub fn new(patterns: &[impl AsRef<str>]) -> Self {
-        Self(patterns.iter().map(|pattern| WildMatch::new(pattern.as_ref())).collect())
+        let compile = |pattern: &str| WildMatch::new(&function_name::with_any_arguments(pattern));
+        Self(patterns.iter().map(|pattern| compile(pattern.as_ref())).collect())
     }
 
     /// Whether a pattern fits some spelling of the function.
     pub fn matches_function(&self, function: &str) -> bool {
-        !self.0.is_empty() && self.matches_any(&spellings(function))
+        if self.0.is_empty() {
+            return false;
+        }
+        let as_reported = function_name::spelled(function);
+        self.matches_any(&spellings(function))
+            || as_reported != function && self.matches_any(&spellings(&as_reported))
+            || self.matches_any(by_type_and_trait(function).as_slice())
     }
 
     /// Whether a pattern fits one of these paths, just as it is.
@@ -41,6 +49,17 @@ pub fn spellings(name: &str) -> Vec<String> {
     }
     found.dedup();
     found
+}
+
+/// `<sim::Grid as sim::Log>::write` for `sim::io::<impl sim::Log for sim::Grid>::write`. Other tools print a
+/// v0 symbol so.
+fn by_type_and_trait(name: &str) -> Option<String> {
+    let (open, close) = qualifier(name)?;
+    let (inside, method) = (name[open..close].strip_prefix("<impl ")?, &name[close + 1..]);
+    Some(match inside.split_once(" for ") {
+        Some((trait_name, type_name)) => format!("<{type_name} as {trait_name}>{method}"),
+        None => format!("<{inside}>{method}"),
+    })
 }
 
 /// The spellings without generic arguments, in which a pattern could meet some other type's path. There is

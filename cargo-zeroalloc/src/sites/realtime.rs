@@ -144,10 +144,9 @@ fn has_word(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| known == word)
 }
 
-/// The `T` of `drop_in_place<T>`, in either scheme of symbol names. Later releases call it `drop_glue`.
+/// The `T` of `drop_in_place<T>`, in either scheme of symbol names.
 pub(super) fn type_in_drop_glue(function: &str) -> Option<&str> {
-    let name = function.strip_prefix("core::ptr::")?;
-    let arguments = name.strip_prefix("drop_in_place").or_else(|| name.strip_prefix("drop_glue"))?;
+    let arguments = function.strip_prefix("core::ptr::drop_in_place")?;
     arguments.trim_start_matches("::").strip_prefix('<')?.strip_suffix('>')
 }
 
@@ -212,7 +211,7 @@ mod tests {
         for (functions, dropped) in [
             ("free < core::ptr::drop_in_place<Vec<u8>> < core::ptr::drop_in_place<a::B>", Some("a::B")),
             ("free < core::ptr::drop_in_place::<[a::B<u8>]> < Vec<T,A>::clear", Some("[a::B<u8>]")),
-            ("free < core::ptr::drop_glue::<Tick>", Some("Tick")),
+            ("free < core::ptr::drop_in_place::<Tick>", Some("Tick")),
             ("free < core::ptr::drop_in_place<T>", None),
             ("free < app::release < core::ptr::drop_in_place<app::Voice>", None),
         ] {

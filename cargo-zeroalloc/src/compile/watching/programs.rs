@@ -179,9 +179,14 @@ fn library_folders(
     let mut folders =
         Vec::from_iter(searched.map(PathBuf::from).filter(|folder| folder.starts_with(&target)));
     if let Some(folder) = started.first().and_then(|artifact| artifact.executable.as_ref()?.parent()) {
-        let is_below_profile = folder.ends_with("deps") || folder.ends_with("examples");
-        let profile = if is_below_profile { folder.parent().unwrap_or(folder) } else { folder };
-        folders.extend([profile.into(), profile.join("deps").into()]);
+        let profile = crate::compile::layout::profile_folder(folder.as_ref());
+        folders.extend([profile.to_owned(), profile.join("deps")]);
+    }
+    // In Cargo's second layout, each shared library has a folder of its own.
+    let is_shared_library = |artifact: &&Artifact| artifact.target.is_dylib() || artifact.target.is_cdylib();
+    for file in said.artifacts.iter().filter(is_shared_library).flat_map(|artifact| &artifact.filenames) {
+        let folder = file.parent().map(PathBuf::from).filter(|folder| !folders.contains(folder));
+        folders.extend(folder);
     }
     let mut ask_rustc = cargo.workspace.rustc();
     ask_rustc.args(["--print=target-libdir", "--target", triple]);

@@ -41,13 +41,13 @@ pub fn compile(wrapping: &Wrapping, rustc: Invocation, role: Role) -> Result<Exi
     let mut functions = watched::candidates(wrapping, &rustc);
     let rust_counter = wrapping.rust_counter.as_ref().filter(|_| role == Role::Program);
     if patches.is_empty() && !has_forwarder && functions.is_empty() && rust_counter.is_none() {
-        return super::hand_over(rustc.command());
+        return super::hand_over(rustc.command()?);
     }
     let inputs = match rustc::inputs(&rustc, &wrapping.mirrors) {
         Ok(inputs) => inputs,
         // The real compilation says best what is wrong with the crate.
-        Err(_) if functions.is_empty() => return super::hand_over(rustc.command()),
-        Err(_) if !rustc.command().status()?.success() => return Ok(ExitCode::FAILURE),
+        Err(_) if functions.is_empty() => return super::hand_over(rustc.command()?),
+        Err(_) if !rustc.command()?.status()?.success() => return Ok(ExitCode::FAILURE),
         // Nothing is wrong with it, and without its windows its calls would go uncounted.
         Err(failure) => bail!("{UNLISTED}\n{}", failure.rendered()),
     };
@@ -61,7 +61,7 @@ pub fn compile(wrapping: &Wrapping, rustc: Invocation, role: Role) -> Result<Exi
     }
 
     if functions.is_empty() && rust_counter.is_none() && !read.iter().any(|file| patches.touches(file)) {
-        if !rustc.command().status()?.success() {
+        if !rustc.command()?.status()?.success() {
             return Ok(ExitCode::FAILURE);
         }
     } else {

@@ -37,7 +37,7 @@ pub fn of(mut rustc: Invocation) -> Compiled<BTreeSet<Export>> {
         rustc.add("-C", option);
     }
     // Some releases of rustc keep the linker's inputs in the temporary folder.
-    let output = rustc.command().env("TMPDIR", &folder).env("TMP", &folder).output()?;
+    let output = rustc.command()?.env("TMPDIR", &folder).env("TMP", &folder).output()?;
 
     let mut saved = walkdir::WalkDir::new(&folder).into_iter().flatten();
     let Some(listing) = saved.find(|file| file.file_name() == SYMBOLS_FILE) else {

@@ -2,6 +2,7 @@
 //! that it can be changed.
 
 use crate::compile::codegen::program::RUST_COUNTER;
+use crate::support::files;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,9 @@ const KNOWN: [&str; 15] = [
 /// Cargo joins these to their values. sccache takes a separate value for a second source, and caches nothing.
 const JOINED: [&str; 5] = ["--edition", "--emit", "--json", REMAP, REMAP_SCOPE];
 
+/// Windows takes 32,767 characters, and this leaves room for quotes and the program's name.
+const LONGEST_LINE: usize = if cfg!(windows) { 24_000 } else { usize::MAX };
+
 #[derive(Clone)]
 enum Argument {
     Flag(&'static str, String),
@@ -46,6 +50,10 @@ pub struct Invocation {
     arguments: Vec<Argument>,
     /// Paths that replace those in Cargo's variables of the same names.
     pub variables: Vec<(String, PathBuf)>,
+    /// Whether Cargo found the line too long, and passed it as an `@file`.
+    came_in_file: bool,
+    /// Where such files go. It is Cargo's output folder, which outlasts this process.
+    folder: PathBuf,
 }
 
 impl Invocation {
@@ -62,16 +70,20 @@ impl Invocation {
         else {
             return Ok(None);
         };
+        let mut came_in_file = false;
         if let [only] = &rest[..]
             && let Some(file) = only.strip_prefix('@')
         {
             rest = std::fs::read_to_string(file)?.lines().map(str::to_owned).collect();
+            came_in_file = true;
         }
         let mut invocation = Self {
             program: program.to_vec(),
             source: PathBuf::new(),
             arguments: parse(rest),
             variables: Vec::new(),
+            came_in_file,
+            folder: PathBuf::new(),
         };
         if crate_name.is_none()
             || invocation.value("--crate-name") != crate_name
@@ -88,6 +100,7 @@ impl Invocation {
             return Ok(None);
         };
         invocation.source = source.into();
+        invocation.folder = invocation.value("--out-dir").unwrap_or_default().into();
         Ok(Some(invocation))
     }
 
@@ -192,19 +205,25 @@ impl Invocation {
             .join(format!("{name}{}{suffix}", self.codegen("extra-filename").unwrap_or_default())))
     }
 
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program[0]);
-        command.args(&self.program[1..]).arg(&self.source).envs(self.variables.iter().cloned());
+    /// The command to run. Arguments that would be too long for the system go into a file.
+    pub fn command(&self) -> Result<Command> {
+        let mut words = vec![self.source.to_string_lossy().into_owned()];
         for argument in &self.arguments {
             match argument {
-                Argument::Flag(name, value) if JOINED.contains(name) => {
-                    command.arg(format!("{name}={value}"))
-                }
-                Argument::Flag(name, value) => command.args([name, value.as_str()]),
-                Argument::Word(word) => command.arg(word),
-            };
+                Argument::Flag(name, value) if JOINED.contains(name) => words.push(format!("{name}={value}")),
+                Argument::Flag(name, value) => words.extend([(*name).to_owned(), value.clone()]),
+                Argument::Word(word) => words.push(word.clone()),
+            }
         }
-        command
+        let lines = words.join("\n");
+        if self.came_in_file || lines.len() > LONGEST_LINE {
+            let file = self.folder.join(format!("{}.arguments", files::digest(&lines)));
+            files::write(&file, lines)?;
+            words = vec![format!("@{}", file.display())];
+        }
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]).args(words).envs(self.variables.iter().cloned());
+        Ok(command)
     }
 }
 
@@ -241,7 +260,7 @@ mod tests {
     }
 
     fn words(rustc: &Invocation) -> String {
-        let command = rustc.command();
+        let command = rustc.command().unwrap();
         let all = std::iter::once(command.get_program()).chain(command.get_args());
         Vec::from_iter(all.map(|word| word.to_str().unwrap())).join(" ")
     }
@@ -291,6 +310,18 @@ mod tests {
         let rustc = Invocation::of_crate(&words, Some("sim")).unwrap().unwrap();
         assert_eq!(rustc.source, Path::new("my src/lib.rs"));
         assert_eq!(rustc.output_path(".d").unwrap(), Path::new("my deps/sim-1f.d"));
+    }
+
+    #[test]
+    fn arguments_that_came_in_a_file_leave_in_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, out_dir) = (folder.path().join("from-cargo"), folder.path().display());
+        std::fs::write(&file, format!("--crate-name\nsim\nlib.rs\n--out-dir\n{out_dir}")).unwrap();
+        let mut rustc = of(&format!("rustc @{}", file.display())).unwrap();
+        rustc.add("--cfg", "two words");
+        let line = words(&rustc);
+        let passed = std::fs::read_to_string(line.strip_prefix("rustc @").unwrap()).unwrap();
+        assert_eq!(passed, format!("lib.rs\n--crate-name\nsim\n--out-dir\n{out_dir}\n--cfg\ntwo words"));
     }
 
     #[test]

@@ -59,7 +59,7 @@ fn wrap() -> Result<ExitCode> {
         return hand_over(question);
     };
     if wrapping.has_triple && rustc.value("--target").is_none() {
-        return hand_over(rustc.command());
+        return hand_over(rustc.command()?);
     }
     // Any crate may depend on one whose allocator is wrapped, or call its macro that declares one.
     for kind in ["dependency", "crate"] {
@@ -75,7 +75,7 @@ fn wrap() -> Result<ExitCode> {
             return subject::compile(plan, &rustc).map(|()| ExitCode::SUCCESS);
         }
         Job::Programs(_) if is_program && !is_build_script => Role::Program,
-        _ if is_program || rustc.has("--crate-type", "proc-macro") => return hand_over(rustc.command()),
+        _ if is_program || rustc.has("--crate-type", "proc-macro") => return hand_over(rustc.command()?),
         _ => Role::Library,
     };
     debug_info::add(&mut rustc, wrapping.has_remap_scope);

@@ -38,7 +38,7 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 }
 
 pub fn run(rustc: &Invocation) -> Compiled<()> {
-    let output = rustc.command().output()?;
+    let output = rustc.command()?.output()?;
     if output.status.success() {
         return Ok(());
     }

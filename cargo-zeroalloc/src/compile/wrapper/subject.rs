@@ -5,6 +5,7 @@ use super::compiler::Compiler;
 use super::invocation::Invocation;
 use super::plan::{self, Plan, Receipt};
 use super::programs;
+use crate::compile::layout;
 use crate::support::files;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -24,25 +25,24 @@ pub fn compile(plan: &Plan, cargo_command: &Invocation) -> Result<()> {
     dep_info.write(&cargo_command.output_path(".d")?)?;
 
     let receipt =
-        Receipt { stamp: plan.stamp.clone(), outcomes, library_folders: library_folders(cargo_command) };
+        Receipt { stamp: plan.stamp.clone(), outcomes, library_folders: library_folders(cargo_command)? };
     files::write(&receipt_path, serde_json::to_vec(&receipt)?)
 }
 
 /// What `cargo run` would put on the loader's path: link folders inside the build, and the standard
 /// library's.
-fn library_folders(rustc: &Invocation) -> Vec<PathBuf> {
-    let build = Path::new(rustc.value("--out-dir").unwrap_or_default()).parent();
+fn library_folders(rustc: &Invocation) -> Result<Vec<PathBuf>> {
+    let build = layout::profile_folder(Path::new(rustc.value("--out-dir").unwrap_or_default()));
     let searched = rustc
         .values("-L")
         .map(|search| Path::new(search.split_once('=').map_or(search, |(_, folder)| folder)));
-    let mut folders: Vec<_> = searched
-        .filter(|folder| build.is_some_and(|build| folder.starts_with(build)))
-        .map(Path::to_owned)
-        .collect();
+    let mut folders: Vec<_> =
+        searched.filter(|folder| folder.starts_with(build)).map(Path::to_owned).collect();
     let may_be_dynamic = rustc.codegen("prefer-dynamic").is_some()
         || rustc.values("--extern").any(|library| library.ends_with(std::env::consts::DLL_SUFFIX));
-    if may_be_dynamic && let Ok(answer) = rustc.command().arg("--print=target-libdir").output() {
+    if may_be_dynamic {
+        let answer = rustc.command()?.arg("--print=target-libdir").output()?;
         folders.push(String::from_utf8_lossy(&answer.stdout).trim().into());
     }
-    folders
+    Ok(folders)
 }

@@ -1,13 +1,16 @@
 //! Sets a report against an earlier one. Each entry is compared alone, so no gain offsets a loss.
 
 mod proofs;
+mod sites;
 
+use super::function_name;
 use super::metric::Measured;
 use super::{
     Device, EntryReport, Host, Kind, Provenance, Report, Settings, Site, Status, TestRun, loosened, movement,
     test_run,
 };
 use serde::{Deserialize, Serialize};
+use sites::site_changes;
 use std::collections::{BTreeMap, BTreeSet};
 use zeroalloc_config::Limit;
 
@@ -162,7 +165,7 @@ impl SiteChange {
 
     /// Whether the site is one of this group.
     pub fn covers(&self, site: &Site) -> bool {
-        self.function == site.function && self.cause == site.cause
+        self.cause == site.cause && function_name::is_same(&self.function, &site.function)
     }
 
     pub fn has_grown(&self) -> bool {
@@ -351,29 +354,6 @@ fn lists_sites(entry: &EntryReport, kind: Kind) -> bool {
 /// Whether the entry's sites cover only some of its allocations. Only a whole trace knows what stays live.
 fn is_sampled(entry: &EntryReport) -> bool {
     entry.sites.iter().any(|site| site.live_allocs.is_none())
-}
-
-fn site_changes<'a>(
-    before: impl IntoIterator<Item = &'a Site>,
-    after: impl IntoIterator<Item = &'a Site>,
-) -> Vec<SiteChange> {
-    let mut groups = BTreeMap::new();
-    let identity = |site: &'a Site| (&site.function, &site.cause);
-    for site in before {
-        groups.entry(identity(site)).or_insert_with(|| SiteChange::empty(site)).before.add(site);
-    }
-    for site in after {
-        groups.entry(identity(site)).or_insert_with(|| SiteChange::empty(site)).after.add(site);
-    }
-    let mut changes: Vec<_> = groups.into_values().filter(|group| group.before != group.after).collect();
-    for group in &mut changes {
-        group.change = match (group.before.allocs, group.after.allocs) {
-            (0, _) => SiteFate::New,
-            (_, 0) => SiteFate::Gone,
-            _ => SiteFate::Changed,
-        };
-    }
-    changes
 }
 
 #[cfg(test)]

@@ -53,7 +53,10 @@ fn a_limit_on_what_an_earlier_cupti_cannot_see_is_an_error() {
     for name in ["syncs", "copies", "sequence", "watched"] {
         let entry = report.entry(name);
         assert_eq!(entry.status, Status::Error, "{name}");
-        assert_has(entry.message.as_ref().unwrap(), &["`cuCtxSynchronize_v2`, `cuMemcpyBatchAsync_v2`", "pip install"]);
+        assert_has(
+            entry.message.as_ref().unwrap(),
+            &["`cuCtxSynchronize_v2`, `cuMemcpyBatchAsync_v2`", "pip install"],
+        );
     }
     // It sees every function that allocates.
     assert_eq!(report.entry("allocs").status, Status::Pass);

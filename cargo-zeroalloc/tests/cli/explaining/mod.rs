@@ -5,5 +5,6 @@ mod allowing;
 mod bench;
 pub mod causes;
 mod formats;
+mod mangling;
 pub mod sites;
 mod worked_example;

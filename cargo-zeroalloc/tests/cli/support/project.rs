@@ -133,6 +133,13 @@ impl Project {
         for variable in inherited {
             command.env_remove(variable);
         }
+        // `tests/toolchains` sets this. Nightly has the layout that Cargo 1.100 made the default.
+        if let Ok(toolchain) = std::env::var("ZEROALLOC_TEST_TOOLCHAIN") {
+            command.env("RUSTUP_TOOLCHAIN", toolchain).env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
+            for variable in ["CARGO", "RUSTC", "LD_LIBRARY_PATH"] {
+                command.env_remove(variable);
+            }
+        }
         command.env("ZEROALLOC_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime"));
         command
     }
