@@ -56,6 +56,9 @@ fn write_path(path: &Path<'_>, position: Position, out: &mut String) -> Result {
             write_path(&impl_path.path, position, out)?;
             write!(out, "::<impl {}>", type_name(type_)?)
         }
+        Path::InherentImpl { type_, .. } if matches!(**type_, Type::Named(_)) => {
+            out.write_str(&type_name(type_)?)
+        }
         Path::InherentImpl { type_, .. } => write!(out, "<{}>", type_name(type_)?),
         Path::TraitImpl { impl_path, type_, trait_ } => {
             let (module, mut trait_name) = (&impl_path.path, String::new());

@@ -4,9 +4,10 @@
 
 use super::analysis::Analysis;
 use crate::binary::Objects;
+use crate::sites;
 use std::collections::HashMap;
 
-/// A method as its trait names it, such as `m::Effect>::process`, and its offset in the vtable.
+/// A method as its trait names it, such as `m::Effect::process`, and its offset in the vtable.
 type Method = (String, u64);
 
 #[derive(Default)]
@@ -24,7 +25,7 @@ impl Siblings {
                 let names = analysis.names_of(function);
                 let mut methods = Vec::from_iter(names.iter().map(|name| trait_method(name)));
                 methods.dedup();
-                let [Some(method)] = methods[..] else { continue };
+                let [Some(method)] = &methods[..] else { continue };
                 siblings.methods_in.entry(vtable).or_default().push((method.to_owned(), offset));
                 siblings.vtables_with.entry((method.to_owned(), offset)).or_default().push(vtable);
             }
@@ -40,14 +41,17 @@ impl Siblings {
 }
 
 /// The standard library's traits are left out: its runtime and the harness implement them all over.
-fn trait_method(function: &str) -> Option<&str> {
-    let (_, method) = function.rsplit_once(" as ")?;
+fn trait_method(function: &str) -> Option<String> {
+    let method = sites::path_by_trait(function)?;
     (!["core::", "alloc::", "std::"].iter().any(|start| method.starts_with(start))).then_some(method)
 }
 
 #[test]
 fn a_method_is_named_by_its_trait_unless_that_is_a_standard_one() {
-    assert_eq!(trait_method("<m::Gain as m::Effect>::process"), Some("m::Effect>::process"));
+    for function in ["<m::Gain as m::Effect>::process", "m::apart::<impl m::Effect for m::Gain<u8>>::process"]
+    {
+        assert_eq!(trait_method(function).as_deref(), Some("m::Effect::process"));
+    }
     assert_eq!(trait_method("<m::Gain as core::fmt::Debug>::fmt"), None);
     assert_eq!(trait_method("m::Gain::new"), None);
 }

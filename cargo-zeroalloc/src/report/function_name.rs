@@ -76,7 +76,8 @@ fn without_brackets_around_types(name: &str) -> String {
     if is_path && !inside.contains(" as ") { inside + rest } else { format!("<{inside}>{rest}") }
 }
 
-fn without_turbofish(name: &str) -> String {
+/// The text without any `::<…>` of generic arguments.
+pub fn without_turbofish(name: &str) -> String {
     let (mut plain, mut rest) = (String::new(), name);
     while let Some(at) = rest.find("::<") {
         let list = &rest[at + 2..];

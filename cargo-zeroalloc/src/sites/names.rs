@@ -51,10 +51,14 @@ pub fn spellings(name: &str) -> Vec<String> {
     found
 }
 
-/// `<sim::Grid as sim::Log>::write` for `sim::io::<impl sim::Log for sim::Grid>::write`. Other tools print a
-/// v0 symbol so.
+/// A method's name as other tools print its v0 symbol: `<sim::Grid>::step`, and `<sim::Grid as sim::Log>::write`
+/// for `sim::io::<impl sim::Log for sim::Grid>::write`.
 fn by_type_and_trait(name: &str) -> Option<String> {
-    let (open, close) = qualifier(name)?;
+    let Some((open, close)) = qualifier(name) else {
+        let method = function_name::without_turbofish(outer_function(name));
+        let (owner, method) = method.rsplit_once("::")?;
+        return Some(format!("<{owner}>::{method}{}", &name[outer_function(name).len()..]));
+    };
     let (inside, method) = (name[open..close].strip_prefix("<impl ")?, &name[close + 1..]);
     Some(match inside.split_once(" for ") {
         Some((trait_name, type_name)) => format!("<{type_name} as {trait_name}>{method}"),
@@ -67,6 +71,17 @@ fn by_type_and_trait(name: &str) -> Option<String> {
 pub fn plain_spellings(name: &str) -> Vec<String> {
     let mut spellings = spellings(name);
     spellings.split_off(usize::from(spellings.len() > 1))
+}
+
+/// `sim::Log::write`, for a method that implements it, wherever that is written.
+pub fn path_by_trait(name: &str) -> Option<String> {
+    let (open, close) = qualifier(name)?;
+    let inside = without_generics(&name[open + 1..close]);
+    let trait_name = match inside.strip_prefix("impl ") {
+        Some(header) => header.split_once(" for ")?.0,
+        None => inside.rsplit_once(" as ")?.1,
+    };
+    Some(format!("{trait_name}{}", without_generics(&name[close + 1..])))
 }
 
 /// The function that a closure is written in, or else the function itself.
@@ -120,6 +135,14 @@ mod tests {
         assert!(globs.matches_function("alloc::vec::Vec<T,A>::push"));
         assert!(!globs.matches_function("alloc::vec::Vec<T,A>::push_within_capacity"));
         assert!(!globs.matches_function("other::sim::Grid::new"));
+    }
+
+    #[test]
+    fn a_glob_may_name_a_method_as_a_v0_symbol_is_printed() {
+        let globs = Globs::new(&["<sim::Grid>::step*", "<sim::Grid as sim::Log>::write"]);
+        assert!(globs.matches_function("sim::Grid::step::<u8>::{closure#1}"));
+        assert!(globs.matches_function("sim::io::<impl sim::Log for sim::Grid>::write"));
+        assert!(!globs.matches_function("sim::io::<impl sim::Log for sim::Cell>::write"));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::names::{last_segment, outer_function, plain_spellings};
 use super::realtime::type_in_drop_glue;
 use super::sources::Sources;
 use crate::report::proof::WrittenCall;
-use crate::report::{Code, Frame};
+use crate::report::{Code, Frame, function_name};
 use crate::support::text::without_paths;
 
 /// How many lines above a method its receiver may start.
@@ -61,6 +61,7 @@ pub(super) fn written_callee(frame: &Frame, sources: &Sources<'_>) -> Option<Str
 /// What is called at the start of `text`, with as much of its receiver as is a plain path.
 fn callee(before: &str, text: &str) -> Option<String> {
     let is_in_path = |character: char| character.is_alphanumeric() || "_.:".contains(character);
+    let text = &function_name::without_turbofish(text);
     // A field that holds a function is called as `(self.callback)(…)`.
     let inner = text.strip_prefix('(').unwrap_or(text);
     let (path, rest) = inner.split_at(inner.find(|character| !is_in_path(character))?);
@@ -70,12 +71,11 @@ fn callee(before: &str, text: &str) -> Option<String> {
         [b'!', b'(' | b'[' | b'{', ..] => "!",
         [b'(', ..] if is_result_called(rest) => return None,
         [b'(', ..] => "",
-        [b'<', ..] if path.ends_with("::") => "",
         _ => return None,
     };
     let receiver = &before[before.trim_end_matches(is_in_path).len()..];
     let receiver = if receiver.ends_with('.') { receiver.trim_start_matches('.') } else { "" };
-    Some(format!("{receiver}{}{mark}", path.trim_end_matches("::")))
+    Some(format!("{receiver}{path}{mark}"))
 }
 
 /// Whether the arguments at the start of `text` are followed by more. Both calls then have one place.
@@ -100,6 +100,7 @@ fn a_callee_is_named_as_it_is_written() {
         ("let y = ^(self.callback)(x);", Some("self.callback")),
         ("return ^Box::new(x)", Some("Box::new")),
         ("self.voices[i].^start::<u8>()", Some("start")),
+        ("^Vec::<Box<u8>>::with_capacity(4)", Some("Vec::with_capacity")),
         ("self.get().queue.^pop()", Some("queue.pop")),
         ("^vec![0; n]", Some("vec!")),
         ("^self.now = fresh;", None),

@@ -164,6 +164,19 @@ impl Invocation {
         self.codegen("lto").is_some_and(|lto| !matches!(lto, "off" | "no" | "n" | "false"))
     }
 
+    /// Makes the direct dependencies visible as indirect ones too, for code that is compiled against this
+    /// crate. Cargo's second layout has a folder for each, and searches only those of the indirect ones.
+    pub fn search_beside_dependencies(&mut self) {
+        let files = self.values("--extern").filter_map(|library| Some(Path::new(library.split_once('=')?.1)));
+        let searches =
+            files.filter_map(Path::parent).map(|folder| format!("dependency={}", folder.display()));
+        for search in Vec::from_iter(searches) {
+            if !self.has("-L", &search) {
+                self.add("-L", search);
+            }
+        }
+    }
+
     /// Whether some dependency is a procedural macro. Another may pass its macros on.
     pub fn may_run_procedural_macros(&self) -> bool {
         let folders = self.values("-L").filter_map(|search| search.strip_prefix("dependency="));

@@ -61,6 +61,7 @@ fn wrap() -> Result<ExitCode> {
     if wrapping.has_triple && rustc.value("--target").is_none() {
         return hand_over(rustc.command()?);
     }
+    rustc.search_beside_dependencies();
     // Any crate may depend on one whose allocator is wrapped, or call its macro that declares one.
     for kind in ["dependency", "crate"] {
         rustc.add("-L", format!("{kind}={}", wrapping.harness.display()));

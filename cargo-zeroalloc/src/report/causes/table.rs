@@ -126,9 +126,10 @@ pub const CAUSES: &[Cause] = &[
                 "anyhow::error::*",
                 "anyhow::Error::*",
                 "eyre::*",
-                "std::io::error::Error::new",
-                "std::io::error::Error::_new",
-                "std::io::error::Error::other",
+                // Rust 1.100 has the type in `core`.
+                "*::io::error::Error::new",
+                "*::io::error::Error::_new",
+                "*::io::error::Error::other",
             ]),
             CallsForError(&[
                 "alloc::boxed::Box::from",

@@ -4,11 +4,15 @@ use crate::support::Project;
 
 /// Every file that a compilation could have written, with its time.
 fn compiled(project: &Project) -> Vec<(std::path::PathBuf, std::time::SystemTime)> {
-    let files =
-        walkdir::WalkDir::new(project.path("target/zeroalloc/build/release/deps")).sort_by_file_name();
+    let files = walkdir::WalkDir::new(project.path("target/zeroalloc/build/release")).sort_by_file_name();
+    // Cargo has them in `deps` or in `build`, by its layout.
+    let is_output = |file: &walkdir::DirEntry| {
+        file.depth() != 1 || ["deps", "build"].iter().any(|name| file.file_name() == *name)
+    };
+    let files = files.min_depth(1).into_iter().filter_entry(is_output);
     let stamp =
         |file: walkdir::DirEntry| (file.path().to_owned(), file.metadata().unwrap().modified().unwrap());
-    files.into_iter().map(Result::unwrap).map(stamp).collect()
+    files.map(Result::unwrap).map(stamp).collect()
 }
 
 #[test]

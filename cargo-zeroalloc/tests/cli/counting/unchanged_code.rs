@@ -39,7 +39,7 @@ fn ordinary_program() -> String {
 /// Each case's allocations in 1000 calls of a binary that Cargo built without this tool.
 fn independent_counts(project: &Project, profile: &str) -> [u64; CASES.len()] {
     Output::of(project.program("cc").args(["-shared", "-fPIC", "tally.c", "-o", "tally.so"])).exits(0);
-    Output::of(project.program(env!("CARGO")).args(["build", "--profile", profile])).exits(0);
+    Output::of(project.program("cargo").args(["build", "--profile", profile])).exits(0);
     let requests = |case: &str, calls: &str| -> u64 {
         let mut program = project.program(project.path(&format!("target/{profile}/sim")));
         Output::of(program.args([case, calls]).env("LD_PRELOAD", "./tally.so"))

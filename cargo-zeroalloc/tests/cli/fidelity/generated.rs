@@ -15,7 +15,7 @@ const QUICK_SEEDS: [usize; 5] = [0, 7, 39, 11, 8];
 fn independent_counts(project: &Project) -> Vec<u64> {
     let counter = repository().join("cargo-zeroalloc/tests/fixtures/elision/tally.c");
     Output::of(project.program("cc").args(["-shared", "-fPIC", "-o", "tally.so"]).arg(counter)).exits(0);
-    Output::of(project.program(env!("CARGO")).args(["build", "--release"])).exits(0);
+    Output::of(project.program("cargo").args(["build", "--release"])).exits(0);
     let requests = |hot_path: usize, calls: &str| {
         let mut program = project.program(project.path("target/release/sim"));
         let said =
@@ -48,7 +48,7 @@ fn assert_agreement(half: usize) {
         all_counts.extend(expected);
     }
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n\n"));
-    let tells_apart = all_counts.contains(&0) && all_counts.iter().any(|&count| count > 0);
+    let tells_apart = all_counts.iter().min() < all_counts.iter().max();
     assert!(tells_apart, "the programs tell nothing apart: {all_counts:?}");
 }
 

@@ -130,7 +130,7 @@ fn a_vendored_registry_crate_may_declare_it_under_frozen() {
         .write("vendor/heap/.cargo-checksum.json", r#"{"files":{},"package":"00"}"#)
         .write("vendor/heap/src/lib.rs", bump.unwrap() + "install!();\n")
         .entries(&format!("{WORK}{WORK_INSIDE}"));
-    Output::of(project.program(env!("CARGO")).args(["generate-lockfile", "--offline"])).exits(0);
+    Output::of(project.program("cargo").args(["generate-lockfile", "--offline"])).exits(0);
 
     let report = project.check(&["--frozen"]).exits(0);
     assert_each_call(&report, "work", 1, 6);
@@ -176,7 +176,7 @@ fn wrapping_neither_keeps_nor_removes_what_the_optimiser_decides_on() {
         "[[entry]]\nname = \"w\"\nmatrix.f = [\"boxed\", \"unused\", \"summed\", \"printed\"]\ncall = \"$f\"\nargs = [5]\nbudget = \"none\"",
     );
     for profile in ["--profile=release", "--profile=fat"] {
-        let plain = Output::of(project.program(env!("CARGO")).args(["run", profile])).exits(0).stdout;
+        let plain = Output::of(project.program("cargo").args(["run", profile])).exits(0).stdout;
         let mut plain = Vec::from_iter(plain.lines());
         let mut args = vec![profile];
         // Each entry in a binary is linked by itself, which takes seconds under LTO.

@@ -45,7 +45,7 @@ fn a_virtual_workspace_in_an_odd_folder_is_measured_from_a_member_and_left_as_it
         .write("crates/broken/Cargo.toml", manifest("broken"))
         .write("crates/broken/src/lib.rs", "not Rust")
         .entries(&format!("[defaults]\npackage = \"sim-core\"\n{WORK}{WORK_INSIDE}"));
-    Output::of(project.program(env!("CARGO")).args(["build", "--release", "--package=sim-core"])).exits(0);
+    Output::of(project.program("cargo").args(["build", "--release", "--package=sim-core"])).exits(0);
     let before = snapshot(&project);
 
     let check = || {

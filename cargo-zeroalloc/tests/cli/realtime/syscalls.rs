@@ -126,7 +126,7 @@ fn a_watched_function_has_only_its_own() {
 #[ignore = "needs strace; `tests/stress` runs it"]
 fn counts_agree_with_strace_on_a_plain_binary() {
     let (project, report) = &*REALTIME;
-    Output::of(project.program(env!("CARGO")).args(["build", "--release", "--example=plain"])).exits(0);
+    Output::of(project.program("cargo").args(["build", "--release", "--example=plain"])).exits(0);
     for name in
         ["file", "socket", "sleep", "lock", "spawn", "print", "raw", "clock", "child", "huge", "signal"]
     {

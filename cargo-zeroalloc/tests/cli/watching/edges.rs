@@ -72,7 +72,8 @@ fn program(mode: &str) -> std::process::Child {
 #[test] fn quits() { sim::quit() }
 #[test] fn starts_example() {
     let tests = std::env::current_exe().unwrap();
-    assert!(std::process::Command::new(tests.ancestors().nth(2).unwrap().join("examples/once")).status().unwrap().success())
+    let example = tests.ancestors().map(|folder| folder.join("examples/once")).find(|path| path.exists());
+    assert!(std::process::Command::new(example.unwrap()).status().unwrap().success())
 }
 #[test] fn nests() { assert_eq!(sim::outer(3, false) + sim::inner(&3), 7) }
 #[test] fn posts_in_child() { program("worker").wait().unwrap(); }
