@@ -173,7 +173,10 @@ fn part_of(function: &str, file: Option<&str>) -> Part {
 /// Whose code a source file holds, by its normalised path.
 pub fn code_of(file: &Path, packages: &PackageFolders) -> Code {
     let text = files::with_slashes(file);
-    if text.starts_with("/rustc/") || text.starts_with("/rust/deps/") || text.contains("/lib/rustlib/src/") {
+    // From Rust 1.100, the crates that the standard library uses have Cargo's trimmed paths, without `src`.
+    let is_trimmed = text.starts_with("/cargo/registry/") && !text.starts_with("/cargo/registry/src/");
+    let is_dependency_of_std = text.starts_with("/rust/deps/") || is_trimmed;
+    if text.starts_with("/rustc/") || text.contains("/lib/rustlib/src/") || is_dependency_of_std {
         Code::Std
     } else if generated::entry_of_file(&text).is_some() {
         Code::Entry
