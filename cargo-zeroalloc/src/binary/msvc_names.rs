@@ -8,15 +8,16 @@ pub const NUMBERED_IMPL: &str = "impl$";
 
 /// The one function whose symbol keeps its generic argument.
 const DROP_GLUE: &str = "core::ptr::drop_in_place";
+const LATER_DROP_GLUE: &str = "core::ptr::drop_glue";
 /// Symbols leave this argument out, because it is a default.
 const DEFAULT_ALLOCATOR: &str = "alloc::alloc::Global";
 
 /// The path of a function, without generic arguments.
 pub fn function(name: &str) -> String {
     match generic(name) {
-        (DROP_GLUE | "core::ptr::drop_glue", arguments) if !arguments.is_empty() => {
-            format!("{DROP_GLUE}<{}>", types(&arguments))
-        }
+        // An inlined function's arguments are not recorded.
+        (DROP_GLUE | LATER_DROP_GLUE, arguments) if arguments.is_empty() => format!("{DROP_GLUE}<T>"),
+        (DROP_GLUE | LATER_DROP_GLUE, arguments) => format!("{DROP_GLUE}<{}>", types(&arguments)),
         _ => path(name, &|_| String::new()),
     }
 }
@@ -114,6 +115,7 @@ fn names_read_as_symbols_do() {
         ("sim::serve::async_fn$0::async_block$1", "sim::serve::{{closure}}::{{closure}}"),
         ("sim::closure::async_work", "sim::closure::async_work"),
         ("sim::TABLE::constant$0::closure$0", "sim::TABLE::{{constant}}::{{closure}}"),
+        ("core::ptr::drop_in_place", "core::ptr::drop_in_place<T>"),
         ("sim::broken<<", "sim::broken<<"),
     ] {
         assert_eq!(function(recorded), expected);

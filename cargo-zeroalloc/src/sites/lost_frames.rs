@@ -214,8 +214,11 @@ fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
         Twin { name, names_in_body: Vec::new() }
     };
     if lacks_column && has_written_call && called.len() > 1 {
-        let folded = Vec::from_iter(called.iter().filter(may_be_folded).map(as_twin));
-        twins.extend(folded);
+        // Any of them may only have been inlined, unless one macro wrote it and the callee.
+        match Vec::from_iter(called.iter().filter(may_be_folded))[..] {
+            [name] if is_from_same_macro(name) => return Some(Loss::FoldedInto(as_twin(name))),
+            ref names => twins.extend(names.iter().map(|name| as_twin(name))),
+        }
     } else if let Some(name) = first_called.filter(may_be_folded) {
         return Some(Loss::FoldedInto(as_twin(name)));
     }
@@ -236,6 +239,7 @@ fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<
     if matches!(callee.code, Code::Std | Code::Native) {
         return Vec::new();
     }
+    let symbols = edge.address.map(|address| symboliser.executable.symbols().names_at(address));
     let mut twins = Vec::new();
     if seeks_twins_in_source(callee, symboliser) {
         // Code of another shape can come out the same, so a line that names its function's owner is believed.
@@ -245,11 +249,13 @@ fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<
         let is_called = |function: &str| {
             let name = last_segment(function);
             let has_name = called.first() == Some(&name) && (name == own_name || !called.contains(&own_name));
+            // Without a column the first name may not be the call, but a symbol shows that it shares the code.
+            let is_alias = |symbol: &String| plain_path(symbol) == plain_path(function);
             edge.address.is_some() && has_name && owner.as_ref().is_some_and(|owner| owner.owns(function))
+                || symboliser.executable.has_pdb() && symbols.iter().flatten().any(is_alias)
         };
         twins = twins::in_source(callee, caller, edge.address.is_none(), is_called, symboliser);
     }
-    let symbols = edge.address.map(|address| symboliser.executable.symbols().names_at(address));
     // A snippet's frame has lost its generated name, and is no twin of that.
     // Nor is a method a twin of what a PDB file calls it.
     let is_own_name = |name: &String| {

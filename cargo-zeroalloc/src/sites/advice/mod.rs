@@ -140,8 +140,18 @@ impl Evidence<'_> {
 
     /// The path before the method that the site calls, such as `self.due`, if the source shows one.
     fn receiver(&self) -> Option<String> {
-        let callee = written_calls::written_callee(self.frame, self.sources)?;
+        let frame =
+            Frame { column: self.frame.column.or_else(|| self.column_of_method()), ..self.frame.clone() };
+        let callee = written_calls::written_callee(&frame, self.sources)?;
         callee.rsplit_once('.').map(|(receiver, _)| receiver.to_owned())
+    }
+
+    /// For debug information without columns: where the line calls the library's method, if it does so once.
+    fn column_of_method(&self) -> Option<u32> {
+        let line = self.sources.line(self.frame, 0)?;
+        let call = format!(".{}(", last_segment(&self.below().last()?.function));
+        let dot = line.find(&call).filter(|&first| line.rfind(&call) == Some(first))?;
+        Some(line[..dot].chars().count() as u32 + 2)
     }
 
     /// The name of the library's function that the freeing line called, such as `clear`.

@@ -86,6 +86,12 @@ fn an_inlined_call_does_not_take_the_name_of_its_neighbour() {
 
 #[test]
 #[cfg_attr(target_os = "linux", ignore = "for other systems")]
+fn what_a_merged_mock_calls_is_not_taken_for_the_mock() {
+    assert_eq!(CHECKED.1.host("merged mock").allocs.total, 10);
+}
+
+#[test]
+#[cfg_attr(target_os = "linux", ignore = "for other systems")]
 fn an_input_from_the_second_statement_of_a_line_can_leak() {
     assert_eq!(CHECKED.1.host("leaked input").leaked_bytes, Some(10 * 100));
 }
