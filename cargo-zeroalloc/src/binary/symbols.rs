@@ -2,7 +2,8 @@
 
 use super::demangle;
 use object::{ObjectSymbol, SymbolKind};
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 #[derive(Default)]
@@ -18,6 +19,14 @@ struct FunctionSymbol {
     extent: Range<u64>,
     /// Or else its path, if a PDB file has only that.
     mangled: String,
+    /// A proof asks for the same names again and again.
+    demangled: OnceCell<String>,
+}
+
+impl FunctionSymbol {
+    fn name(&self) -> &str {
+        self.demangled.get_or_init(|| demangle(&self.mangled))
+    }
 }
 
 impl SymbolTable {
@@ -35,7 +44,7 @@ impl SymbolTable {
     }
 
     pub(super) fn add_function(&mut self, extent: Range<u64>, mangled: String) {
-        self.functions.push(FunctionSymbol { extent, mangled });
+        self.functions.push(FunctionSymbol { extent, mangled, demangled: OnceCell::new() });
     }
 
     pub(super) fn extents(&self) -> impl Iterator<Item = Range<u64>> {
@@ -64,8 +73,8 @@ impl SymbolTable {
         let after = self.functions.partition_point(|function| function.extent.start <= address);
         let nearest_first = self.functions[..after].iter().rev();
         let here = nearest_first.take_while(|function| function.extent.contains(&address));
-        let symbols: BTreeSet<_> = here.map(|function| &*function.mangled).collect();
-        let mut names: Vec<_> = symbols.into_iter().map(demangle).collect();
+        let symbols: BTreeMap<_, _> = here.map(|function| (&function.mangled, function.name())).collect();
+        let mut names: Vec<_> = symbols.into_values().map(str::to_owned).collect();
         names.sort();
         names
     }
@@ -75,9 +84,9 @@ impl SymbolTable {
         let (plain, generic) = (format!("::{segment}"), format!("::{segment}::<"));
         let mut extents = Vec::new();
         for function in self.functions.iter().filter(|function| function.mangled.contains(segment)) {
-            let name = demangle(&function.mangled);
+            let name = function.name();
             // Another function's generic arguments may hold the segment too.
-            let path = name.find(&generic).map_or(&*name, |start| &name[..start + plain.len()]);
+            let path = name.find(&generic).map_or(name, |start| &name[..start + plain.len()]);
             if path.ends_with(&plain) && has_closed_brackets(path) {
                 extents.push(function.extent.clone());
             }

@@ -111,7 +111,7 @@ impl CallGraph {
 }
 
 /// The nodes from which these edges lead to a finding that is wanted.
-pub fn nodes_leading_to<'a>(
+fn nodes_leading_to<'a>(
     edges: impl Iterator<Item = &'a Edge>,
     is_wanted: impl Fn(&Finding) -> bool,
 ) -> BTreeSet<usize> {

@@ -1,11 +1,11 @@
 //! The shortest call chain to each place where written code leads to a finding.
 
 use super::analysis::Analysis;
-use super::call_graph::{self, CallGraph, Destination, Edge};
+use super::call_graph::{CallGraph, Destination, Edge};
 use super::finding::{Finding, Obstacle};
 use crate::report::Code;
 use crate::suite::generated;
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 const ROOT: usize = 0;
 
@@ -14,8 +14,6 @@ pub struct Chain {
     /// The addresses of the calling instructions, innermost first.
     pub addresses: Vec<u64>,
     pub finding: Finding,
-    /// What the calls through pointers have to do with it.
-    pub note: Option<String>,
 }
 
 /// The chains to list, shortest first.
@@ -25,8 +23,8 @@ pub struct Chain {
 /// reaches without passing through more of that code. So does each call in a dependency.
 pub fn all(graph: &CallGraph, analysis: &mut Analysis) -> Vec<Chain> {
     let edges = || graph.edges.iter().flatten();
-    let addresses = BTreeSet::from_iter(edges().map(|edge| edge.instruction.address));
-    let frames: BTreeMap<_, _> =
+    let addresses = HashSet::<_>::from_iter(edges().map(|edge| edge.instruction.address));
+    let frames: HashMap<_, _> =
         addresses.into_iter().map(|address| (address, analysis.frames(address))).collect();
     let parents = shortest_path_tree(graph);
     let mut chains = Vec::new();
@@ -35,15 +33,13 @@ pub fn all(graph: &CallGraph, analysis: &mut Analysis) -> Vec<Chain> {
             instruction.node == ROOT
                 || frames[&instruction.address].iter().any(|frame| written.contains(&frame.code))
         };
-        let onward = unwritten_edges(graph, is_written);
-        let mut from_node = HashMap::new();
-        for edge in edges().filter(|edge| is_written(edge)) {
+        let (written, unwritten): (Vec<_>, Vec<_>) = edges().partition(|edge| is_written(edge));
+        let ways = Ways::to_each_finding(&unwritten, graph.edges.len());
+        for edge in written {
             let nearest = match &edge.to {
-                &Destination::Node(node) => {
-                    from_node.entry(node).or_insert_with(|| nearest_findings(node, &onward)).clone()
-                }
+                &Destination::Node(node) => ways.iter().filter_map(|ways| ways.chain_from(node)).collect(),
                 Destination::Finding(finding) => {
-                    vec![Chain { addresses: Vec::new(), finding: finding.clone(), note: None }]
+                    vec![Chain { addresses: Vec::new(), finding: finding.clone() }]
                 }
             };
             let parent = |edge: &&Edge| parents[edge.instruction.node];
@@ -51,7 +47,6 @@ pub fn all(graph: &CallGraph, analysis: &mut Analysis) -> Vec<Chain> {
                 chain
                     .addresses
                     .extend(std::iter::successors(Some(edge), parent).map(|edge| edge.instruction.address));
-                chain.note = pointer_note(&chain, graph, analysis);
                 chains.push(chain);
             }
         }
@@ -61,7 +56,7 @@ pub fn all(graph: &CallGraph, analysis: &mut Analysis) -> Vec<Chain> {
 }
 
 /// Names the implementation through which a chain leads, or says why a call's were not followed.
-fn pointer_note(chain: &Chain, graph: &CallGraph, analysis: &mut Analysis) -> Option<String> {
+pub fn pointer_note(chain: &Chain, graph: &CallGraph, analysis: &mut Analysis) -> Option<String> {
     if chain.finding == Obstacle::DynamicCall.into() {
         return graph.gap.as_ref().map(ToString::to_string);
     }
@@ -92,39 +87,51 @@ fn shortest_path_tree(graph: &CallGraph) -> Vec<Option<&Edge>> {
     parents
 }
 
-/// A breadth-first search from one node, for a chain to each different finding. `onward` has the edges out
-/// of each node that it may follow.
-fn nearest_findings(first: usize, onward: &[Vec<&Edge>]) -> Vec<Chain> {
-    let mut chains = Vec::<Chain>::new();
-    let mut arrivals = HashMap::<usize, Option<&Edge>>::from([(first, None)]);
-    let mut queue = VecDeque::from([first]);
-    while let Some(node) = queue.pop_front() {
-        for &edge in &onward[node] {
-            match &edge.to {
-                Destination::Finding(finding) if chains.iter().all(|chain| chain.finding != *finding) => {
-                    let edges = std::iter::successors(Some(edge), |edge| arrivals[&edge.instruction.node]);
-                    let addresses = edges.map(|edge| edge.instruction.address).collect();
-                    chains.push(Chain { addresses, finding: finding.clone(), note: None });
-                }
-                &Destination::Node(next) if !arrivals.contains_key(&next) => {
-                    arrivals.insert(next, Some(edge));
-                    queue.push_back(next);
-                }
-                _ => {}
-            }
-        }
-    }
-    chains
+/// The shortest way from each node to one finding.
+struct Ways<'a> {
+    finding: &'a Finding,
+    /// The first edge of each node's way, if it has one.
+    first_edges: Vec<Option<&'a Edge>>,
 }
 
-/// The edges out of each node that are not in written code, and lead to a finding through no edge that is.
-fn unwritten_edges(graph: &CallGraph, is_written: impl Fn(&Edge) -> bool) -> Vec<Vec<&Edge>> {
-    let unwritten =
-        graph.edges.iter().map(|edges| Vec::from_iter(edges.iter().filter(|edge| !is_written(edge))));
-    let mut unwritten = Vec::from_iter(unwritten);
-    let leading = call_graph::nodes_leading_to(unwritten.iter().flatten().copied(), |_| true);
-    for edges in &mut unwritten {
-        edges.retain(|edge| !matches!(edge.to, Destination::Node(next) if !leading.contains(&next)));
+impl<'a> Ways<'a> {
+    /// Searches back along these edges, once from each different finding.
+    fn to_each_finding(edges: &[&'a Edge], nodes: usize) -> Vec<Self> {
+        let mut edges_into = vec![Vec::new(); nodes];
+        let mut last_edges = Vec::<(&Finding, VecDeque<&Edge>)>::new();
+        for &edge in edges {
+            match &edge.to {
+                Destination::Node(node) => edges_into[*node].push(edge),
+                Destination::Finding(finding) => {
+                    match last_edges.iter_mut().find(|(known, _)| *known == finding) {
+                        Some((_, others)) => others.push_back(edge),
+                        None => last_edges.push((finding, VecDeque::from([edge]))),
+                    }
+                }
+            }
+        }
+        let search = |(finding, mut queue): (_, VecDeque<&'a Edge>)| {
+            let mut first_edges = vec![None; nodes];
+            while let Some(edge) = queue.pop_front() {
+                let node = edge.instruction.node;
+                if first_edges[node].is_none() {
+                    first_edges[node] = Some(edge);
+                    queue.extend(&edges_into[node]);
+                }
+            }
+            Self { finding, first_edges }
+        };
+        last_edges.into_iter().map(search).collect()
     }
-    unwritten
+
+    fn chain_from(&self, node: usize) -> Option<Chain> {
+        let next = |edge: &&Edge| match edge.to {
+            Destination::Node(callee) => self.first_edges[callee],
+            Destination::Finding(_) => None,
+        };
+        let edges = std::iter::successors(Some(self.first_edges[node]?), next);
+        let mut addresses = Vec::from_iter(edges.map(|edge| edge.instruction.address));
+        addresses.reverse();
+        Some(Chain { addresses, finding: self.finding.clone() })
+    }
 }

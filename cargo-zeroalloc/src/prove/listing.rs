@@ -1,12 +1,14 @@
 //! Turns the chains to an entry's findings into the sites and obstacles that its proof lists.
 
+use super::analysis::Analysis;
 use super::assumptions::Assumptions;
-use super::chains::Chain;
+use super::call_graph::CallGraph;
+use super::chains::{self, Chain};
 use super::locks::LockUse;
 use crate::report::causes::obstacles;
 use crate::report::proof::Proof;
 use crate::report::{EntryReport, Kind, Site};
-use crate::sites::ChainSites;
+use crate::sites::{ChainEnd, ChainSites};
 use std::collections::{BTreeSet, HashSet};
 
 /// The most sites, and the most obstacles, that a proof lists. The shortest chains are kept.
@@ -14,26 +16,35 @@ const MOST_LISTED: usize = 200;
 
 /// Adds a site or an obstacle to the proof for each chain that says something new.
 pub fn list_chains(
-    mut chains: Vec<Chain>,
+    graph: &CallGraph,
+    analysis: &mut Analysis,
     sites: &mut ChainSites<'_>,
     assumptions: &Assumptions<'_>,
     run: &EntryReport,
     proof: &mut Proof,
 ) {
+    let mut chains = chains::all(graph, analysis);
     // A line that takes a lock and releases it is listed for the taking.
     chains.sort_by_key(|chain| chain.finding.lock_use() == Some(LockUse::Release));
     let mut symbolised = HashSet::new();
     for chain in &chains {
-        let Chain { addresses, finding, note } = chain;
+        let Chain { addresses, finding } = chain;
         let list = if finding.is_obstacle() { &mut proof.obstacles } else { &mut proof.sites };
         if list.len() >= MOST_LISTED || !symbolised.insert(chain) {
             continue;
         }
         let mut site = sites.site(addresses, finding.foreign_function(), finding.chain_end());
+        if list.iter().any(|listed| identity(listed) == identity(&site)) {
+            continue;
+        }
+        if matches!(finding.chain_end(), ChainEnd::Allocation) {
+            site = sites.advised(site);
+        }
         if let Some(refusal) = addresses.iter().find_map(|address| assumptions.refused.get(address)) {
             site.caveat = Some(refusal.clone());
         }
-        for note in [note.as_deref(), finding.note()].into_iter().flatten() {
+        let pointer_note = chains::pointer_note(chain, graph, analysis);
+        for note in [pointer_note.as_deref(), finding.note()].into_iter().flatten() {
             site.caveat = Some(site.caveat.map_or(note.to_owned(), |caveat| format!("{note}; {caveat}")));
         }
         site.trust = sites.call_of(&site).map(|call| call.pattern());
@@ -44,9 +55,7 @@ pub fn list_chains(
                 (site.reason, site.help) = (ran.reason.clone(), ran.help.clone());
             }
         }
-        if !list.iter().any(|listed| identity(listed) == identity(&site)) {
-            list.push(site);
-        }
+        list.push(site);
     }
     proof.warmup_only = warmup_only(&proof.sites, run);
 }

@@ -108,7 +108,7 @@ impl Prover {
             proof.verdict = proof.verdict.or_worse(verdict(&graph));
             proof.includes_panics |= scope.panic_paths == PanicPaths::Followed;
             (proof.includes_frees, proof.includes_syscalls) = (scope.frees, scope.syscalls);
-            listing::list_chains(chains::all(&graph, analysis), &mut sites, &assumptions, run, proof);
+            listing::list_chains(&graph, analysis, &mut sites, &assumptions, run, proof);
             if !can_return {
                 stop_at_entry(&obstacles::NEVER_RETURNS, run, proof);
             }

@@ -75,9 +75,7 @@ impl<'a> ChainSites<'a> {
         let sources = &self.symboliser.sources;
         let site = |kind, cause: &Cause| Site { kind, ..stack.to_site(sources) }.with_cause(cause);
         match end {
-            ChainEnd::Allocation => {
-                advice::advised(site(stack.kind, classify(&stack, sources)), None, sources)
-            }
+            ChainEnd::Allocation => site(stack.kind, classify(&stack, sources)),
             ChainEnd::Free => {
                 // The standard library keeps some of its own values with the system's allocator.
                 let is_std = stack.frames.get(1).is_some_and(|frame| frame.code == Code::Std);
@@ -93,6 +91,11 @@ impl<'a> ChainSites<'a> {
             ChainEnd::Lock => self.lock_site(stack),
             ChainEnd::Other(cause) => site(stack.kind, cause),
         }
+    }
+
+    /// The site of an allocation, with the advice that fits it.
+    pub fn advised(&self, site: Site) -> Site {
+        advice::advised(site, None, &self.symboliser.sources)
     }
 
     /// The site is the code that uses the lock, even where the lock is a dependency's.

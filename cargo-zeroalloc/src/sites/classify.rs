@@ -5,6 +5,8 @@ use super::sources::Sources;
 use super::stack::Stack;
 use crate::report::Frame;
 use crate::report::causes::{CAUSES, Cause, OTHER, Sign};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::LazyLock;
 use zeroalloc_harness::protocol::Effect;
@@ -40,23 +42,40 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 /// The first cause in the table with a sign that holds.
 pub fn classify(stack: &Stack, sources: &Sources<'_>) -> &'static Cause {
     let (below_site, from_site) = stack.frames.split_at(stack.site_frame());
-    let (called, calling) = (paths_of(below_site), paths_of(from_site));
+    let (called, calling) = (rules_fitting(below_site), rules_fitting(from_site));
     let is_near_site = |words: &[&str]| {
         let Some(site) = from_site.first() else { return false };
         context(site, sources).iter().any(|text| words.iter().any(|word| text.contains(word)))
     };
-    let holds = |Rule { sign, functions, .. }: &&Rule| match sign {
-        Sign::Within(_) => functions.matches_any(&called) || functions.matches_any(&calling),
-        Sign::Calls(_) => functions.matches_any(&called),
-        Sign::CallsNear(_, words) => functions.matches_any(&called) && is_near_site(words),
+    let holds = |(index, rule): &(usize, &Rule)| match rule.sign {
+        Sign::Within(_) => called.contains(index) || calling.contains(index),
+        Sign::Calls(_) => called.contains(index),
+        Sign::CallsNear(_, words) => called.contains(index) && is_near_site(words),
         Sign::CallsForError(_) => {
-            functions.matches_any(&called)
-                && from_site.first().is_some_and(|site| makes_error(site, &called, sources))
+            called.contains(index)
+                && from_site.first().is_some_and(|site| makes_error(site, &paths_of(below_site), sources))
         }
         Sign::Device(memory) => stack.effect == Some(Effect::Allocate(*memory)),
         Sign::Kind(kind) => stack.kind == *kind,
     };
-    RULES.iter().find(holds).map_or(&OTHER, |rule| rule.cause)
+    RULES.iter().enumerate().find(holds).map_or(&OTHER, |(_, rule)| rule.cause)
+}
+
+/// The indices of the rules whose patterns fit one of these frames.
+fn rules_fitting(frames: &[Rc<Frame>]) -> BTreeSet<usize> {
+    thread_local! {
+        /// The same for each function so far. Stacks share most of theirs.
+        static KNOWN: RefCell<HashMap<String, Vec<usize>>> = RefCell::default();
+    }
+    let fitting = |function: &String| {
+        let paths = spellings(function);
+        (0..RULES.len()).filter(|&index| RULES[index].functions.matches_any(&paths)).collect()
+    };
+    KNOWN.with_borrow_mut(|known| {
+        let of_frame =
+            |frame: &Rc<Frame>| known.entry(frame.function.clone()).or_insert_with_key(fitting).clone();
+        frames.iter().flat_map(of_frame).collect()
+    })
 }
 
 fn paths_of(frames: &[Rc<Frame>]) -> Vec<String> {
