@@ -1,9 +1,9 @@
 //! Turns one table with a `matrix` into its combinations.
 
-use crate::file::{Budgets, Matrix, WrittenBudget};
+use crate::file::Matrix;
 use crate::{Edit, Located, MatrixCombination, Problem, Snippet, Span};
 use proc_macro2::{TokenStream, TokenTree};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// The most entries in one file, after expansion.
 pub(crate) const MAX_ENTRIES: usize = 10_000;
@@ -99,26 +99,7 @@ impl Placeholders {
     }
 }
 
-/// Refuses a key of `budgets` that selects nothing, which would leave its limits unchecked.
-pub(crate) fn check_budgets_match(budgets: &Budgets, all: &[Combination<'_>]) -> Result<(), Problem> {
-    let selects = |key: &str| all.iter().any(|combination| combination.matched_keys(key).is_some());
-    let Some(key) = budgets.keys().find(|key| !selects(&key.value)) else { return Ok(()) };
-    let labels: BTreeSet<_> = all.iter().filter_map(Combination::label).collect();
-    let labels: Vec<_> = labels.iter().map(String::as_str).collect();
-    let problem = Problem::at(&key.span, format!("`{}` is no combination of the matrix", key.value));
-    Err(match labels[..] {
-        [] => problem.help("`budgets` needs a `matrix`; the limits of a single entry go in `budget`"),
-        _ => problem.suggest(&key.value, "combinations", &labels),
-    })
-}
-
-pub(crate) fn check_budgets_size(budgets: &Budgets) -> Result<(), Problem> {
-    let Some(key) = budgets.keys().nth(MAX_ENTRIES) else { return Ok(()) };
-    Err(Problem::at(&key.span, format!("`budgets` has more than the limit of {MAX_ENTRIES} keys"))
-        .help("keep one key for each combination"))
-}
-
-impl Combination<'_> {
+impl<'a> Combination<'a> {
     /// The pairs as an entry's name shows them, such as `n=8,T=f32`. The empty combination has none.
     pub(crate) fn label(&self) -> Option<String> {
         if self.0.is_empty() {
@@ -173,51 +154,9 @@ impl Combination<'_> {
         self.0.iter().map(|&(key, _)| key).collect()
     }
 
-    pub(crate) fn value_of(&self, name: &str) -> Option<&str> {
+    pub(crate) fn value_of(&self, name: &str) -> Option<&'a str> {
         self.0.iter().find(|(key, _)| *key == name).map(|(_, value)| *value)
     }
-
-    /// The budget whose key names the most of this combination's values.
-    pub(crate) fn budget<'b>(&self, budgets: &'b Budgets) -> Result<Option<&'b WrittenBudget>, Problem> {
-        let mut matching: Vec<_> = budgets
-            .iter()
-            .filter_map(|(key, budget)| Some((self.matched_keys(&key.value)?, key, budget)))
-            .collect();
-        matching.sort_by_key(|&(named, ..)| std::cmp::Reverse(named));
-        match matching[..] {
-            [(most, first, _), (next, second, _), ..] if most == next => {
-                let label = self.label().unwrap_or_default();
-                Err(Problem::at(&second.span, format!("two budgets apply equally to `{label}`"))
-                    .label(&first.span, "this one too")
-                    .help(format!("give that combination one of its own: budgets.\"{label}\"")))
-            }
-            _ => Ok(matching.first().map(|&(.., budget)| budget)),
-        }
-    }
-
-    /// How many keys `selector` names, if it is a list of this combination's own pairs in any order.
-    fn matched_keys(&self, selector: &str) -> Option<usize> {
-        let mut rest = selector.trim();
-        let mut named = [false; MAX_KEYS];
-        while !rest.is_empty() {
-            // Values may hold commas themselves, so the selector cannot be split on them.
-            let mut unnamed = self.0.iter().enumerate().filter(|&(index, _)| !named[index]);
-            let (index, after) =
-                unnamed.find_map(|(index, (key, value))| Some((index, strip_pair(rest, key, value)?)))?;
-            named[index] = true;
-            rest = after.trim_start();
-        }
-        let count = named.iter().filter(|&&is_named| is_named).count();
-        if count == 0 { None } else { Some(count) }
-    }
-}
-
-/// What follows `key=value` and its comma, if the selector starts with that pair.
-fn strip_pair<'a>(selector: &'a str, key: &str, value: &str) -> Option<&'a str> {
-    let after_key = selector.strip_prefix(key)?.trim_start();
-    let after_sign = after_key.strip_prefix('=')?.trim_start();
-    let after_value = after_sign.strip_prefix(value.trim())?.trim_start();
-    if after_value.is_empty() { Some(after_value) } else { after_value.strip_prefix(',') }
 }
 
 /// Adds every `$name` among the tokens to `found`, with its range.

@@ -3,7 +3,6 @@
 use super::layers::Layers;
 use crate::file::{WrittenBudget, WrittenLimit};
 use crate::formula::{self, Context};
-use crate::matrix::Combination;
 use crate::{Budget, Device, Formulas, Limit, Located, Problem};
 
 pub(super) struct Limits {
@@ -12,7 +11,12 @@ pub(super) struct Limits {
     pub formulas: Formulas,
 }
 
-pub(super) fn limits(layers: &Layers<'_>, context: &Context<'_>) -> Result<Limits, Problem> {
+/// `selected` is the entry's combination's budget in `budgets`, if it has one.
+pub(super) fn limits<'a>(
+    layers: &Layers<'a>,
+    selected: Option<&'a WrittenBudget>,
+    context: &Context<'_>,
+) -> Result<Limits, Problem> {
     let mut formulas = Formulas::new();
     let mut evaluate = |(limit, written): &(Limit, Located<WrittenLimit>)| match &written.value {
         WrittenLimit::Number(number) => Ok((*limit, *number)),
@@ -22,7 +26,7 @@ pub(super) fn limits(layers: &Layers<'_>, context: &Context<'_>) -> Result<Limit
             Ok((*limit, formula::evaluate(&formula, limit.unit(), context)?))
         }
     };
-    let budget = match given_on_host(layers, context.combination)? {
+    let budget = match given_on_host(layers, selected) {
         Some(given) => {
             let implied =
                 Limit::REALTIME.into_iter().filter(|_| layers.is_realtime()).map(|limit| (limit, 0));
@@ -44,28 +48,12 @@ pub(super) fn limits(layers: &Layers<'_>, context: &Context<'_>) -> Result<Limit
 type Given<'a> = Vec<&'a (Limit, Located<WrittenLimit>)>;
 
 /// The written limits that hold for a combination. Nothing stands for `"none"`.
-fn given_on_host<'a>(
-    layers: &Layers<'a>,
-    combination: &Combination<'_>,
-) -> Result<Option<Given<'a>>, Problem> {
-    let Some((layer, WrittenBudget(table))) = written(layers, combination)? else {
-        return Ok(Some(Vec::new()));
-    };
+fn given_on_host<'a>(layers: &Layers<'a>, selected: Option<&'a WrittenBudget>) -> Option<Given<'a>> {
+    let of_combination = layers.find(|table| &table.budgets).map(|budgets| budgets.layer).zip(selected);
+    let of_entry = layers.find(|table| &table.budget).map(|budget| (budget.layer, budget.value));
+    let Some((layer, WrittenBudget(table))) = of_combination.or(of_entry) else { return Some(Vec::new()) };
     if layers.may_loosen(layer) {
-        return Ok(table.as_ref().map(Vec::from_iter));
+        return table.as_ref().map(Vec::from_iter);
     }
-    Ok(Some(table.iter().flatten().filter(|(limit, _)| !Limit::REALTIME.contains(limit)).collect()))
-}
-
-/// The table of limits that applies to a combination, and the layer that has it.
-fn written<'a>(
-    layers: &Layers<'a>,
-    combination: &Combination<'_>,
-) -> Result<Option<(usize, &'a WrittenBudget)>, Problem> {
-    if let Some(budgets) = layers.find(|table| &table.budgets)
-        && let Some(budget) = combination.budget(budgets.value)?
-    {
-        return Ok(Some((budgets.layer, budget)));
-    }
-    Ok(layers.find(|table| &table.budget).map(|budget| (budget.layer, budget.value)))
+    Some(table.iter().flatten().filter(|(limit, _)| !Limit::REALTIME.contains(limit)).collect())
 }

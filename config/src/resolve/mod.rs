@@ -5,6 +5,7 @@ mod build;
 mod code;
 mod driver;
 mod layers;
+mod selectors;
 
 pub(crate) use layers::{Layers, layers};
 
@@ -13,7 +14,8 @@ use crate::matrix::{self, Combination, MAX_ENTRIES, Placeholders};
 use crate::{Driver, Entry, Located, Problem, Source, Subcommand, Threads, formula};
 use budget::Limits;
 use driver::WrittenDriver;
-use std::collections::BTreeMap;
+use selectors::Selectors;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 const DEFAULT_WARMUP: u64 = 16;
@@ -32,6 +34,7 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
     let mut entries = Vec::new();
     let mut room = Room(MAX_EXPANDED_BYTES);
     let mut all_combinations = Vec::new();
+    let mut used_defaults = BTreeSet::new();
     let no_matrix = Matrix::new();
     for (index, (table, layers)) in file.entry.iter().zip(&layers(file)?).enumerate() {
         let name = check_required_keys(table, layers)?;
@@ -54,14 +57,19 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
         room.take(placeholders.filled_bytes(&combinations), name)?;
 
         let budgets = layers.get(|table| &table.budgets);
-        budgets.map_or(Ok(()), matrix::check_budgets_size)?;
+        let selectors =
+            budgets.map(|budgets| Selectors::new(budgets, matrix)).transpose()?.unwrap_or_default();
         if let Some(own) = &table.value.budgets {
-            matrix::check_budgets_match(own, &combinations)?;
+            selectors::check_all_used(own, &selectors.used().collect(), &combinations)?;
+        }
+        if let Some(defaults) = &file.defaults.budgets {
+            used_defaults.extend(Selectors::new(defaults, matrix)?.used());
         }
         all_combinations.extend(combinations.iter().cloned());
         for (combination, full_name) in combinations.iter().zip(names) {
             let context = formula::Context { name: &full_name, combination, source };
-            let Limits { budget, device, formulas } = budget::limits(layers, &context)?;
+            let Limits { budget, device, formulas } =
+                budget::limits(layers, selectors.budget(combination)?, &context)?;
             room.take(formulas.values().map(String::len).sum(), name)?;
             let mut build = build::from_keys(layers, combination);
             let driver = written.as_ref().map_err(Problem::clone);
@@ -99,7 +107,7 @@ pub(crate) fn entries(file: &File, source: &Source) -> Result<Vec<Entry>, Proble
         }
     }
     if let Some(budgets) = &file.defaults.budgets {
-        matrix::check_budgets_match(budgets, &all_combinations)?;
+        selectors::check_all_used(budgets, &used_defaults, &all_combinations)?;
     }
     check_unique(&entries)?;
     Ok(entries)

@@ -29,6 +29,22 @@ budgets."n=80,T=f32" = "none""#;
 }
 
 #[test]
+fn a_value_may_look_like_the_start_of_another_pair() {
+    let file = r#"[[entry]]
+name = "f"
+watch = "f"
+run = "run -- $a $b"
+matrix = { a = ["1", "1, b=2"], b = [2, 3] }
+budgets."a=1, b=2".allocs = 5
+budgets." b = 3 , a=1, ".allocs = 7"#;
+    let found: Vec<_> = entries(file).iter().map(|entry| entry.budget.to_string()).collect();
+    assert_eq!(found, ["allocs = 5", "allocs = 7", "allocs = 5", "allocs = 5"]);
+    for selector in ["a=1,a=1", "a=1,,", "a=1 b=2", ""] {
+        assert_refused(&format!("{file}\nbudgets.'{selector}' = {{}}"), 8, &["is no combination"]);
+    }
+}
+
+#[test]
 fn a_default_matrix_serves_entries_that_do_not_replace_it() {
     let defaults = "[defaults]\nmatrix.n = [1, 2]\nbudgets.'n=2'.allocs = 2\n";
     let file = format!("{defaults}{ENTRY}matrix = {{}}\n[[entry]]\nname = 'f'\ncall = 'f($n)'");
