@@ -59,6 +59,8 @@ pub const FILES: &[SourceFile] = embed![
     "src/protocol/trace.rs",
     "src/protocol/undone.rs",
     "src/protocol/watch.rs",
+    "src/recorder/ledger/address_map.rs",
+    "src/recorder/ledger/block.rs",
     "src/recorder/ledger/call_log.rs",
     "src/recorder/ledger/frees.rs",
     "src/recorder/ledger/holding.rs",

@@ -1,8 +1,9 @@
 //! The `malloc` family. Each hook has its namesake's contract, and hands its arguments on unchanged.
 
+use crate::next::{self, Hooked};
 use crate::Libc;
 use std::ffi::c_int;
-use zeroalloc_harness::recorder::{observe, Event, Origin};
+use zeroalloc_harness::recorder::{observe, only_count, Event, Origin};
 
 #[inline(always)]
 fn allocation(size: usize) -> Event {
@@ -23,6 +24,10 @@ macro_rules! hooks {
     ($($name:ident($($argument:ident: $kind:ty),*) => $event:expr;)*) => {$(
         #[no_mangle]
         unsafe extern "C" fn $name($($argument: $kind),*) -> *mut u8 {
+            if let Some(leaf) = next::leaf(Hooked::$name).filter(|_| only_count::<Libc>($event)) {
+                // SAFETY: the signature is the namesake's, and the caller's promises carry over.
+                return unsafe { call_at!(leaf, ($($argument: $kind),*) -> *mut u8) };
+            }
             observe::<Libc>(
                 $event,
                 #[inline(always)]
@@ -61,15 +66,21 @@ unsafe extern "C" fn posix_memalign(block: *mut *mut u8, alignment: usize, size:
 
 #[no_mangle]
 unsafe extern "C" fn free(block: *mut u8) {
-    if !block.is_null() {
-        observe::<Libc>(
-            Event::Free { address: block as usize },
-            #[inline(always)]
-            |_| {
-                // SAFETY: the signature is the namesake's, and the caller's promises carry over.
-                unsafe { call_next!(free(block: *mut u8) -> ()) };
-                block
-            },
-        );
+    if block.is_null() {
+        return;
     }
+    let event = Event::Free { address: block as usize };
+    if let Some(leaf) = next::leaf(Hooked::free).filter(|_| only_count::<Libc>(event)) {
+        // SAFETY: the signature is the namesake's, and the caller's promises carry over.
+        return unsafe { call_at!(leaf, (block: *mut u8) -> ()) };
+    }
+    observe::<Libc>(
+        event,
+        #[inline(always)]
+        |_| {
+            // SAFETY: as above.
+            unsafe { call_next!(free(block: *mut u8) -> ()) };
+            block
+        },
+    );
 }

@@ -118,6 +118,13 @@ impl Thread {
         }
         Slot::at(self.slot.get() as usize - 1)
     }
+
+    /// Its slot, if it has one already and shares it with no other thread.
+    #[inline(always)]
+    fn own_slot(&self) -> Option<Slot> {
+        let index = self.slot.get().wrapping_sub(1) as usize;
+        (index < SLOTS - 1).then(|| Slot::at(index))
+    }
 }
 
 /// How one counter keeps its state. The defaults suit a counter that is linked into the binary.
@@ -171,6 +178,22 @@ pub fn observe<C: Counter>(event: Event, perform: impl FnOnce(Option<Slot>) -> *
                 after(thread, event, replaced, block as usize);
             }
             block
+        },
+    )
+}
+
+/// Counts the event if nothing more is wanted of it, and says whether it did. Otherwise it is for [`observe`].
+///
+/// Nothing guards what follows, so the request must go to an allocator that comes back to no hook.
+#[inline(always)]
+pub fn only_count<C: Counter>(event: Event) -> bool {
+    C::with_thread(
+        #[inline(always)]
+        |thread| {
+            let is_plain = thread.busy() == Busy::No && !LISTENING.load(Relaxed);
+            let Some(slot) = thread.own_slot().filter(|_| is_plain) else { return false };
+            C::add(slot, event);
+            true
         },
     )
 }

@@ -22,7 +22,7 @@ impl Ledger {
     ) -> Option<Witness> {
         let block = self.take(address);
         let owner = block.and_then(|block| block.owner);
-        let outside_calls = self.births.as_mut().and_then(|births| births.remove(&address));
+        let outside_calls = self.births.as_mut().and_then(|births| births.remove(address));
         let birth = match (owner, outside_calls) {
             (Some(Owner { site, is_input: false, .. }), _) => Birth::InCall(site.into()),
             (Some(Owner { site, .. }), _) | (None, Some(site)) => Birth::OutsideCalls(site.into()),
@@ -82,8 +82,8 @@ impl Ledger {
         };
         match site {
             Some(site) => births.insert(address, site),
-            None => births.remove(&address),
-        };
+            None => drop(births.remove(address)),
+        }
         self.births = Some(births);
     }
 }

@@ -1,5 +1,7 @@
 //! The books of a traced process: which stack took which block, and what became of it.
 
+mod address_map;
+mod block;
 mod call_log;
 mod frees;
 mod holding;
@@ -7,6 +9,7 @@ mod holding;
 mod tests;
 mod word_map;
 
+pub(super) use block::Block;
 pub use holding::{Holding, Unit};
 pub(super) use word_map::{hash_of_stack, WordMap};
 
@@ -14,6 +17,8 @@ use super::tracer::{Mark, TraceSetup};
 use super::Event;
 use crate::protocol::{HeapStep, Origin, Requests, Tally, Trace, TracedSite, Tracing};
 use crate::sys::unwind::Condensed;
+use address_map::AddressMap;
+use block::{Owner, PackedBlock};
 use call_log::CallLog;
 use std::io;
 use std::ops::Range;
@@ -22,25 +27,6 @@ use std::ops::Range;
 pub(super) const MOST_WHOLE_STACKS: usize = 20_000;
 /// How many of its innermost frames a cut stack keeps.
 pub(super) const CUT_STACK_FRAMES: usize = 12;
-
-/// A live block of memory.
-#[derive(Clone, Copy)]
-pub(super) struct Block {
-    size: u64,
-    /// Unset for a block that is neither a call's nor one of its inputs.
-    owner: Option<Owner>,
-}
-
-/// The site and the call that allocated a block.
-#[derive(Clone, Copy)]
-struct Owner {
-    site: u32,
-    /// The low bits of the call's number, which keep a block's record small.
-    call: u32,
-    measured: bool,
-    /// Whether `each` or `args` made it, ahead of that call.
-    is_input: bool,
-}
 
 /// What tells sites apart, besides their stacks.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,10 +64,10 @@ pub(super) struct Ledger {
     seen: u64,
     /// The bytes that the current call has allocated and not freed.
     call_live_bytes: u64,
-    /// The live blocks, by address.
-    blocks: WordMap<usize, Block>,
+    /// The live blocks.
+    blocks: AddressMap<PackedBlock>,
     /// Where frees are followed: the site of each block that is no call's, by its address.
-    births: Option<WordMap<usize, u32>>,
+    births: Option<AddressMap<u32>>,
     /// How many of each site's blocks have been freed, for the sites that have witnesses.
     witnesses: WordMap<u32, u32>,
     /// The indices of the sites with each hash of a stack, and each context.
@@ -108,8 +94,8 @@ impl Ledger {
             measuring: false,
             seen: 0,
             call_live_bytes: 0,
-            blocks: WordMap::default(),
-            births: setup.follows_frees.then(WordMap::default),
+            blocks: AddressMap::default(),
+            births: setup.follows_frees.then(AddressMap::default),
             witnesses: WordMap::default(),
             site_index: WordMap::default(),
             outlines: WordMap::default(),
@@ -172,7 +158,11 @@ impl Ledger {
 
     /// Takes a block off the books, ahead of a request that resizes or frees it.
     pub(super) fn take(&mut self, address: usize) -> Option<Block> {
-        self.blocks.remove(&address)
+        self.blocks.remove(address).map(Block::from)
+    }
+
+    fn put(&mut self, address: usize, block: Block) {
+        self.blocks.insert(address, block.into());
     }
 
     /// Records an allocation, or the resizing of `replaced`. `address` is 0 if the request failed,
@@ -210,7 +200,7 @@ impl Ledger {
         if address == 0 {
             // A failed resize leaves the block where it was.
             if let (Some(old_address), Some(block)) = (old_address, replaced) {
-                self.blocks.insert(old_address, block);
+                self.put(old_address, block);
             }
         } else if let Some(owner) = owner {
             if let Some(block) = replaced {
@@ -219,15 +209,15 @@ impl Ledger {
                     self.holdings[owner.site as usize].resized(block.size, size);
                 }
             }
-            self.blocks.insert(address, Block { size, owner: Some(owner) });
+            self.put(address, Block { size, owner: Some(owner) });
             self.hold(size, owner);
         } else if self.measuring {
             // Growth between calls is not the entry's, but what the block held before still is.
             if let Some(block) = replaced {
-                self.blocks.insert(address, block);
+                self.put(address, block);
             }
         } else {
-            self.blocks.insert(address, Block { size, owner: replaced.and_then(|block| block.owner) });
+            self.put(address, Block { size, owner: replaced.and_then(|block| block.owner) });
         }
     }
 
@@ -258,7 +248,7 @@ impl Ledger {
         let end = start + whole.size as usize;
         for part in [start..cut.start.min(end), cut.start..cut.end.min(end), cut.end..end] {
             if !part.is_empty() {
-                self.blocks.insert(part.start, Block { size: part.len() as u64, ..whole });
+                self.put(part.start, Block { size: part.len() as u64, ..whole });
             }
         }
     }
@@ -271,7 +261,7 @@ impl Ledger {
         if let Some(log) = self.calls {
             log.close()?;
         }
-        for block in self.blocks.values() {
+        for block in self.blocks.values().copied().map(Block::from) {
             let Some(owner) = block.owner else { continue };
             self.holdings[owner.site as usize].survives(owner.call);
             if owner.measured {
