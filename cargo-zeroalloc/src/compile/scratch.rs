@@ -8,7 +8,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// Names a folder for compiled harness libraries, to share them between workspaces.
+/// Names the one folder for compiled harness libraries, in place of one in each workspace and their spares.
 const CACHE_VARIABLE: &str = "ZEROALLOC_CACHE_DIR";
 
 /// How many builds with watched functions are kept from one run to the next.
@@ -25,8 +25,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn open(root: PathBuf, progress: &Progress) -> Result<Self> {
         let is_first_in_target = root.parent().is_some_and(|target| !target.exists());
-        let shared = std::env::var_os(CACHE_VARIABLE).and_then(|folder| std::path::absolute(folder).ok());
-        let runtimes = shared.unwrap_or_else(|| root.join("runtime"));
+        let runtimes = named_cache().unwrap_or_else(|| root.join("runtime"));
         let scratch = Self { _lock: lock(&root, progress)?, root, runtimes };
         if is_first_in_target {
             // Cargo marks the folder only if it creates it itself.
@@ -124,6 +123,10 @@ impl Scratch {
     pub fn tree_record(&self) -> PathBuf {
         self.root.join("tree")
     }
+}
+
+pub fn named_cache() -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(CACHE_VARIABLE)?).ok()
 }
 
 /// Waits for other runs to leave a folder. It is held until the file is dropped.

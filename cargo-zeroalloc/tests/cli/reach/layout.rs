@@ -48,12 +48,22 @@ fn a_virtual_workspace_in_an_odd_folder_is_measured_from_a_member_and_left_as_it
     Output::of(project.program("cargo").args(["build", "--release", "--package=sim-core"])).exits(0);
     let before = snapshot(&project);
 
-    let check = || {
+    let home = Project::named("Cargo's home");
+    let check_in = |project: &Project, folder: &str| {
         let mut command = project.command(&["check", "--format=json"]);
-        command.current_dir(project.path("crates/die Größen/src")).env_remove("ZEROALLOC_CACHE_DIR");
-        Checked(Output::of(&mut command)).exits(0)
+        command.current_dir(project.path(folder)).env_remove("ZEROALLOC_CACHE_DIR");
+        Output::of(command.env("CARGO_HOME", home.root())).exits(0)
     };
-    let report = check();
+    let check = || Checked(check_in(&project, "crates/die Größen/src")).exits(0);
+    let report = check_in(&project, "crates/die Größen/src").says(&["Preparing the harness"]).json();
+
+    // A second workspace is spared the compilation of the harness.
+    let second = Project::library("");
+    second.entries("[[entry]]\nname = 'box'\ncall = 'Box::new(1u8)'\nbudget.allocs = 1");
+    let said = check_in(&second, "");
+    assert!(!said.stderr.contains("Preparing"), "{}", said.stderr);
+    assert_each_call(&said.json(), "box", 1, 1);
+
     for name in ["work", "inside"] {
         assert_each_call(&report, name, 1, 12);
         assert_eq!(places(&report, name), ["crates/core/der Kern.rs:1"]);

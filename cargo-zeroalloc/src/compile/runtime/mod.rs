@@ -1,11 +1,16 @@
 //! Compiles the harness and its counters with the workspace's toolchain, outside its dependency graph.
 
+mod sealed;
+mod spares;
+
 use super::registry::{self, Needs};
 use super::scratch::{self, Scratch};
 use crate::project::Workspace;
 use crate::support::terminal::Progress;
 use crate::support::{files, process};
 use anyhow::{Context, Result};
+use sealed::Sealed;
+use spares::Spares;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use zeroalloc_harness::sources::FILES;
@@ -27,6 +32,7 @@ pub struct Runtime<'a> {
     workspace: &'a Workspace,
     triple: &'a str,
     folder: PathBuf,
+    spares: Option<Spares>,
     progress: &'a Progress,
 }
 
@@ -38,20 +44,15 @@ impl<'a> Runtime<'a> {
         progress: &'a Progress,
     ) -> Self {
         let triple = triple.unwrap_or(workspace.host());
-        let folder = scratch.runtimes().join(files::digest(format!(
-            "{}\n{}\n{triple}",
-            identity(),
-            workspace.rustc_version
-        )));
-        Self { workspace, triple, folder, progress }
+        let key = files::digest(format!("{}\n{}\n{triple}", identity(), workspace.rustc_version));
+        let cargo_home = workspace.config.cargo_home().filter(|_| scratch::named_cache().is_none());
+        let spares = cargo_home.map(|home| Spares::new(home, &key));
+        Self { workspace, triple, folder: scratch.runtimes().join(key), spares, progress }
     }
 
     /// The folder that holds the harness library.
     pub fn harness(&self) -> Result<PathBuf> {
         let built = self.cached("harness", |output| {
-            for file in FILES {
-                files::write(&self.folder.join(file.path), file.text)?;
-            }
             process::output(self.rustc("zeroalloc_harness", "rlib", &self.folder.join("src/lib.rs"), output))
         });
         let needs = "it needs Rust 1.77 or later, and that target's standard library";
@@ -128,27 +129,27 @@ impl<'a> Runtime<'a> {
         Ok(())
     }
 
-    /// Fills a folder once. A list of its files' checksums, written last, shows that it is whole.
+    /// Fills a folder once: from the copy that any workspace has left, or else with `fill`.
     fn cached(&self, name: &str, fill: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
-        let (output, seal) = (self.folder.join(name), self.folder.join(format!("{name}.checksums")));
-        let checksums = || {
-            let files = walkdir::WalkDir::new(&output).min_depth(1).sort_by_file_name().into_iter().flatten();
-            files
-                .map(|file| format!("{:?} {:?}\n", file.file_name(), files::checksum(file.path()).ok()))
-                .collect::<String>()
-        };
-        let is_whole =
-            || std::fs::read_to_string(&seal).is_ok_and(|sealed| !sealed.is_empty() && sealed == checksums());
-        if !is_whole() {
-            let _lock = scratch::lock(&self.folder, self.progress)?;
-            if !is_whole() {
-                self.progress.step("Preparing", &format!("the {}", name.replace('-', " ")));
-                files::remove_folder(&output)?;
-                fill(&output)?;
-                files::write(&seal, checksums())?;
-            }
+        let output = Sealed::new(self.folder.join(name));
+        if output.is_whole() {
+            return Ok(output.folder);
         }
-        Ok(output)
+        let _lock = scratch::lock(&self.folder, self.progress)?;
+        if output.is_whole() || self.spares.as_ref().is_some_and(|spares| spares.fetch(name, &output)) {
+            return Ok(output.folder);
+        }
+        self.progress.step("Preparing", &format!("the {}", name.replace('-', " ")));
+        files::remove_folder(&output.folder)?;
+        for file in FILES {
+            files::write(&self.folder.join(file.path), file.text)?;
+        }
+        fill(&output.folder)?;
+        output.seal()?;
+        if let Some(spares) = &self.spares {
+            spares.keep(name, &output);
+        }
+        Ok(output.folder)
     }
 
     fn rustc(&self, name: &str, kind: &str, source: &Path, output: &Path) -> Command {
