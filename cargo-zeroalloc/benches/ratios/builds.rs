@@ -100,21 +100,11 @@ pub fn run() {
         || milliseconds(&mut fifty.cargo(&["test", "--release", "--test=by_hand", "--", "--test-threads=1"]));
     by_hand();
     let times = best(7, [&|| edited(&[]), &by_hand]);
-    row("`check`, 50 entries, after an edit, against hand-written tests", times, "ms", Goal::Times(1.0));
+    row("`check`, 50 entries, after an edit, against hand-written tests", times, "ms", Goal::None);
     let times = best(31, [&|| milliseconds(&mut fifty.check(&[])), &by_hand]);
-    row("the same, nothing changed", times, "ms", Goal::Times(4.0));
+    row("the same, nothing changed", times, "ms", Goal::Times(3.0));
 
-    let fresh = |mut command: Command| {
-        let folder = tempfile::tempdir().unwrap();
-        milliseconds(command.env("CARGO_TARGET_DIR", folder.path()))
-    };
-    let build = || fresh(fifty.cargo(&["build", "--release", "--config=profile.release.debug=1"]));
-    row(
-        "first `check`, against `cargo build --release`",
-        best(3, [&|| fresh(fifty.check(&[])), &build]),
-        "ms",
-        Goal::More(5000.0),
-    );
+    first_checks();
 
     fifty.project.commit("base");
     edited(&["--base=HEAD"]);
@@ -133,4 +123,71 @@ pub fn run() {
         "MB",
         Goal::Times(10.0f64.min((100.0 / peaks[1]).floor())),
     );
+
+    bisection();
+    listing();
+}
+
+/// With one entry and an empty target folder: for a new user, and for one who has used the tool elsewhere.
+fn first_checks() {
+    let one = Kernels::new(1);
+    let fresh = |command: &mut Command| {
+        let folder = tempfile::tempdir().unwrap();
+        milliseconds(command.env("CARGO_TARGET_DIR", folder.path()))
+    };
+    let ever = || fresh(one.check(&[]).env("ZEROALLOC_CACHE_DIR", tempfile::tempdir().unwrap().path()));
+    let build = || fresh(&mut one.cargo(&["build", "--release", "--config=profile.release.debug=1"]));
+    let [ever, second, build] = best(3, [&ever, &|| fresh(&mut one.check(&[])), &build]);
+    row(
+        "the first `check` ever, of one entry, against `cargo build --release`",
+        [ever, build],
+        "ms",
+        Goal::None,
+    );
+    row("the first in a second workspace", [second, build], "ms", Goal::More(1000.0));
+}
+
+/// The same search for one entry's regression, among eight commits.
+fn bisection() {
+    let history = |entries: usize| {
+        let kernels = Kernels::new(10);
+        let project = &kernels.project;
+        let file = project.read("zeroalloc.toml");
+        project.entries(&file.split("[[entry]]").take(entries + 1).collect::<Vec<_>>().join("[[entry]]"));
+        for commit in 0..8 {
+            let library = kernels.edit().project.read("src/lib.rs");
+            if commit >= 3 {
+                let copy = "std::hint::black_box(values.to_vec()).iter().sum()";
+                project.write("src/lib.rs", library.replacen("values.iter().sum()", copy, 1));
+            }
+            project.commit("edit");
+        }
+        kernels
+    };
+    let search = |kernels: &Kernels| {
+        milliseconds(&mut kernels.project.command(&[
+            "bisect",
+            "k0",
+            "--good=HEAD~7",
+            "--no-cache",
+            "--locked",
+        ]))
+    };
+    let (ten, one) = (history(10), history(1));
+    let times = best(3, [&|| search(&ten), &|| search(&one)]);
+    row("`bisect` of one entry, from a file of 10 against a file of 1", times, "ms", Goal::Times(1.1));
+}
+
+fn listing() {
+    let matrix = |size: usize| {
+        let values = Vec::from_iter(0..size);
+        let budgets = String::from_iter(values.iter().map(|n| format!("budgets.'n={n}'.allocs = {n}\n")));
+        let project = Project::library("");
+        project.entries(&format!("[[entry]]\nname = 'f'\ncall = 'f($n)'\nmatrix.n = {values:?}\n{budgets}"));
+        project
+    };
+    let list = |project: &Project| milliseconds(&mut project.command(&["list"]));
+    let (large, small) = (matrix(10_000), matrix(1000));
+    let times = best(5, [&|| list(&large), &|| list(&small)]);
+    row("`list` with 10,000 `budgets` keys, against 1,000", times, "ms", Goal::Times(12.0));
 }

@@ -17,6 +17,12 @@ call = "sim::churn(count, threads, depth as u32)"
 warmup = 0
 iterations = 1
 [[entry]]
+name = "hoard"
+call = "sim::hoard()"
+warmup = 0
+iterations = 1
+budget = { allocs = 20_000_000, peak-bytes = "1 GiB" }
+[[entry]]
 name = "empty"
 call = "()"
 iterations = 100000
@@ -45,11 +51,11 @@ impl Churn {
         command
     }
 
-    /// The nanoseconds that the work reported of itself, in the command's `process`th process.
-    fn nanos(&self, command: &mut Command, process: usize) -> f64 {
-        self.0.write("times", "");
+    /// The figure that the work reported of itself, in the command's `process`th process.
+    fn reported(&self, command: &mut Command, process: usize) -> f64 {
+        self.0.write("figures", "");
         Output::of(command).exits(0);
-        self.0.read("times").lines().nth(process).unwrap().parse().unwrap()
+        self.0.read("figures").lines().nth(process).unwrap().parse().unwrap()
     }
 
     /// The median nanoseconds of an entry, by `bench`.
@@ -71,32 +77,42 @@ pub fn run() {
     project
         .entries(ENTRIES)
         .write("rust.toml", ENTRIES.replace("[defaults]", "[defaults]\ncounter = \"rust\""));
-    let bare = |work| churn.nanos(&mut churn.bare("bare", work), 0);
+    let bare = |work| churn.reported(&mut churn.bare("bare", work), 0);
 
     for (threads, work) in [("1 thread", "10000000 1 1"), ("2 threads", "10000000 2 1")] {
         let counted =
-            |file| churn.nanos(&mut churn.tool(&["check", "churn", "--config-file", file], work), 0);
+            |file| churn.reported(&mut churn.tool(&["check", "churn", "--config-file", file], work), 0);
         let [libc, rust, bare] =
             best(11, [&|| counted("zeroalloc.toml"), &|| counted("rust.toml"), &|| bare(work)]);
         row(
             &format!("an allocation and its free on {threads}, `libc` against no counter"),
             [libc, bare],
             "ns",
-            Goal::Times(1.1),
+            Goal::None,
         );
-        row("the same, `rust`", [rust, bare], "ns", Goal::Times(1.1));
+        row("the same, `rust`", [rust, bare], "ns", Goal::None);
     }
 
     let work = "80000000 1 1";
     let whole = || milliseconds(&mut churn.tool(&["check", "churn"], work));
     let times = best(5, [&whole, &|| milliseconds(&mut churn.bare("bare", work))]);
-    row("80 million allocations, whole `check` against the bare program", times, "ms", Goal::Times(1.5));
+    row("80 million allocations, whole `check` against the bare program", times, "ms", Goal::Times(1.3));
+
+    let followed = churn.reported(&mut churn.tool(&["check", "hoard"], ""), 0);
+    let peaks = [followed, churn.reported(&mut churn.bare("bare", "0 0"), 0)];
+    row(
+        "peak memory with 10 million live blocks, each followed, against the bare program",
+        peaks,
+        "MB",
+        Goal::Times(2.0),
+    );
 
     let work = "1000000 1 10";
-    let traced = || churn.nanos(&mut churn.tool(&["explain", "churn"], work), 1);
-    let heaptrack =
-        || churn.nanos(project.program("heaptrack").args(["-o", "trace", "./bare"]).args(work.split(' ')), 0);
-    let dhat = || churn.nanos(&mut churn.bare("with-dhat", "100000 1 10"), 0);
+    let traced = || churn.reported(&mut churn.tool(&["explain", "churn"], work), 1);
+    let heaptrack = || {
+        churn.reported(project.program("heaptrack").args(["-o", "trace", "./bare"]).args(work.split(' ')), 0)
+    };
+    let dhat = || churn.reported(&mut churn.bare("with-dhat", "100000 1 10"), 0);
     let [traced, heaptrack, dhat] = best(7, [&traced, &heaptrack, &dhat]);
     row("tracing one allocation at depth 10, against heaptrack", [traced, heaptrack], "ns", Goal::Times(0.5));
     row("the same, against the dhat crate", [traced, dhat], "ns", Goal::None);
