@@ -44,7 +44,7 @@ if ! works; then
     build=${ZEROALLOC_BUILD_FOLDER:-$temp/zeroalloc-build}
     # The job's own target is for its own code.
     unset CARGO_BUILD_TARGET
-    ZEROALLOC_REPOSITORY=${RELEASES_OF:-} cargo build --release --locked --target-dir "$build" -p cargo-zeroalloc -p zeroalloc-action
+    cargo build --release --locked --target-dir "$build" -p cargo-zeroalloc -p zeroalloc-action
     cp "$build"/release/{cargo-zeroalloc,zeroalloc-action}"$exe" "$folder"
 fi
 echo "$folder" >>"$GITHUB_PATH"

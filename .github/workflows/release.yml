@@ -33,13 +33,12 @@ jobs:
         with:
           persist-credentials: false
       - run: grep -F "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - run: grep -F "repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
       - run: rustup update --no-self-update stable && rustup default stable
       - id: tool
         run: action/install.sh locate
       - run: action/install.sh install
-        env:
-          RELEASES_OF: ${{ github.repository }}
-      - run: mkdir assets && tar -czf - -C "$FOLDER" . >"assets/$NAME.tar.gz"
+      - run: .github/package "$FOLDER" "$NAME" "$(rustc --print host-tuple)" assets
         env:
           NAME: ${{ steps.tool.outputs.name }}
           FOLDER: ${{ steps.tool.outputs.folder }}

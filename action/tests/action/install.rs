@@ -134,7 +134,9 @@ fn every_input_reaches_the_program_under_its_own_name() {
 fn init_writes_the_manuals_first_workflow() {
     let project = Project::library("");
     project.init_git().run(&["init", "--github"]).exits(0).says(&["zeroalloc.toml", "zeroalloc.yml"]);
-    assert_eq!(project.read(".github/workflows/zeroalloc.yml"), code_blocks("docs/action.md", "yaml")[0]);
+    let owner = env!("CARGO_PKG_REPOSITORY").split('/').nth(3).unwrap();
+    let in_manual = code_blocks("docs/action.md", "yaml")[0].replace("OWNER", owner);
+    assert_eq!(project.read(".github/workflows/zeroalloc.yml"), in_manual);
     project.run(&["init", "--github"]).exits(2).says(&["zeroalloc.yml already exists"]);
 
     let nested = Project::empty();

@@ -34,13 +34,12 @@ pub fn run(github: bool, shared: &Shared) -> Result<Exit> {
         let workflow = repository.join(".github/workflows/zeroalloc.yml");
         std::fs::create_dir_all(repository.join(".github/workflows"))?;
         create(&workflow, &starter::workflow(&files::relative(&here.join(path), repository)))?;
-        announce(
-            &workflow,
-            match starter::REPOSITORY {
-                None | Some("") => "in it, replace OWNER with the GitHub account that hosts cargo-zeroalloc",
-                Some(_) => "commit it",
-            },
-        );
+        let next = if starter::repository().starts_with("OWNER/") {
+            "in it, replace OWNER with the GitHub account that hosts cargo-zeroalloc"
+        } else {
+            "commit it"
+        };
+        announce(&workflow, next);
     }
     Ok(Exit::Success)
 }

@@ -58,12 +58,13 @@ fn plainest_binary(package: &Package) -> Option<&Target> {
     binaries.min_by_key(|binary| (binary.required_features.len(), package.name != binary.name))
 }
 
-/// This tool's `owner/name` on GitHub, in a binary that the Action or a release built.
-pub const REPOSITORY: Option<&str> = option_env!("ZEROALLOC_REPOSITORY");
+/// This tool's `owner/name` on GitHub.
+pub fn repository() -> &'static str {
+    env!("CARGO_PKG_REPOSITORY").splitn(4, '/').last().unwrap_or_default()
+}
 
 /// The starter workflow. `entries` is the path of the file of entries within the repository.
 pub fn workflow(entries: &str) -> String {
-    let repository = REPOSITORY.filter(|name| !name.is_empty()).unwrap_or("OWNER/cargo-zeroalloc");
     let (folder, name) = entries.rsplit_once('/').unwrap_or((".", entries));
     let inputs = [("working-directory", folder, "."), ("config-file", name, zeroalloc_config::FILE_NAME)];
     let inputs = inputs.into_iter().filter(|(_, value, usual)| value != usual);
@@ -74,7 +75,7 @@ pub fn workflow(entries: &str) -> String {
     let inputs = if inputs.is_empty() { inputs } else { format!("        with:\n{inputs}") };
     format!(
         include_str!("workflow.yml.in"),
-        action = format_args!("{repository}/action@v{}", env!("CARGO_PKG_VERSION")),
+        action = format_args!("{}/action@v{}", repository(), env!("CARGO_PKG_VERSION")),
         inputs = inputs
     )
 }
