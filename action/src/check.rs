@@ -158,8 +158,12 @@ fn warn_of_unmeasured_base(report: &Report) {
 /// The flags that every command of the tool is given.
 fn workspace_flags(args: &Check) -> Vec<String> {
     let flags = [("config-file", args.config_file.as_ref()), ("target-dir", args.target_dir.as_ref())];
-    let given = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
-    given.chain([format!("--device={}", args.device)]).collect()
+    flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect()
+}
+
+/// The flags of the commands that run entries.
+fn measuring_flags(args: &Check) -> Vec<String> {
+    [workspace_flags(args), vec![format!("--device={}", args.device)]].concat()
 }
 
 /// Names as the last arguments of a command, where none can be taken for a flag.
@@ -178,7 +182,7 @@ fn measure(args: &Check, tool: &Tool<'_>, base: Option<&str>, temporary: &Path) 
     }
     words.extend(base.map(|base| format!("--base={base}")));
     words.extend(args.partition.as_ref().map(|part| format!("--partition={part}")));
-    words.extend(workspace_flags(args));
+    words.extend(measuring_flags(args));
     words.extend(filters(lines(&args.filter)));
     let exit = tool.run(&words, None)?;
 
@@ -236,7 +240,7 @@ fn bisect(
         format!("--time-limit={seconds}"),
         format!("--report={}", file.display()),
     ];
-    words.extend(workspace_flags(args));
+    words.extend(measuring_flags(args));
     words.extend(filters(names));
     tool_for(args, Some(checkout)).run(&words, Some(Duration::from_secs(seconds.into()) + LAST_BUILD))?;
 

@@ -53,20 +53,23 @@ impl Problem {
 
     /// The message, the lines at fault and the remedies, with no colour and no `error:` in front.
     pub fn render(&self, source: &Source) -> String {
-        let text = source.text();
-        let mut group = Group::with_title(Level::ERROR.no_name().primary_title(&self.message));
-        if !self.places.is_empty() {
-            let annotations = self.places.iter().enumerate().map(|(index, (span, label))| {
-                let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-                let span =
-                    text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end.max(span.start));
-                kind.span(span).label((!label.is_empty()).then_some(label.as_str()))
-            });
-            group = group.element(
-                annotate_snippets::Snippet::source(text).path(source.name()).annotations(annotations),
-            );
+        if self.places.is_empty() {
+            return self
+                .helps
+                .iter()
+                .fold(self.message.clone(), |text, help| format!("{text}\nhelp: {help}"));
         }
-        Renderer::plain().render(&[group.elements(self.helps.iter().map(|help| Level::HELP.message(help)))])
+        let text = source.shown();
+        let annotations = self.places.iter().enumerate().map(|(index, (span, label))| {
+            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let span =
+                text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end.max(span.start));
+            kind.span(span).label((!label.is_empty()).then_some(label.as_str()))
+        });
+        let group = Group::with_title(Level::ERROR.no_name().primary_title(&self.message))
+            .element(annotate_snippets::Snippet::source(text).path(source.name()).annotations(annotations))
+            .elements(self.helps.iter().map(|help| Level::HELP.message(help)));
+        Renderer::plain().render(&[group])
     }
 }
 

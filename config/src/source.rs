@@ -19,6 +19,8 @@ pub struct Position {
 pub struct Source {
     name: String,
     text: String,
+    /// What the user wrote, if the text was made from something else.
+    written: Option<String>,
     line_starts: Vec<usize>,
     /// For each line, whether it ended in CRLF.
     crlf: Vec<bool>,
@@ -38,6 +40,7 @@ impl Source {
             line_starts: std::iter::once(0).chain(breaks).collect(),
             crlf: saved.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect(),
             text,
+            written: None,
             encoding: UTF_8,
             has_byte_order_mark: false,
         }
@@ -70,6 +73,16 @@ impl Source {
     /// The text, with every line ending in a bare line feed.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Has diagnostics show `written` in place of the text. Each value must be at the same offset in both.
+    pub fn written_as(self, written: &str) -> Self {
+        Self { written: Some(written.replace("\r\n", "\n")), ..self }
+    }
+
+    /// The text that diagnostics show.
+    pub fn shown(&self) -> &str {
+        self.written.as_deref().unwrap_or(&self.text)
     }
 
     pub fn position(&self, offset: usize) -> Position {

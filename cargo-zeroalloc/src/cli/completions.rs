@@ -1,20 +1,19 @@
 //! `completions`: a script that completes `cargo zeroalloc`, beside Cargo's own completions.
 
 use super::Exit;
-use super::args::{Cargo, Zeroalloc};
+use super::args::parser;
 use crate::support::terminal;
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 pub fn run(shell: Shell) -> Result<Exit> {
     terminal::print(&match shell {
         // Bash has one function for each command, so ours goes in front of Cargo's.
-        Shell::Bash => generated(shell, Zeroalloc::command(), "zeroalloc") + include_str!("completions.bash"),
+        Shell::Bash => generated(shell, parser::tool(), "zeroalloc") + include_str!("completions.bash"),
         // Cargo's own script calls `_cargo-zeroalloc`.
-        Shell::Zsh => generated(shell, Zeroalloc::command(), "cargo-zeroalloc"),
+        Shell::Zsh => generated(shell, parser::tool(), "cargo-zeroalloc"),
         // Fish merges rules for one command, and Cargo has no script for the remaining shells.
-        _ => generated(shell, Cargo::command(), "cargo"),
+        _ => generated(shell, parser::cargo(), "cargo"),
     })?;
     Ok(Exit::Success)
 }

@@ -1,10 +1,11 @@
 //! From flags to a project, and to the entries that a command works on.
 
 use super::args::{Inline, Selection, Shared};
-use crate::project::{COMMAND_LINE, EntryFile, Project, Workspace};
+use super::inline;
+use crate::project::{EntryFile, Project, Workspace};
 use crate::support::git::Repository;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use zeroalloc_config::{Entry, FILE_NAME, Problem, Source, quoted};
+use zeroalloc_config::{Entry, FILE_NAME, Problem};
 
 pub fn file(shared: &Shared) -> Result<EntryFile> {
     let here = std::env::current_dir()?;
@@ -22,7 +23,7 @@ pub fn file(shared: &Shared) -> Result<EntryFile> {
 }
 
 pub fn project(shared: &Shared, inline: &Inline) -> Result<Project> {
-    let file = match inline_file(inline)? {
+    let file = match inline::file(inline)? {
         Some(file) => file,
         None => file(shared)?,
     };
@@ -67,46 +68,4 @@ pub fn commit(project: &Project, revision: &str) -> Result<(Repository, String)>
     let repository = Repository::containing(&project.workspace.folder)?;
     let commit = repository.resolve(revision)?;
     Ok((repository, commit))
-}
-
-/// The flags as the file that would say the same, so that one reader checks both.
-fn inline_file(inline: &Inline) -> Result<Option<EntryFile>> {
-    let Inline { watch, run, call, setup, each, prelude, module, returns, bin, test, bench, example, .. } =
-        inline;
-    let strings = [
-        ("module", module),
-        ("bin", bin),
-        ("bench", bench),
-        ("example", example),
-        ("returns", returns),
-        ("prelude", prelude),
-        ("setup", setup),
-        ("each", each),
-        ("call", call),
-        ("watch", watch),
-        ("run", run),
-    ];
-    let mut keys =
-        Vec::from_iter(test.as_ref().map(|name| ("test", name.as_deref().map_or("true".to_owned(), quoted))));
-    keys.extend(strings.into_iter().filter_map(|(key, value)| Some((key, quoted(value.as_ref()?)))));
-    let counts = [("warmup", inline.warmup), ("iterations", inline.iterations)];
-    keys.extend(counts.into_iter().filter_map(|(key, count)| Some((key, count?.to_string()))));
-    keys.extend(inline.realtime.then(|| ("realtime", "true".to_owned())));
-    let name = match (call, watch) {
-        (Some(_), _) => "call",
-        (None, Some(function)) if function.trim().is_empty() => "watch",
-        (None, Some(function)) => function.trim(),
-        (None, None) => {
-            // The parser does not ask for `--watch` where another argument excludes it.
-            ensure!(run.is_none(), "`--run` needs `--watch`; an entry of a file has the key `run` for it");
-            if let Some((key, _)) = keys.first() {
-                bail!("`--{key}` needs `--watch` or `--call`; an entry of a file has the key `{key}` for it");
-            }
-            return Ok(None);
-        }
-    };
-    let mut text = format!("[[entry]]\nname = {}\n", quoted(name));
-    text.extend(keys.iter().map(|(key, value)| format!("{key} = {value}\n")));
-    EntryFile::new(std::env::current_dir()?.join(COMMAND_LINE), Source::from_text(COMMAND_LINE, &text))
-        .map(Some)
 }

@@ -10,6 +10,7 @@ mod check;
 mod completions;
 mod explain;
 mod init;
+mod inline;
 mod list;
 mod load;
 mod origin;
@@ -20,11 +21,11 @@ mod scan;
 use crate::report::Report;
 use crate::report::judge::{self, Verdict};
 use crate::support::process::{self, Interrupted};
-use crate::support::terminal::{self, BAD, Progress};
+use crate::support::terminal::{self, BAD, CAUTION, Progress};
 use crate::support::text::printable_lines;
 use anyhow::Result;
-use args::{Cargo, Command, Zeroalloc};
-use clap::Parser;
+use args::parser::Parsed;
+use args::{Command, Zeroalloc};
 use std::process::ExitCode;
 
 /// The exit status. Where several apply, the larger wins.
@@ -58,8 +59,11 @@ pub fn main() -> ExitCode {
     if words.get(1).is_none_or(|first| first != "zeroalloc") {
         words.insert(words.len().min(1), "zeroalloc".into());
     }
-    let Cargo::Zeroalloc(Zeroalloc { command, shared }) = Cargo::parse_from(words);
+    let Parsed { arguments: Zeroalloc { command, shared }, warnings } = args::parser::parse(words);
     shared.colour().write_global();
+    for warning in warnings {
+        terminal::say(&format!("{CAUTION}warning{CAUTION:#}: {warning}"));
+    }
     let progress = Progress::new(shared.verbosity());
     let result = process::catch_interrupts().and_then(|()| dispatch(command, &shared, &progress));
     progress.clear();

@@ -149,11 +149,7 @@ fn translate(error: &Diagnostic, entry: &Entry, subject: &Subject, source: &Entr
             None => {}
         }
     }
-    for child in error
-        .children
-        .iter()
-        .filter(|child| !child.message.contains("__zeroalloc") && !child.message.contains("originates in"))
-    {
+    for child in error.children.iter().filter(|child| !is_about_generated_code(child)) {
         let suggestions: Vec<_> = child
             .spans
             .iter()
@@ -177,6 +173,12 @@ fn translate(error: &Diagnostic, entry: &Entry, subject: &Subject, source: &Entr
         Some(remedy) => problem.help(remedy),
         None => problem,
     }
+}
+
+fn is_about_generated_code(note: &Diagnostic) -> bool {
+    let suggestions = note.spans.iter().filter_map(|span| span.suggested_replacement.as_ref());
+    note.message.contains("originates in")
+        || suggestions.chain([&note.message]).any(|text| text.contains("__zeroalloc"))
 }
 
 /// The key that usually cures this kind of error.

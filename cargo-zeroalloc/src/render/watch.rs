@@ -89,7 +89,7 @@ fn only_in(side: &[TestRun], other: &[TestRun]) -> Option<String> {
 pub fn unmeasured_tests(entry: &EntryReport) -> Option<String> {
     entry.host.as_ref()?;
     let names = names(entry.tests.iter().filter(|test| test.calls == 0))?;
-    Some(format!("no call of {names} was measured"))
+    Some(format!("only warm-up calls were made under {names}, so nothing there was measured"))
 }
 
 /// `` `a`, `b`, `c` and 2 more ``
@@ -116,7 +116,7 @@ pub fn first_call_advice(entry: &EntryReport) -> Option<String> {
         .to_owned();
     let calling_once = entry.tests.iter().filter(|test| test.calls == 1).count() as u64;
     if calling_once > 0 {
-        advice += &format!(", and with it the only call of {}", counted(calling_once, test_noun(entry)));
+        advice += &format!(", and with it the only call under {}", counted(calling_once, test_noun(entry)));
     }
     Some(advice)
 }

@@ -156,7 +156,7 @@ impl<'a> Sources<'a> {
 
     fn read(&self, file: &str, code: Code) -> String {
         if code == Code::Entry {
-            return self.suite.file.source.text().to_owned();
+            return self.suite.file.source.shown().to_owned();
         }
         let bytes = std::fs::read(self.suite.locate(&self.suite.root.join(file))).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()

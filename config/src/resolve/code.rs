@@ -110,7 +110,7 @@ fn check_does_work(call: &Snippet) -> Result<(), Problem> {
         _ => return Ok(()),
     };
     let message = format!("`call` is a bare {what} with no `args`, so nothing would be called");
-    let help = "add `args = [...]` (`args = []` for none), or write the whole call: `f(x)`";
+    let help = "write the whole call, as in `f(x)`, or in a file add `args = [...]` (`args = []` for none)";
     Err(Problem::at(&call.span(), message).help(help))
 }
 

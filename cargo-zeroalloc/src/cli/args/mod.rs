@@ -1,5 +1,7 @@
 //! Commands and flags. Their comments are the text of `--help`.
 
+mod examples;
+pub mod parser;
 #[cfg(test)]
 mod reference;
 mod shared;

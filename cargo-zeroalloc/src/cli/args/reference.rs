@@ -1,9 +1,9 @@
 //! Holds the manual's list of commands and flags against the parser.
 
-use super::Zeroalloc;
+use super::{Zeroalloc, examples, parser};
 use clap::{Arg, Command, CommandFactory};
 
-const SHARED_HEADING: &str = "Without a file";
+const INLINE_HEADING: &str = "Without a file";
 
 fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
     let row = |argument: &Arg| {
@@ -29,14 +29,37 @@ fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
 }
 
 fn is_inline(argument: &&Arg) -> bool {
-    argument.get_help_heading() == Some(SHARED_HEADING)
+    argument.get_help_heading() == Some(INLINE_HEADING)
 }
 
 fn section(command: &Command) -> String {
     let about = command.get_about().map(ToString::to_string).unwrap_or_default();
     let statuses = command.get_after_help().map(|text| format!(" {text}")).unwrap_or_default();
     let own = command.get_arguments().filter(|argument| !argument.is_global_set() && !is_inline(argument));
-    format!("\n## `{}`\n\n{about}.{statuses}\n{}", command.get_name(), table(own))
+    let name = command.get_name();
+    let examples = examples::script(name).join("\n");
+    format!(
+        "\n## `{name}`\n\n{about}.{statuses}\n\n```sh\n{examples}\n```\n{}{}",
+        table(own),
+        shared_flags(name)
+    )
+}
+
+/// Which of the shared flags a command uses, by the shorter list.
+fn shared_flags(command: &str) -> String {
+    let unused = parser::unused_flags(command);
+    let used =
+        Vec::from_iter(Zeroalloc::command().get_arguments().filter(|flag| !unused.contains(flag)).cloned());
+    let names = |flags: &[Arg]| {
+        Vec::from_iter(flags.iter().map(|flag| format!("`--{}`", parser::long_name(flag)))).join(", ")
+    };
+    if unused.is_empty() || used.is_empty() {
+        String::new()
+    } else if unused.len() < used.len() {
+        format!("\nIt takes the [shared flags](#shared-flags), except for {}.\n", names(&unused))
+    } else {
+        format!("\nOf the [shared flags](#shared-flags) it takes {}.\n", names(&used))
+    }
 }
 
 #[test]
@@ -51,8 +74,9 @@ fn the_manual_lists_every_command_and_flag() {
     let names: Vec<_> = inline.iter().map(|command| format!("`{}`", command.get_name())).collect();
     let page = format!(
         "# Commands and flags\n\n[Configuration](configuration.md) has the keys of `zeroalloc.toml`.\n{}\n\
-         ## For every command\n{}\n\
-         ## {SHARED_HEADING}\n\nFor {}.\n{}",
+         ## Shared flags\n\nEvery command but `schema` and `completions` takes these, unless its section says otherwise. \
+         One that a command has no use for gives a warning.\n{}\n\
+         ## {INLINE_HEADING}\n\nFor {}.\n{}",
         commands.iter().map(|command| section(command)).collect::<String>(),
         table(tool.get_arguments()),
         names.join(", "),

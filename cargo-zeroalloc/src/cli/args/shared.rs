@@ -1,4 +1,4 @@
-//! The flags that every command takes.
+//! The flags that commands share. They may also stand before the command.
 
 use crate::measure::Options;
 use crate::project::{CargoFlags, Overrides, Partition};

@@ -34,7 +34,7 @@ const KNOWN: [&str; 15] = [
 const JOINED: [&str; 5] = ["--edition", "--emit", "--json", REMAP, REMAP_SCOPE];
 
 /// Windows takes 32,767 characters, and this leaves room for quotes and the program's name.
-const LONGEST_LINE: usize = if cfg!(windows) { 24_000 } else { usize::MAX };
+const LONGEST_WINDOWS_LINE: usize = 24_000;
 
 #[derive(Clone)]
 enum Argument {
@@ -229,7 +229,7 @@ impl Invocation {
             }
         }
         let lines = words.join("\n");
-        if self.came_in_file || lines.len() > LONGEST_LINE {
+        if self.came_in_file || cfg!(windows) && lines.len() > LONGEST_WINDOWS_LINE {
             let file = self.folder.join(format!("{}.arguments", files::digest(&lines)));
             files::write(&file, lines)?;
             words = vec![format!("@{}", file.display())];

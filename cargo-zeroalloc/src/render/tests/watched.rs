@@ -146,7 +146,7 @@ fn a_warm_up_is_advised_only_where_first_calls_alone_allocate() {
     // These may allocate in every call.
     assert!(!advises(failing(&[("a", &[1]), ("b", &[1])])));
     let hides_a_test = alone(failing(&[("a", &[1, 0]), ("b", &[1])]), Format::Human);
-    assert!(hides_a_test.contains("and with it the only call of 1 test"), "{hides_a_test}");
+    assert!(hides_a_test.contains("and with it the only call under 1 test"), "{hides_a_test}");
 
     let mut warmed_up = failing(&[("a", &[1, 0])]);
     warmed_up.settings.warmup = 1;

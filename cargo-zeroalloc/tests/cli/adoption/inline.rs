@@ -16,6 +16,10 @@ fn a_call_is_measured_without_a_file() {
     let report = project.check(&["--call", "three()", "--module", "crate::inner"]).exits(1);
     assert_eq!(report.host("call").allocs.max, 3);
     project.check(&["--call", "sim::boxes(n)", "--each", "let n = 0"]).exits(0);
+    project
+        .run(&["check", "--call", "Box::new(1)"])
+        .exits(1)
+        .says(&["| --call \"Box::new(1)\"\n  |         ^"]);
     project.check(&["--call", "\"x\".parse::<u8>()", "--returns", "any"]).exits(0);
 }
 
@@ -45,8 +49,14 @@ fn mistakes_with_watch_are_named_before_any_build() {
 #[test]
 fn mistakes_are_named() {
     let project = Project::library(LIBRARY);
-    project.run(&["check", "--call", "sim::boxes(1"]).exits(2).says(&["`(` is never closed"]);
+    let unclosed = "| --call \"sim::boxes(1\"\n  |                   ^\n";
+    project.run(&["check", "--call", "sim::boxes(1"]).exits(2).says(&["`(` is never closed", unclosed]);
+    let unknown = "| --call \"crate::nothing(é)\"\n  |                ^^^^^^^";
+    let arguments = ["check", "--test", "--setup", "let é = 1;", "--call", "crate::nothing(é)"];
+    project.run(&arguments).exits(2).says(&["cannot find function `nothing`", unknown]);
     project.run(&["check", "--call", "sim::boxes"]).exits(2).says(&["nothing would be called"]);
+    let moved = project.run(&["check", "--setup", "let v = vec![1u8];", "--call", "drop(v)"]).exits(2);
+    assert!(moved.stdout.contains("E0382") && !moved.stdout.contains("__zeroalloc"), "{}", moved.stdout);
     project.run(&["check", "--setup", "let n = 1;"]).exits(2).says(&["--call"]);
 }
 

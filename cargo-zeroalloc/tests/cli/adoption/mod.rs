@@ -3,9 +3,12 @@
 mod bless;
 #[cfg(unix)]
 mod completions;
+mod help;
 mod init;
 mod inline;
 mod list;
+#[cfg(unix)]
+mod tutorial;
 
 /// `boxes(n)` makes exactly `n` allocations of 8 bytes. `every_hundredth` makes one in 100 calls.
 const LIBRARY: &str = "
