@@ -3,7 +3,6 @@
 use super::demangle;
 use object::{ObjectSymbol, SymbolKind};
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 #[derive(Default)]
@@ -73,10 +72,10 @@ impl SymbolTable {
         let after = self.functions.partition_point(|function| function.extent.start <= address);
         let nearest_first = self.functions[..after].iter().rev();
         let here = nearest_first.take_while(|function| function.extent.contains(&address));
-        let symbols: BTreeMap<_, _> = here.map(|function| (&function.mangled, function.name())).collect();
-        let mut names: Vec<_> = symbols.into_values().map(str::to_owned).collect();
-        names.sort();
-        names
+        let mut symbols = Vec::from_iter(here.map(|function| (function.name(), &function.mangled)));
+        symbols.sort();
+        symbols.dedup();
+        symbols.into_iter().map(|(name, _)| name.to_owned()).collect()
     }
 
     /// The extent of each function whose path ends in this segment, but for any generic arguments.

@@ -84,7 +84,8 @@ impl<'a> Queue<'a> {
 
     fn turn_to(&mut self, harness: &'a Harness) {
         if self.latest_binary.replace(&harness.binary.path) != Some(&harness.binary.path) {
-            (self.images, self.prover) = Default::default();
+            self.images = Images::default();
+            self.prover.forget_binaries();
         }
     }
 

@@ -13,8 +13,9 @@ use crate::sites;
 use crate::suite::{PackageFolders, generated};
 use crate::support::files;
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -108,17 +109,17 @@ pub struct Analysis {
     pub image: Rc<Image>,
     pub signatures: Signatures,
     packages: PackageFolders,
-    frames: HashMap<u64, Rc<[InlineFrame]>>,
-    summaries: HashMap<u64, Option<Summary>>,
+    frames: FxHashMap<u64, Rc<[InlineFrame]>>,
+    summaries: FxHashMap<u64, Option<Summary>>,
     /// The functions by entry and arguments. One that is being explored is `None`.
-    functions: HashMap<(u64, Arguments), Option<Rc<ExploredFunction>>>,
-    references: HashMap<u64, Rc<References>>,
+    functions: FxHashMap<(u64, Arguments), Option<Rc<ExploredFunction>>>,
+    references: FxHashMap<u64, Rc<References>>,
     objects: OnceCell<Rc<Objects>>,
     siblings: OnceCell<Siblings>,
 }
 
 /// What each block of a function refers to, by the block's start.
-type References = HashMap<u64, Vec<Reference>>;
+type References = FxHashMap<u64, Vec<Reference>>;
 
 impl Analysis {
     pub fn new(image: Rc<Image>, packages: PackageFolders) -> Result<Self> {
@@ -127,10 +128,10 @@ impl Analysis {
             image,
             signatures: Signatures::default(),
             packages,
-            frames: HashMap::new(),
-            summaries: HashMap::new(),
-            functions: HashMap::new(),
-            references: HashMap::new(),
+            frames: FxHashMap::default(),
+            summaries: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            references: FxHashMap::default(),
             objects: OnceCell::new(),
             siblings: OnceCell::new(),
         })

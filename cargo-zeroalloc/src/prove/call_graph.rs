@@ -14,7 +14,8 @@ use super::summaries::{self, Summary};
 use crate::binary::{self, Argument, Arguments, Block, CallSite, Callee, Executable, Target, Terminator};
 use crate::report::Code;
 use crate::suite::generated;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most sets of constant arguments for which one function is read. One more reading serves all others.
 const MOST_CONTEXTS: usize = 32;
@@ -76,7 +77,7 @@ impl CallGraph {
             pointer_calls: PointerCalls::new(program),
             awaiting_formatter: Vec::new(),
             nodes: Vec::new(),
-            nodes_of_function: HashMap::new(),
+            nodes_of_function: FxHashMap::default(),
         };
         let approach = builder.assumptions.approach_to_window();
         builder.node(Context { entry: root, arguments: Arguments::default(), approach });
@@ -115,7 +116,7 @@ fn nodes_leading_to<'a>(
     edges: impl Iterator<Item = &'a Edge>,
     is_wanted: impl Fn(&Finding) -> bool,
 ) -> BTreeSet<usize> {
-    let mut callers = HashMap::<usize, Vec<usize>>::new();
+    let mut callers = FxHashMap::<usize, Vec<usize>>::default();
     let mut worklist = Vec::new();
     for Edge { instruction, to } in edges {
         match to {
@@ -151,7 +152,7 @@ struct GraphBuilder<'a, 'entry> {
     /// The calls that have more targets once the entry is found to format something.
     awaiting_formatter: Vec<(Instruction, Arguments, BTreeSet<Target>)>,
     nodes: Vec<Context>,
-    nodes_of_function: HashMap<u64, Vec<usize>>,
+    nodes_of_function: FxHashMap<u64, Vec<usize>>,
 }
 
 impl GraphBuilder<'_, '_> {

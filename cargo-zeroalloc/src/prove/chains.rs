@@ -5,7 +5,8 @@ use super::call_graph::{CallGraph, Destination, Edge};
 use super::finding::{Finding, Obstacle};
 use crate::report::Code;
 use crate::suite::generated;
-use std::collections::{HashMap, HashSet, VecDeque};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
 
 const ROOT: usize = 0;
 
@@ -23,8 +24,8 @@ pub struct Chain {
 /// reaches without passing through more of that code. So does each call in a dependency.
 pub fn all(graph: &CallGraph, analysis: &mut Analysis) -> Vec<Chain> {
     let edges = || graph.edges.iter().flatten();
-    let addresses = HashSet::<_>::from_iter(edges().map(|edge| edge.instruction.address));
-    let frames: HashMap<_, _> =
+    let addresses = FxHashSet::<_>::from_iter(edges().map(|edge| edge.instruction.address));
+    let frames: FxHashMap<_, _> =
         addresses.into_iter().map(|address| (address, analysis.frames(address))).collect();
     let parents = shortest_path_tree(graph);
     let mut chains = Vec::new();

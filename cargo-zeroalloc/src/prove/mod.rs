@@ -41,6 +41,7 @@ use anyhow::{Context, Result, ensure};
 use assumptions::Assumptions;
 use call_graph::CallGraph;
 use scope::Scope;
+use signatures::Signatures;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
@@ -51,10 +52,21 @@ use zeroalloc_config::Call;
 #[derive(Default)]
 pub struct Prover {
     analyses: HashMap<PathBuf, Analysis>,
+    has_linked_allocator: HashMap<PathBuf, bool>,
     crates: ParsedCrates,
+    /// What an earlier analysis read of source files, for the next one.
+    signatures: Signatures,
 }
 
 impl Prover {
+    /// Forgets the binaries so far, which are large.
+    pub fn forget_binaries(&mut self) {
+        self.crates = ParsedCrates::default();
+        for (_, analysis) in self.analyses.drain() {
+            self.signatures = analysis.signatures;
+        }
+    }
+
     /// Proves every window that the entry has in these binaries: a snippet's one, or one for each instance of
     /// a watched function. `run` is the same entry's measurement, whose sites are the ones that were seen.
     pub fn prove(
@@ -129,7 +141,8 @@ impl Prover {
         measured: MeasuredEntry<'_>,
         images: &mut Images,
     ) -> Vec<String> {
-        if !linked_allocators::is_any_in(&images.image(&measured.binary_path())) {
+        let search = |binary: &PathBuf| linked_allocators::is_any_in(&images.image(binary));
+        if !*self.has_linked_allocator.entry(measured.binary_path()).or_insert_with_key(search) {
             return Vec::new();
         }
         let twins = Twins::new(measured, self.crates.clone());
@@ -144,7 +157,9 @@ impl Prover {
             Entry::Occupied(analysis) => Ok(analysis.into_mut()),
             Entry::Vacant(place) => {
                 let analysis = Analysis::new(images.image(place.key()), measured.suite.packages.clone());
-                Ok(place.insert(analysis.context("could not read the harness binary")?))
+                let analysis = place.insert(analysis.context("could not read the harness binary")?);
+                analysis.signatures = std::mem::take(&mut self.signatures);
+                Ok(analysis)
             }
         }
     }

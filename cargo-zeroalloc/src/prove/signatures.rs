@@ -7,7 +7,7 @@
 use super::analysis::{Analysis, InlineFrame};
 use crate::binary::Target;
 use crate::report::Code;
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,10 @@ use walkdir::{DirEntry, WalkDir};
 #[derive(Default)]
 pub struct Signatures {
     files: HashMap<PathBuf, Rc<Outline>>,
+    /// The folder of each file's package.
+    packages: HashMap<PathBuf, Option<PathBuf>>,
+    /// The path and the text of every Rust file, by the folder of its package.
+    texts: HashMap<PathBuf, Rc<[(PathBuf, String)]>>,
     /// The methods that have a name, by that name and the folder of their package.
     namesakes: HashMap<(PathBuf, String), Vec<Signature>>,
 }
@@ -31,8 +35,8 @@ struct Outline {
     methods: Vec<(RangeInclusive<usize>, Signature)>,
     /// Those of traits, which have no body.
     declarations: Vec<Signature>,
-    /// The name and the number of arguments of each call, by the line and column of that name.
-    calls: HashMap<(usize, usize), (String, usize)>,
+    /// The name and the arguments of each call, by the line and column of that name.
+    calls: HashMap<(usize, usize), (Ident, Group)>,
 }
 
 #[derive(Clone)]
@@ -99,7 +103,7 @@ pub fn narrow(call: u64, methods: &mut BTreeSet<Target>, analysis: &mut Analysis
 
 impl Signatures {
     fn called_by(&mut self, frame: &InlineFrame) -> Option<(String, usize)> {
-        self.outline(frame)?.calls.get(&(frame.line? as usize, frame.column? as usize)).cloned()
+        self.outline(frame)?.call_at(frame.line? as usize, frame.column? as usize)
     }
 
     fn signature_of(&mut self, frame: &InlineFrame) -> Option<Signature> {
@@ -116,25 +120,26 @@ impl Signatures {
 
     /// Every method with this name in the package of a frame's file.
     fn namesakes(&mut self, name: &str, frame: &InlineFrame) -> Vec<Signature> {
-        let mut folders = frame.file.iter().flat_map(|file| file.ancestors());
-        let Some(package) = folders.find(|folder| folder.join("Cargo.toml").is_file()) else {
+        let Some(package) = frame.file.as_ref().and_then(|file| self.package_of(file)) else {
             return Vec::new();
         };
-        let key = (package.to_owned(), name.to_owned());
+        let key = (package.clone(), name.to_owned());
         if let Some(known) = self.namesakes.get(&key) {
             return known.clone();
         }
-        let is_source = |entry: &DirEntry| !entry.path().join("CACHEDIR.TAG").exists();
+        let texts = Rc::clone(self.texts.entry(package).or_insert_with_key(|package| texts_in(package)));
         let mut found = Vec::new();
-        for file in WalkDir::new(package).follow_links(true).into_iter().filter_entry(is_source).flatten() {
-            let mentions_it = || std::fs::read_to_string(file.path()).is_ok_and(|text| text.contains(name));
-            if file.path().extension().is_some_and(|extension| extension == "rs") && mentions_it() {
-                let outline = self.outline_of(file.path());
-                let all = outline.methods.iter().map(|(_, method)| method).chain(&outline.declarations);
-                found.extend(all.filter(|method| method.name == name).cloned());
-            }
+        for (file, _) in texts.iter().filter(|(_, text)| may_define(text, name)) {
+            let outline = self.outline_of(file);
+            let all = outline.methods.iter().map(|(_, method)| method).chain(&outline.declarations);
+            found.extend(all.filter(|method| method.name == name).cloned());
         }
         self.namesakes.entry(key).or_insert(found).clone()
+    }
+
+    fn package_of(&mut self, file: &Path) -> Option<PathBuf> {
+        let find = || file.ancestors().find(|folder| folder.join("Cargo.toml").is_file()).map(Path::to_owned);
+        self.packages.entry(file.to_owned()).or_insert_with(find).clone()
     }
 
     fn outline_of(&mut self, file: &Path) -> Rc<Outline> {
@@ -147,12 +152,34 @@ impl Signatures {
     }
 }
 
+fn texts_in(package: &Path) -> Rc<[(PathBuf, String)]> {
+    let is_source = |entry: &DirEntry| !entry.path().join("CACHEDIR.TAG").exists();
+    let files = WalkDir::new(package).follow_links(true).into_iter().filter_entry(is_source).flatten();
+    let rust = files.map(DirEntry::into_path).filter(|file| file.extension() == Some("rs".as_ref()));
+    rust.filter_map(|file| Some((file.clone(), std::fs::read_to_string(file).ok()?))).collect()
+}
+
+/// Whether the name is anywhere that could follow `fn`: after it, after a comment, or at the start of a line.
+fn may_define(text: &str, name: &str) -> bool {
+    text.match_indices(name).any(|(start, _)| {
+        let before = text[..start].trim_end_matches(|letter: char| letter.is_whitespace() && letter != '\n');
+        ["fn", "*/", "\n"].iter().any(|end| before.ends_with(end))
+    })
+}
+
 /// A linker folds equal machine code whatever its parameters are, but it keeps every name.
 fn has_one_name(address: u64, analysis: &Analysis) -> bool {
     analysis.names_of(Target::Address(address)).len() == 1
 }
 
 impl Outline {
+    /// The name and the number of arguments of the call there.
+    fn call_at(&self, line: usize, column: usize) -> Option<(String, usize)> {
+        let (name, arguments) = self.calls.get(&(line, column))?;
+        let arguments = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(arguments.stream()).ok()?;
+        Some((name.to_string(), arguments.len()))
+    }
+
     fn add(&mut self, tokens: TokenStream) {
         let tokens = Vec::from_iter(tokens);
         for start in 0..tokens.len() {
@@ -162,10 +189,7 @@ impl Outline {
                     if dot.as_char() == '.' && arguments.delimiter() == Delimiter::Parenthesis =>
                 {
                     let at = name.span().start();
-                    let parsed = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(arguments.stream());
-                    self.calls.extend(
-                        parsed.ok().map(|it| ((at.line, at.column + 1), (name.to_string(), it.len()))),
-                    );
+                    self.calls.insert((at.line, at.column + 1), (name.clone(), arguments.clone()));
                 }
                 [
                     TokenTree::Ident(keyword),
@@ -322,7 +346,15 @@ mod tests {
 
     #[test]
     fn a_call_is_found_at_its_name_even_in_a_macro() {
-        let calls = outline("m! { it.run(|a, b| a, f::<u8, u8>()) }").calls;
-        assert_eq!(Vec::from_iter(calls), [((1, 9), ("run".to_owned(), 2))]);
+        let outline = outline("m! { it.run(|a, b| a, f::<u8, u8>()) }");
+        assert_eq!((outline.call_at(1, 9), outline.calls.len()), (Some(("run".to_owned(), 2)), 1));
+    }
+
+    #[test]
+    fn only_a_file_that_cannot_define_a_method_is_left_unread() {
+        for text in ["fn run(&self)", "fn /* it */ run(&self)", "fn // it\r\n\trun(&self)"] {
+            assert!(may_define(text, "run"), "{text}");
+        }
+        assert!(!may_define("fn go() { it.run(); Job::run(it) } // run it", "run"));
     }
 }

@@ -256,11 +256,9 @@ impl Explorer<'_> {
     fn reach(&mut self, address: u64, state: State) -> u64 {
         match self.states.entry(address) {
             Entry::Occupied(mut before) => {
-                let joined = before.get().join(&state);
-                if joined == *before.get() {
+                if !before.get_mut().join(&state) {
                     return address;
                 }
-                before.insert(joined);
             }
             Entry::Vacant(unreached) => {
                 unreached.insert(state);

@@ -75,23 +75,25 @@ impl State {
         state
     }
 
-    /// The lattice join: what holds on both paths.
-    pub fn join(&self, other: &Self) -> Self {
-        let mut slots = BTreeMap::new();
-        for (offset, value) in &self.slots {
-            let joined = other.slots.get(offset).map_or(Value::Unknown, |other| value.join(other));
-            if joined != Value::Unknown {
-                slots.insert(*offset, joined);
-            }
+    /// The lattice join: keeps what holds on the other path too. It says whether that is less than before.
+    pub fn join(&mut self, other: &Self) -> bool {
+        fn update<T: PartialEq>(known: &mut T, joined: T) -> bool {
+            std::mem::replace(known, joined) != *known
         }
-        Self {
-            registers: std::array::from_fn(|index| self.registers[index].join(&other.registers[index])),
-            computed: std::array::from_fn(|index| self.computed[index] || other.computed[index]),
-            slots,
-            lowest_escaped: self.lowest_escaped.min(other.lowest_escaped),
-            escape_reach: self.escape_reach,
-            compared: if self.compared == other.compared { self.compared } else { None },
+        let mut has_changed = false;
+        self.slots.retain(|offset, value| {
+            has_changed |= update(value, other.slots.get(offset).map_or(Value::Unknown, |it| value.join(it)));
+            *value != Value::Unknown
+        });
+        for (value, other) in self.registers.iter_mut().zip(&other.registers) {
+            has_changed |= value != other && update(value, value.join(other));
         }
+        let computed = std::array::from_fn(|index| self.computed[index] || other.computed[index]);
+        let lowest_escaped = self.lowest_escaped.min(other.lowest_escaped);
+        let compared = self.compared.filter(|_| self.compared == other.compared);
+        has_changed |= update(&mut self.computed, computed);
+        has_changed |= update(&mut self.lowest_escaped, lowest_escaped);
+        has_changed | update(&mut self.compared, compared)
     }
 
     pub fn get(&self, register: Register) -> Value {

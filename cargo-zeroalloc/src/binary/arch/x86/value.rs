@@ -3,6 +3,7 @@
 use crate::binary::{Argument, Callee, Executable, Origin, Target};
 
 use iced_x86::Register;
+use std::rc::Rc;
 
 /// The most pointers that one value stands for. It bounds the lattice's height, and so the time to a
 /// fixpoint.
@@ -17,7 +18,7 @@ pub enum Value {
     /// An unsigned number that a mask or a comparison has bounded.
     AtMost(u64),
     /// One of these sorted pointers, or null.
-    Pointer(Vec<Target>),
+    Pointer(Rc<[Target]>),
     /// The address that the function's caller expects it to return to.
     ReturnAddress,
     /// What this register held at entry.
@@ -45,7 +46,7 @@ pub enum Value {
 
 impl Value {
     pub fn at(address: u64) -> Self {
-        Self::Pointer(vec![Target::Address(address)])
+        Self::Pointer(Rc::new([Target::Address(address)]))
     }
 
     /// One of these pointers, if each is known and they are few.
@@ -53,14 +54,14 @@ impl Value {
         let Some(mut targets) = targets.into_iter().collect::<Option<Vec<_>>>() else { return Self::Unknown };
         targets.sort();
         targets.dedup();
-        if targets.len() <= MOST_TARGETS { Self::Pointer(targets) } else { Self::Unknown }
+        if targets.len() <= MOST_TARGETS { Self::Pointer(targets.into()) } else { Self::Unknown }
     }
 
     /// The lattice join: the most that can be said of a value that is either of these.
     pub fn join(&self, other: &Self) -> Self {
         match (self, other) {
             _ if self == other => self.clone(),
-            (Self::Pointer(a), Self::Pointer(b)) => Self::one_of(a.iter().chain(b).copied().map(Some)),
+            (Self::Pointer(a), Self::Pointer(b)) => Self::one_of(a.iter().chain(b.iter()).copied().map(Some)),
             (Self::Pointer(targets), Self::Number(0)) | (Self::Number(0), Self::Pointer(targets)) => {
                 Self::Pointer(targets.clone())
             }
@@ -141,7 +142,7 @@ impl Value {
 
     pub fn as_callee(&self, executable: &Executable) -> Callee {
         let targets = match *self {
-            Self::Pointer(ref targets) => Some(targets.clone()),
+            Self::Pointer(ref targets) => Some(targets.to_vec()),
             Self::Element { start, end } => {
                 let words = (start..end).step_by(8).filter(|&word| !executable.is_plain_data(word));
                 words.map(|word| executable.pointer(word)).collect()
@@ -161,7 +162,7 @@ impl From<Argument> for Value {
         match argument {
             Argument::Unknown => Self::Unknown,
             Argument::Number(number) => Self::Number(number),
-            Argument::Pointer(target) => Self::Pointer(vec![target]),
+            Argument::Pointer(target) => Self::Pointer(Rc::new([target])),
             Argument::Frame => Self::Frame,
         }
     }
