@@ -6,6 +6,8 @@ extern "C" {
     pub(crate) fn realloc(block: *mut u8, size: usize) -> *mut u8;
     pub(crate) fn free(block: *mut u8);
     fn _exit(status: i32) -> !;
+    // Microsoft's C library has it under this name, and its start-up code only adds an alias.
+    #[cfg_attr(target_env = "msvc", link_name = "_crt_atexit")]
     fn atexit(handler: extern "C" fn()) -> i32;
 }
 

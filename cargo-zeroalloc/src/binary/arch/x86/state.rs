@@ -8,7 +8,6 @@ use iced_x86::ConditionCode;
 use iced_x86::Register::{
     self, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP,
 };
-use std::collections::BTreeMap;
 
 pub const ARGUMENT_REGISTERS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 /// The registers that a callee may leave as they were. It must restore the first six. The last two are its
@@ -38,8 +37,9 @@ pub struct State {
     registers: [Value; 16],
     /// Which registers may hold the result of arithmetic, and so may point into the middle of a vtable.
     computed: [bool; 16],
-    /// The known words of the stack, by their offset from the stack pointer at entry.
-    slots: BTreeMap<i64, Value>,
+    /// The known words of the stack, by their offset from the stack pointer at entry, in that order.
+    /// They are few, and copied at every branch.
+    slots: Vec<(i64, Value)>,
     /// The lowest offset whose address has escaped.
     lowest_escaped: i64,
     escape_reach: EscapeReach,
@@ -60,7 +60,7 @@ impl State {
         let mut state = Self {
             registers: std::array::from_fn(|_| Value::Unknown),
             computed: [false; 16],
-            slots: BTreeMap::from([(RETURN_SLOT, Value::ReturnAddress)]),
+            slots: vec![(RETURN_SLOT, Value::ReturnAddress)],
             lowest_escaped: NOTHING,
             escape_reach,
             compared: None,
@@ -81,8 +81,8 @@ impl State {
             std::mem::replace(known, joined) != *known
         }
         let mut has_changed = false;
-        self.slots.retain(|offset, value| {
-            has_changed |= update(value, other.slots.get(offset).map_or(Value::Unknown, |it| value.join(it)));
+        self.slots.retain_mut(|(offset, value)| {
+            has_changed |= update(value, other.stored(*offset).map_or(Value::Unknown, |it| value.join(it)));
             *value != Value::Unknown
         });
         for (value, other) in self.registers.iter_mut().zip(&other.registers) {
@@ -134,7 +134,7 @@ impl State {
         self.compared = None;
         self.forget_escaped_slots();
         if let Value::Stack(top) = self.get(RSP) {
-            self.slots.retain(|&offset, _| offset >= top);
+            self.slots.retain(|&(offset, _)| offset >= top);
         }
         self
     }
@@ -186,9 +186,10 @@ impl State {
         self.escape(&value);
         match *address {
             Value::Stack(start) => {
-                self.slots.retain(|&offset, _| offset + 8 <= start || offset >= start + size);
+                self.slots.retain(|&(offset, _)| offset + 8 <= start || offset >= start + size);
                 if value != Value::Unknown {
-                    self.slots.insert(start, value);
+                    self.slots
+                        .insert(self.slots.partition_point(|&(offset, _)| offset < start), (start, value));
                 }
             }
             Value::Frame => self.forget_slots_from(WHOLE_FRAME),
@@ -199,13 +200,18 @@ impl State {
     /// The word in a stack slot. One that has escaped is unknown even before any call, because
     /// `black_box` leaves no instruction but the one that takes the slot's address.
     pub(super) fn slot(&self, offset: i64) -> Value {
-        match self.slots.get(&offset) {
+        match self.stored(offset) {
             Some(value) if is_linkage(offset, value) => value.clone(),
             // These say only where the word came from, which `black_box` does not change.
             Some(value) if value.is_opaque() => value.clone(),
             Some(value) if offset + 8 <= self.lowest_escaped.min(RETURN_SLOT) => value.clone(),
             _ => Value::Unknown,
         }
+    }
+
+    fn stored(&self, offset: i64) -> Option<&Value> {
+        let index = self.slots.binary_search_by_key(&offset, |&(offset, _)| offset).ok()?;
+        Some(&self.slots[index].1)
     }
 
     pub(super) fn escape_whole_frame(&mut self) {
@@ -222,7 +228,7 @@ impl State {
     fn forget_escaped_slots(&mut self) {
         // Beside a lower address, that of the return address is only the end of an array.
         if (RETURN_SLOT..RETURN_SLOT + 8).contains(&self.lowest_escaped) {
-            self.slots.remove(&RETURN_SLOT);
+            self.slots.retain(|&(offset, _)| offset != RETURN_SLOT);
         }
         match self.escape_reach {
             EscapeReach::WholeFrame if self.lowest_escaped < RETURN_SLOT => {
@@ -233,7 +239,7 @@ impl State {
     }
 
     fn forget_slots_from(&mut self, lowest: i64) {
-        self.slots.retain(|&offset, value| offset + 8 <= lowest || is_linkage(offset, value));
+        self.slots.retain(|(offset, value)| offset + 8 <= lowest || is_linkage(*offset, value));
     }
 }
 
