@@ -29,6 +29,15 @@ fn the_tutorial_leads_to_a_failing_comment() {
     assert_eq!(commands, 13);
 }
 
+#[test]
+fn the_readme_shows_the_same_entry_and_output() {
+    let tutorial = String::from_iter(fenced_blocks("docs/tutorial.md").into_iter().map(|(_, text)| text));
+    for (_, text) in fenced_blocks("README.md").iter().filter(|(language, _)| language != "sh") {
+        let is_excerpt = |line: &&str| line.contains(" |");
+        assert_has(&tutorial, &Vec::from_iter(text.lines().filter(|line| !is_excerpt(line))));
+    }
+}
+
 fn apply(project: &Project, diff: &str) {
     let side = |sign| Vec::from_iter(diff.lines().filter_map(|line| line.strip_prefix(sign))).join("\n");
     let library = project.read("src/lib.rs");
