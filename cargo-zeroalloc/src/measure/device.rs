@@ -60,7 +60,7 @@ pub(super) fn admit_shortcomings(choice: Choice, report: &mut EntryReport) {
     report.notes.extend(choice.refusals);
     let (Probing::Cupti(library), false) = (choice.probing, choice.unseen.is_empty()) else { return };
 
-    // A function of no kind launches a graph, which may do anything.
+    // A function of no kind has to do with a graph, which may do anything.
     let misses = |kind| choice.unseen.iter().any(|name| FunctionKind::of(name).is_none_or(|own| own == kind));
     if misses(FunctionKind::Allocation) {
         (device.allocs, device.bytes, device.leaked_bytes) = (None, None, None);

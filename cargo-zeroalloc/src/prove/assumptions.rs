@@ -8,8 +8,8 @@ use super::summaries;
 use super::twins::{ParsedCrates, Twins};
 use super::vouching::Vouching;
 use crate::binary::{Arguments, Block, Images, Target};
-use crate::report::Code;
-use crate::sites::{self, ChainSites, Globs, MeasuredEntry};
+use crate::report::{Code, Frame};
+use crate::sites::{self, ChainSites, Globs, MeasuredEntry, Sources};
 use crate::suite::generated;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
@@ -21,6 +21,7 @@ pub struct Assumptions<'a> {
     is_empty: bool,
     /// The way to the user's source. Without it, only the twins that have symbols are known.
     twins: Option<Twins<'a>>,
+    sources: Option<Sources<'a>>,
     /// Whether the patterns could cut anything out of each function, by its address.
     is_at_stake: HashMap<u64, bool>,
     pub made: BTreeSet<Assumption>,
@@ -62,6 +63,7 @@ impl<'a> Assumptions<'a> {
             allow: Globs::new(allow),
             trust: Globs::new(trust),
             is_empty: allow.is_empty() && trust.is_empty(),
+            sources: twins.as_ref().map(|twins| Sources::new(twins.measured.suite)),
             twins,
             is_at_stake: HashMap::new(),
             made: BTreeSet::new(),
@@ -112,7 +114,7 @@ impl<'a> Assumptions<'a> {
             if summaries::allocator_shim(&outermost_first[depth - 1].function).is_some() {
                 return false;
             }
-            let Some(assumption) = self.covering(&frame.function) else { continue };
+            let Some(assumption) = self.covering_in(Some(frame), &frame.function) else { continue };
             if !self.holds_for_twins(approach, &outermost_first[..=depth]) {
                 self.refuse(address, &assumption, &approach.twins);
                 return false;
@@ -178,7 +180,7 @@ impl<'a> Assumptions<'a> {
 
         let is_at_top = approach.is_at_top && !frames.iter().any(is_written);
         let mut inner = Approach { is_at_top, ..Approach::default() };
-        let symbols_assumption = names.iter().find_map(|name| self.covering(name));
+        let symbols_assumption = names.iter().find_map(|name| self.covering_in(callee, name));
         if let (Some(entry), Some(callee)) = (target.address(), callee)
             && (symbols_assumption.is_some() || callee.code == Code::Own || self.is_at_stake(entry, analysis))
         {
@@ -187,7 +189,7 @@ impl<'a> Assumptions<'a> {
                 inner.twins.clone_from(&names);
             }
         }
-        let covering: Vec<_> = names.iter().filter_map(|name| self.covering(name)).collect();
+        let covering: Vec<_> = names.iter().filter_map(|name| self.covering_in(callee, name)).collect();
         let Some(assumption) = covering.first().or(symbols_assumption.as_ref()) else { return Some(inner) };
         if covering.len() < names.len() {
             self.refuse(address, assumption, &names);
@@ -220,6 +222,22 @@ impl<'a> Assumptions<'a> {
             return None;
         };
         Some(Assumption { key, function })
+    }
+
+    /// The same for one of the names of a frame's code, which may be that of a blanket `impl`.
+    fn covering_in(&self, frame: Option<&InlineFrame>, function: &str) -> Option<Assumption> {
+        let generic = frame.zip(self.sources.as_ref()).and_then(|(frame, sources)| {
+            let file = frame.file.as_ref().map(|file| file.to_string_lossy().into_owned());
+            let place = Frame {
+                function: function.to_owned(),
+                file,
+                line: frame.line,
+                column: None,
+                code: frame.code,
+            };
+            sites::generic_name(&place, sources)
+        });
+        self.covering(generic.as_deref().unwrap_or(function))
     }
 
     /// The functions that a call of `entry`, from an instruction with these frames, may be a call of.

@@ -31,7 +31,7 @@ impl ParsedCrates {
 
 /// Finds twins for one entry. It parses a crate's source when that is first needed.
 pub struct Twins<'a> {
-    measured: MeasuredEntry<'a>,
+    pub measured: MeasuredEntry<'a>,
     crates: ParsedCrates,
 }
 

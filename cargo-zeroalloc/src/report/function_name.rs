@@ -5,7 +5,7 @@
 
 use wildmatch::WildMatch;
 
-const DROP: &str = "core::ptr::drop_in_place";
+pub const DROP: &str = "core::ptr::drop_in_place";
 
 /// The name without what only the v0 mangling has: a function's own generic arguments, and the numbers
 /// of closures. A legacy name stays as it is.

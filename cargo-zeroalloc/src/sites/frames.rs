@@ -1,6 +1,7 @@
 //! Symbolises one address: its functions, their places, and whose code each is.
 
 use super::MeasuredEntry;
+use super::blanket;
 use super::lost_frames::Losses;
 use super::pdb_frames;
 use super::sources::Sources;
@@ -113,7 +114,13 @@ impl<'a> Symboliser<'a> {
                     }
                     _ => column,
                 };
-                Frame { function, file: Some(self.shown_path(&file, code)), line, column, code }
+                let frame = Frame { function, file: Some(self.shown_path(&file, code)), line, column, code };
+                // Reading the source costs time, and only these keys make a verdict depend on a name.
+                let names_decide = self.measured.entry.leaves_sites_out();
+                match names_decide.then(|| blanket::generic_name(&frame, &self.sources)).flatten() {
+                    Some(function) => Frame { function, ..frame },
+                    None => frame,
+                }
             }
             // Some of the standard library's own code comes without debug information.
             None if is_of_std(&function) => Frame { function, code: Code::Std, ..Frame::default() },

@@ -4,6 +4,7 @@
 //! several, its twins, and the debug information describes only one of them. Both show as a caller whose
 //! source line calls something other than the frame below it.
 
+use super::blanket;
 use super::frames::{RawFrame, Symboliser};
 use super::names::last_segment;
 use super::sources::Sources;
@@ -169,7 +170,7 @@ fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
     let is_named = |twin: &Twin, name: &str| last_segment(&twin.name) == name;
     let is_candidate = |name: &&String| **name == own_name || twins.iter().any(|twin| is_named(twin, name));
     // Without a column, any call on the line may be the one.
-    let lacks_column = symboliser.executable.has_pdb();
+    let lacks_column = lacks_column(caller, symboliser);
     if lacks_column && called.iter().filter(is_candidate).count() > 1 {
         twins.retain(|twin| called.iter().any(|name| is_named(twin, name)));
         return (!twins.is_empty()).then_some(Loss::SharedWith(twins));
@@ -233,6 +234,11 @@ fn loss_on(edge: &Edge, symboliser: &Symboliser<'_>) -> Option<Loss> {
     None
 }
 
+/// A PDB file has no columns, and the optimiser drops that of a call which it has made of several.
+fn lacks_column(caller: Option<&Frame>, symboliser: &Symboliser<'_>) -> bool {
+    symboliser.executable.has_pdb() || caller.is_some_and(|caller| caller.column.is_none())
+}
+
 /// The other functions whose machine code the callee's may be. `called` is what the caller's line names.
 fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<Twin> {
     let (callee, caller) = (&*edge.callee, edge.caller.as_deref());
@@ -252,7 +258,7 @@ fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<
             // Without a column the first name may not be the call, but a symbol shows that it shares the code.
             let is_alias = |symbol: &String| plain_path(symbol) == plain_path(function);
             edge.address.is_some() && has_name && owner.as_ref().is_some_and(|owner| owner.owns(function))
-                || symboliser.executable.has_pdb() && symbols.iter().flatten().any(is_alias)
+                || lacks_column(caller, symboliser) && symbols.iter().flatten().any(is_alias)
         };
         twins = twins::in_source(callee, caller, edge.address.is_none(), is_called, symboliser);
     }
@@ -262,7 +268,12 @@ fn twins_of(edge: &Edge, called: &[String], symboliser: &Symboliser<'_>) -> Vec<
         callee.code == Code::Entry && generated::without_generated_paths(name) != *name
             || name.contains(NUMBERED_IMPL)
     };
-    for name in symbols.into_iter().flatten().filter(|name| !is_own_name(name)) {
+    let is_own_instance = |name: &String| {
+        let as_callee = Frame { function: name.clone(), ..callee.clone() };
+        seeks_twins_in_source(callee, symboliser)
+            && blanket::generic_name(&as_callee, &symboliser.sources).as_ref() == Some(&callee.function)
+    };
+    for name in symbols.into_iter().flatten().filter(|name| !is_own_name(name) && !is_own_instance(name)) {
         match twins.iter_mut().find(|twin| plain_path(&twin.name) == plain_path(&name)) {
             Some(twin) => twin.name = name,
             None => twins.push(Twin { name, names_in_body: Vec::new() }),

@@ -6,6 +6,7 @@ mod address_space;
 mod advice;
 mod allocations;
 mod arguments;
+mod blanket;
 mod call_chains;
 mod classify;
 mod events;
@@ -26,11 +27,13 @@ mod twins;
 mod watched;
 mod written_calls;
 
+pub use blanket::generic_name;
 pub use call_chains::{ChainEnd, ChainSites};
 pub use frames::{SNIPPET, code_of};
 pub use merge::merged;
 pub use names::{Globs, last_segment, path_by_trait, plain_spellings, spellings};
 pub use realtime::is_of_lock;
+pub use sources::Sources;
 pub use trace::{Coverage, NeedsStacks, Period, Share, SymbolisedTrace};
 pub use watched::BODY as WATCHED_BODY;
 

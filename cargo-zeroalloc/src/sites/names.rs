@@ -1,6 +1,7 @@
 //! The ways in which a person might spell a function that the compiler has named.
 
 use crate::report::function_name;
+use std::ops::Range;
 use wildmatch::WildMatch;
 
 /// Compiled patterns for function paths, in which `*` matches anything and `?` one character.
@@ -12,15 +13,21 @@ impl Globs {
         Self(patterns.iter().map(|pattern| compile(pattern.as_ref())).collect())
     }
 
-    /// Whether a pattern fits some spelling of the function.
+    /// Whether a pattern fits some spelling of the function. One that has no generic arguments is held against
+    /// none, because `*::mock::*` does not mean `sim::drive::<sim::mock::Source>`.
     pub fn matches_function(&self, function: &str) -> bool {
         if self.0.is_empty() {
             return false;
         }
         let as_reported = function_name::spelled(function);
-        self.matches_any(&spellings(function))
-            || as_reported != function && self.matches_any(&spellings(&as_reported))
-            || self.matches_any(by_type_and_trait(function).as_slice())
+        let mut plain = [plain_spellings(function), plain_spellings(&as_reported)].concat();
+        plain.push(without_arguments(&as_reported));
+        let mut whole = vec![function.to_owned(), as_reported];
+        whole.extend(by_type_and_trait(function));
+        self.0.iter().any(|glob| {
+            let fits = |paths: &[String]| paths.iter().any(|path| glob.matches(path));
+            fits(&plain) || glob.pattern_chars().contains(&'<') && fits(&whole)
+        })
     }
 
     /// Whether a pattern fits one of these paths, just as it is.
@@ -84,6 +91,32 @@ pub fn path_by_trait(name: &str) -> Option<String> {
     Some(format!("{trait_name}{}", without_generics(&name[close + 1..])))
 }
 
+/// The name with its `<Type as Trait>`, and with no generic arguments but the type of a drop.
+fn without_arguments(name: &str) -> String {
+    match qualifier(name) {
+        _ if name.starts_with(function_name::DROP) => name.to_owned(),
+        Some((open, close)) => {
+            let (inside, method) =
+                (without_generics(&name[open + 1..close]), without_generics(&name[close + 1..]));
+            format!("{}{inside}>{method}", &name[..=open])
+        }
+        None => without_generics(name),
+    }
+}
+
+/// Where the type is in a name that has `<Type as Trait>` or `<impl Trait for Type>`.
+pub fn implementing_type(name: &str) -> Option<Range<usize>> {
+    let (open, close) = qualifier(name)?;
+    let inside = &name[open + 1..close];
+    let mut outermost = depths(inside).filter(|&(.., depth)| depth == 0).map(|(at, ..)| at);
+    if inside.starts_with("impl ") {
+        let at = outermost.find(|&at| inside[at..].starts_with(" for "))?;
+        Some(open + 1 + at + " for ".len()..close)
+    } else {
+        Some(open + 1..open + 1 + outermost.find(|&at| inside[at..].starts_with(" as "))?)
+    }
+}
+
 /// The function that a closure is written in, or else the function itself.
 pub fn outer_function(function: &str) -> &str {
     function.split("::{").next().unwrap_or(function)
@@ -118,7 +151,7 @@ fn qualifier(name: &str) -> Option<(usize, usize)> {
     Some((open, open + length))
 }
 
-fn without_generics(path: &str) -> String {
+pub fn without_generics(path: &str) -> String {
     let plain: String =
         depths(path).filter(|&(.., depth)| depth == 0).map(|(_, character, _)| character).collect();
     plain.replace("::::", "::").trim_end_matches("::").to_owned()
@@ -135,6 +168,20 @@ mod tests {
         assert!(globs.matches_function("alloc::vec::Vec<T,A>::push"));
         assert!(!globs.matches_function("alloc::vec::Vec<T,A>::push_within_capacity"));
         assert!(!globs.matches_function("other::sim::Grid::new"));
+    }
+
+    #[test]
+    fn a_glob_reaches_into_generic_arguments_only_if_it_has_some() {
+        for (pattern, function, fits) in [
+            ("*::mock::*", "sim::drive::<sim::mock::Mock>", false),
+            ("*Mock*", "sim::Engine<sim::mock::Mock>::step", false),
+            ("*Mock*", "<sim::Pool<sim::Mock> as core::convert::From<sim::Mock>>::from", false),
+            ("*Mock*", "core::ptr::drop_in_place::<sim::Mock>", true),
+            ("*Pool as *::from", "<sim::Pool<u8> as core::convert::From<u8>>::from", true),
+            ("sim::Engine<sim::mock::*>::step", "sim::Engine<sim::mock::Mock>::step", true),
+        ] {
+            assert_eq!(Globs::new(&[pattern]).matches_function(function), fits, "{pattern} {function}");
+        }
     }
 
     #[test]

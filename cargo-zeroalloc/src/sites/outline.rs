@@ -27,6 +27,8 @@ pub struct Definition {
     /// The type of its `impl`, or the trait that provides it.
     pub owner: Option<String>,
     pub implemented_trait: Option<String>,
+    /// The type of its `impl` as it is written, if that stands for any type, as `T` and `&[T]` do.
+    pub blanket_type: Option<String>,
     pub is_generic: bool,
     /// Whether another crate can call it, as far as its own item shows.
     pub is_public: bool,
@@ -113,6 +115,7 @@ impl Outline {
 struct Container {
     owner: Option<String>,
     implemented_trait: Option<String>,
+    blanket_type: Option<String>,
     is_generic: bool,
 }
 
@@ -154,6 +157,7 @@ impl Reader {
             modules: self.modules.clone(),
             owner: container.owner,
             implemented_trait: container.implemented_trait,
+            blanket_type: container.blanket_type,
             is_generic: container.is_generic || has_parameters(&signature.generics) || opaque.0,
             lines: signature.ident.span().start().line..=span.end().line,
             shape,
@@ -181,6 +185,7 @@ impl Visit<'_> for Reader {
         let container = Container {
             owner: type_name(&item.self_ty),
             implemented_trait: item.trait_.as_ref().and_then(|(path, _)| last_name(path)),
+            blanket_type: is_any_type(&item.self_ty, &item.generics).then(|| written(&item.self_ty)),
             is_generic: has_parameters(&item.generics),
         };
         self.within(container, |reader| visit::visit_item_impl(reader, item));
@@ -188,7 +193,7 @@ impl Visit<'_> for Reader {
 
     fn visit_item_trait(&mut self, item: &syn::ItemTrait) {
         let container =
-            Container { owner: Some(item.ident.to_string()), implemented_trait: None, is_generic: true };
+            Container { owner: Some(item.ident.to_string()), is_generic: true, ..Container::default() };
         self.within(container, |reader| visit::visit_item_trait(reader, item));
     }
 
@@ -271,6 +276,17 @@ fn read_shape(tokens: TokenStream, shape: &mut String, names: &mut HashSet<Strin
 
 fn last_name(path: &syn::Path) -> Option<String> {
     Some(path.segments.last()?.ident.to_string())
+}
+
+fn is_any_type(kind: &Type, generics: &syn::Generics) -> bool {
+    match kind {
+        Type::Path(path) => generics.type_params().any(|parameter| path.path.is_ident(&parameter.ident)),
+        Type::Reference(syn::TypeReference { elem, .. })
+        | Type::Slice(syn::TypeSlice { elem, .. })
+        | Type::Array(syn::TypeArray { elem, .. }) => is_any_type(elem, generics),
+        Type::Tuple(tuple) => tuple.elems.iter().any(|part| is_any_type(part, generics)),
+        _ => false,
+    }
 }
 
 /// The last segment of a type, behind any references and pointers.

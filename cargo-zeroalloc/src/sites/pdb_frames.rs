@@ -77,9 +77,23 @@ impl Reader<'_> {
         };
         let shares_line =
             |other: &&Definition| [other.lines.start(), other.lines.end()].contains(&&(line as usize));
-        let mut candidates = outline.functions.iter().filter(shares_line).chain([innermost]);
+        let is_other = |other: &&Definition| !std::ptr::eq(*other, innermost);
+        let mut candidates = Vec::from_iter(outline.functions.iter().filter(shares_line).filter(is_other));
+        candidates.push(innermost);
+        // Where a name decides the verdict and another call could have lent it, a likeness is not enough.
+        let is_doubted =
+            self.symboliser.measured.entry.leaves_sites_out() && called_names(caller, sources).len() > 1;
+        if is_doubted && candidates.len() > 1 {
+            let is_common = candidates.iter().all(|function| function.modules == innermost.modules);
+            return self.path_in_file(if is_common { &innermost.modules } else { &[] }, UNKNOWN);
+        }
         let in_this_file = !is_stray || recorded.starts_with(&self.path_in_file(&[], ""));
-        if in_this_file && candidates.any(|function| may_be(&recorded, function)) {
+        let is_right = if is_doubted {
+            self.is_path_of(&recorded, innermost)
+        } else {
+            in_this_file && candidates.iter().any(|function| may_be(&recorded, function))
+        };
+        if is_right {
             return self.with_owner(recorded);
         }
         let Definition { name, modules, owner, .. } = innermost;
@@ -88,6 +102,20 @@ impl Reader<'_> {
         let in_block =
             Method::parse(&numbered).and_then(|method| Some(method.name(Some(self.owner_of(&method)?))));
         in_block.unwrap_or_else(|| self.path_in_file(modules, &format!("{owner}::{name}")))
+    }
+
+    /// Whether a name is just that of this function, or of something inside it.
+    fn is_path_of(&self, recorded: &str, function: &Definition) -> bool {
+        let Some(rest) = recorded.strip_prefix(&self.path_in_file(&function.modules, "")) else {
+            return false;
+        };
+        let mut segments = rest.split("::");
+        let is_owner = |owner: &String| {
+            let is_plain = |segment: &str| function.implemented_trait.is_none() && segment == owner;
+            segments.next().is_some_and(|segment| segment.starts_with(NUMBERED_IMPL) || is_plain(segment))
+        };
+        function.owner.as_ref().is_none_or(is_owner)
+            && segments.next() == Some(function.name.trim_start_matches("r#"))
     }
 
     /// Puts a type and a trait in place of the number of a method's `impl` block.

@@ -44,7 +44,8 @@ impl<'a> Runtime<'a> {
         progress: &'a Progress,
     ) -> Self {
         let triple = triple.unwrap_or(workspace.host());
-        let key = files::digest(format!("{}\n{}\n{triple}", identity(), workspace.rustc_version));
+        let linker = workspace.config.linker(triple).ok().flatten();
+        let key = files::digest(format!("{}\n{}\n{triple}\n{linker:?}", identity(), workspace.rustc_version));
         let cargo_home = workspace.config.cargo_home().filter(|_| scratch::named_cache().is_none());
         let spares = cargo_home.map(|home| Spares::new(home, &key));
         Self { workspace, triple, folder: scratch.runtimes().join(key), spares, progress }

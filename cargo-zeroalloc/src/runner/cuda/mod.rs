@@ -12,9 +12,6 @@ use survey::Survey;
 use zeroalloc_config::Entry;
 use zeroalloc_harness::protocol::{DriverCall, Failure, Probing};
 
-/// How the name of each function that launches a graph starts.
-const GRAPH_LAUNCH: &str = "cuGraphLaunch";
-
 /// What to do with entries that need a GPU.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Policy {

@@ -63,11 +63,24 @@ fn find_unseen(cupti: &Path) -> Result<Vec<String>, String> {
     let (driver, seen) = (cuda_driver::file()?, cuda_driver::callback_names(cupti)?);
     let mut functions = exported_functions(&driver)
         .map_err(|error| format!("could not read the driver, {}: {error}", driver.display()))?;
-    // A graph's launch counts for all that its nodes do.
-    let counts = |name: &str| FunctionKind::of(name).is_some() || name.starts_with(super::GRAPH_LAUNCH);
-    functions.retain(|name| counts(name) && !seen.contains(name));
+    functions.retain(|name| affects_figures(name) && !seen.contains(name));
     functions.sort();
     Ok(functions)
+}
+
+fn affects_figures(function: &str) -> bool {
+    /// These launch a graph, decide what its nodes do, or make a stream's calls count again.
+    const OF_GRAPHS: [&str; 8] = [
+        "cuGraphExecChildGraphNodeSetParams",
+        "cuGraphExecMemcpyNodeSetParams",
+        "cuGraphExecNodeSetParams",
+        "cuGraphExecUpdate",
+        "cuGraphInstantiate",
+        "cuGraphLaunch",
+        "cuGraphNodeSetEnabled",
+        "cuStreamEndCapture",
+    ];
+    FunctionKind::of(function).is_some() || OF_GRAPHS.iter().any(|start| function.starts_with(start))
 }
 
 fn exported_functions(library: &Path) -> Result<Vec<String>> {
@@ -75,4 +88,10 @@ fn exported_functions(library: &Path) -> Result<Vec<String>> {
     let library = object::File::parse(&bytes)?;
     let exported = library.dynamic_symbols().filter(ObjectSymbol::is_definition);
     exported.map(|symbol| Ok(symbol.name()?.to_owned())).collect()
+}
+
+#[test]
+fn a_function_that_edits_a_graphs_copies_must_be_seen() {
+    let functions = ["cuGraphExecNodeSetParams", "cuGraphExecUpdate_v2", "cuGraphGetNodes", "cuInit"];
+    assert_eq!(functions.map(affects_figures), [true, true, false, false]);
 }

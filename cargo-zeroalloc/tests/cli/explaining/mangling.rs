@@ -1,6 +1,6 @@
 //! Names, causes, patterns and stored reports agree under the legacy and the v0 mangling.
 
-use crate::support::{Output, Project, Report, Status};
+use crate::support::{Output, Project, Report, Status, Verdict, is_emulated};
 
 const LIBRARY: &str = r#"
 use std::hint::black_box;
@@ -88,4 +88,43 @@ fn v0_symbols_give_the_report_that_the_compilers_default_gives() {
     assert_eq!(sites(&v0), sites(&by_default));
     assert_eq!(v0.entry("counted").site_changes.len(), 0);
     assert_eq!(v0.entry("allowed").status, Status::Pass);
+}
+
+/// Every allocation is in generic code that is only used with the mock.
+const GENERIC: &str = r#"
+use std::hint::black_box;
+
+pub mod mock {
+    pub struct Mock(pub u8);
+}
+pub trait Pump { fn pump(&self) -> Vec<u8>; }
+impl<T: Send> Pump for T {
+    #[inline(never)]
+    fn pump(&self) -> Vec<u8> { vec![1; black_box(5)] }
+}
+#[inline(never)]
+pub fn drive<T>(_: T) -> Vec<u16> { vec![2; black_box(5)] }
+"#;
+
+#[test]
+fn a_pattern_for_a_type_hides_no_generic_code_that_is_used_with_it() {
+    let project = Project::library(GENERIC);
+    project.entries(
+        r#"defaults = { prelude = "use sim::{Pump, mock::Mock};", allow = ["*::mock::*"], iterations = 2 }
+        entry = [
+            { name = "argument", call = "sim::drive(Mock(1))" },
+            { name = "blanket", call = "Mock(1).pump()" },
+            { name = "in std", call = "Into::<Box<Mock>>::into(Mock(1))" },
+            { name = "by trait", call = "Mock(1).pump()", allow = ["sim::Pump::pump"] },
+        ]"#,
+    );
+    let can_prove = cfg!(all(target_os = "linux", target_arch = "x86_64")) && !is_emulated();
+    let mut command = project.command(&[if can_prove { "prove" } else { "check" }, "--format=json"]);
+    let report: Report = Output::of(command.env("RUSTFLAGS", "-Csymbol-mangling-version=v0")).exits(1).json();
+    for name in ["argument", "blanket", "in std"] {
+        let entry = report.entry(name);
+        assert_eq!(entry.host().allocs.total, 2, "{name}");
+        assert_eq!(entry.verdict, can_prove.then_some(Verdict::Reachable), "{name}");
+    }
+    assert_eq!(report.entry("by trait").status, Status::Pass);
 }

@@ -97,6 +97,13 @@ fn an_input_from_the_second_statement_of_a_line_can_leak() {
 }
 
 #[test]
+fn a_function_is_not_allowed_by_its_namesake_on_the_same_line() {
+    for name in ["merged calls", "inlined namesake"] {
+        assert_eq!(CHECKED.1.host(name).allocs.total, 10, "{name}");
+    }
+}
+
+#[test]
 #[cfg_attr(target_os = "linux", ignore = "for other systems")]
 fn a_watched_function_has_its_sites() {
     assert_site("watched", "// doubled", "sim::grid::Grid::doubled", "collect");

@@ -13,6 +13,11 @@ pub use processes::*;
 pub use project::*;
 pub use report::*;
 
+/// Whether projects are built for another processor, as `tests/aarch64` asks.
+pub fn is_emulated() -> bool {
+    std::env::var_os("ZEROALLOC_TEST_TARGET").is_some()
+}
+
 /// Whether the long checks run whole, as `tests/stress` asks.
 pub fn is_full_stress() -> bool {
     std::env::var_os("ZEROALLOC_FULL_STRESS").is_some()
