@@ -11,6 +11,7 @@ pub struct DebugFrame {
     pub function: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// It counts bytes, and not characters.
     pub column: Option<u32>,
     /// Whether the line is far from the function's others, so that the name may be another call's.
     pub has_stray_line: bool,

@@ -6,6 +6,7 @@ use super::format::Format;
 use super::symbols::SymbolTable;
 use super::tail_calls::{TailCall, TailCallSearch};
 use anyhow::{Result, anyhow};
+use object::Architecture;
 use std::cell::{OnceCell, RefCell, RefMut};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -123,11 +124,16 @@ impl Image {
     }
 
     fn tail_calls(&self) -> Option<RefMut<'_, TailCallSearch>> {
-        let code = || match self.format() {
-            Format::Pe => Executable::read_windows_code(&self.path, self.symbols()).map(Rc::new),
-            _ => self.executable().ok(),
+        let code = |processor| Executable::read_code(&self.path, processor, self.symbols()).map(Rc::new);
+        let new_search = || match self.format() {
+            Format::Pe => code(Architecture::X86_64).map(TailCallSearch::new),
+            Format::Elf => match self.executable() {
+                Ok(executable) => Some(TailCallSearch::new(executable)),
+                Err(_) => code(Architecture::Aarch64).map(TailCallSearch::for_aarch64),
+            },
+            Format::MachO | Format::Other => None,
         };
-        let search = self.tail_calls.get_or_init(|| code().map(TailCallSearch::new).map(RefCell::new));
+        let search = self.tail_calls.get_or_init(|| new_search().map(RefCell::new));
         search.as_ref().map(RefCell::borrow_mut)
     }
 }

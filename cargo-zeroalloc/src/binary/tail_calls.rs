@@ -1,5 +1,6 @@
 //! Finds the frames that tail calls left out of a stack, by reading the machine code.
 
+use super::arch::aarch64;
 use super::{Arguments, Block, CallSite, Executable, Target, explore};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -16,13 +17,22 @@ pub struct TailCall {
 
 pub(super) struct TailCallSearch {
     executable: Rc<Executable>,
+    read_calls: fn(&Executable, u64) -> Vec<CallSite>,
     /// Each explored function's calls, by its start.
     calls: HashMap<u64, Rc<[CallSite]>>,
 }
 
 impl TailCallSearch {
     pub fn new(executable: Rc<Executable>) -> Self {
-        Self { executable, calls: HashMap::new() }
+        let read_calls = |executable: &Executable, function| {
+            let blocks = explore(executable, function, &Arguments::default(), &mut |_| true);
+            blocks.values().filter_map(Block::call).cloned().collect()
+        };
+        Self { executable, read_calls, calls: HashMap::new() }
+    }
+
+    pub fn for_aarch64(executable: Rc<Executable>) -> Self {
+        Self { read_calls: aarch64::calls_in, ..Self::new(executable) }
     }
 
     /// See [`Image::tail_calls_between`](super::Image::tail_calls_between). Where the jumps could have gone
@@ -81,10 +91,7 @@ impl TailCallSearch {
     }
 
     fn calls_in(&mut self, function: u64) -> Rc<[CallSite]> {
-        let read = || {
-            let blocks = explore(&self.executable, function, &Arguments::default(), &mut |_| true);
-            blocks.values().filter_map(Block::call).cloned().collect()
-        };
+        let read = || (self.read_calls)(&self.executable, function).into();
         Rc::clone(self.calls.entry(function).or_insert_with(read))
     }
 }

@@ -4,6 +4,7 @@
 //! It reads tokens and expands no macro, so it can miss a condition. The build then finds that one.
 
 use super::wrapper::{Module, read_source};
+use crate::support::tokens::{self, is_mark, is_word};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::path::Path;
 
@@ -134,30 +135,24 @@ fn is_gate(brackets: &TokenTree) -> bool {
     let TokenTree::Group(attribute) = brackets else { return false };
     match &Vec::from_iter(attribute.stream())[..] {
         [TokenTree::Ident(word), TokenTree::Group(predicate)] if word == "cfg" => {
-            operands_need_test(predicate.stream()).contains(&true)
+            tokens::split(&tokens::inside(predicate), ',').into_iter().any(implies_test)
         }
         _ => false,
     }
 }
 
-fn operands_need_test(list: TokenStream) -> Vec<bool> {
-    let tokens: Vec<_> = list.into_iter().collect();
-    tokens.split(|token| is_mark(token, ',')).filter(|operand| !operand.is_empty()).map(needs_test).collect()
-}
-
-fn needs_test(predicate: &[TokenTree]) -> bool {
+/// Whether a `cfg` predicate fails without `test`.
+pub fn implies_test(predicate: &[TokenTree]) -> bool {
     match predicate {
-        [TokenTree::Ident(word)] => word == "test",
-        [TokenTree::Ident(word), TokenTree::Group(list)] => {
-            let operands = operands_need_test(list.stream());
-            operands.contains(&true) && (word == "all" || word == "any" && !operands.contains(&false))
+        [word] => is_word(word, "test"),
+        [operator, TokenTree::Group(list)] => {
+            let list = tokens::inside(list);
+            let operands = Vec::from_iter(tokens::split(&list, ',').into_iter().map(implies_test));
+            let needs_all = is_word(operator, "all");
+            operands.contains(&true) && (needs_all || is_word(operator, "any") && !operands.contains(&false))
         }
         _ => false,
     }
-}
-
-fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
 }
 
 #[cfg(test)]

@@ -162,18 +162,22 @@ impl Project {
             .iter()
             .rfind(|flag| flag.contains("crt-static"))
             .is_some_and(|flag| flag.contains("+crt-static"));
-        let can_preload = triple == host
-            && triple.ends_with("-linux-gnu")
-            && cfg!(target_pointer_width = "64")
-            && !is_static;
+        let is_native = triple == host;
+        let is_64_bit = if is_native {
+            cfg!(target_pointer_width = "64")
+        } else {
+            triple.starts_with("x86_64-") || triple.starts_with("aarch64-")
+        };
+        let can_preload = triple.ends_with("-linux-gnu") && is_64_bit && !is_static;
         match entry.build.counter {
             Some(Counter::Libc) if !can_preload => {
                 Err(Problem::at(&entry.span, "the `libc` counter cannot serve this build")
-                    .help("it needs a dynamically linked binary for this machine, on 64-bit Linux with glibc")
+                    .help("it needs a dynamically linked binary, for 64-bit Linux with glibc")
                     .help("remove `counter`, or set it to \"rust\""))
             }
             Some(counter) => Ok(counter),
-            None => Ok(if can_preload { Counter::Libc } else { Counter::Rust }),
+            // Another target's runner may not pass a preloaded library on.
+            None => Ok(if can_preload && is_native { Counter::Libc } else { Counter::Rust }),
         }
     }
 

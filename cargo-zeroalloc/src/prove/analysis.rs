@@ -27,6 +27,7 @@ pub struct InlineFrame {
     pub code: Code,
     pub file: Option<PathBuf>,
     pub line: Option<u32>,
+    /// It counts bytes.
     pub column: Option<u32>,
 }
 
@@ -108,7 +109,7 @@ pub struct Analysis {
     pub executable: Rc<Executable>,
     pub image: Rc<Image>,
     pub signatures: Signatures,
-    packages: PackageFolders,
+    pub packages: PackageFolders,
     frames: FxHashMap<u64, Rc<[InlineFrame]>>,
     summaries: FxHashMap<u64, Option<Summary>>,
     /// The functions by entry and arguments. One that is being explored is `None`.

@@ -4,6 +4,7 @@ use super::analysis::Analysis;
 use super::call_graph::{CallGraph, Destination, Edge};
 use super::finding::{Finding, Obstacle};
 use crate::report::Code;
+use crate::sites;
 use crate::suite::generated;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
@@ -64,9 +65,10 @@ pub fn pointer_note(chain: &Chain, graph: &CallGraph, analysis: &mut Analysis) -
     let mut callees_and_calls = chain.addresses.iter().zip(&chain.addresses[1..]);
     let (&inside, _) = callees_and_calls.rfind(|(_, call)| graph.dispatched.contains_key(call))?;
     let implementation = generated::without_generated_paths(&analysis.frames(inside).last()?.function);
+    let pattern = sites::plain_spellings(&implementation).swap_remove(0);
     Some(format!(
         "this is reached through `{implementation}`, which a call through a trait object or function pointer \
-         may lead to"
+         may lead to; if that call cannot, add `\"{pattern}\"` to `trust`"
     ))
 }
 

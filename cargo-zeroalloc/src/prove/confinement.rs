@@ -29,13 +29,18 @@ pub enum Confinement {
     Std,
 }
 
-pub fn of_function(function: Target, analysis: &mut Analysis) -> Option<Confinement> {
+/// `taken_at` is the instruction that refers to the function or to its vtable, unless data does. A function of
+/// the standard library may have been merged with any other, so its name alone confines nothing.
+pub fn of_function(function: Target, taken_at: Option<u64>, analysis: &mut Analysis) -> Option<Confinement> {
     let entry = function.address()?;
-    if takes_a_formatter(entry, analysis) {
-        Some(Confinement::Formatting)
-    } else {
-        is_private(entry, analysis).then_some(Confinement::Std)
+    let taker = taken_at.map(|address| analysis.frames(address)).unwrap_or_default();
+    let is_taken_by_std = !taker.is_empty() && taker.iter().all(|frame| frame.code == Code::Std);
+    if is_formatting_method(entry, analysis) && (is_taken_by_std || uses_formatting(entry, analysis)) {
+        return Some(Confinement::Formatting);
     }
+    let is_named_private = analysis.frames(entry).last().is_some_and(is_private);
+    (is_named_private && is_std_machinery(&taker) || is_private_closure(entry, analysis))
+        .then_some(Confinement::Std)
 }
 
 /// The confinement of the methods in a vtable that the instruction at `taken_at` refers to. The user's code
@@ -80,43 +85,47 @@ fn calls_in(entry: u64, analysis: &mut Analysis) -> Vec<(u64, Vec<Target>)> {
     calls.map(|call| (call.address, call.targets().to_vec())).collect()
 }
 
-/// Whether a function, or the closure that it is a shim for, is private to the standard library.
-fn is_private(entry: u64, analysis: &mut Analysis) -> bool {
-    let is_private = |frame: &InlineFrame| frame.code == Code::Std && has_path_in(frame, &PRIVATE);
+fn is_private(frame: &InlineFrame) -> bool {
+    frame.code == Code::Std && has_path_in(frame, &PRIVATE)
+}
+
+/// Whether a function is a closure that is private to the standard library, or the shim for one.
+fn is_private_closure(entry: u64, analysis: &mut Analysis) -> bool {
+    let is_one = |frame: &InlineFrame| is_private(frame) && frame.function.contains("{closure");
     let frames = analysis.frames(entry);
     let Some(own) = frames.last() else { return false };
     if !own.function.contains("vtable") {
-        return is_private(own);
+        return is_one(own);
     }
     // Any closure may start with an inlined function of that library, so only its own name counts.
-    let is_private_closure = |frame: &InlineFrame| is_private(frame) && frame.function.contains("{closure");
     calls_in(entry, analysis).into_iter().any(|(address, targets)| {
         let inlined = analysis.frames(address);
         let callee = targets.first().and_then(|target| target.address()).map(|it| analysis.frames(it));
         let mut outermost_first = inlined.iter().rev().chain(callee.iter().flat_map(|it| it.last()));
-        outermost_first.find(|frame| !summaries::is_call_shim(&frame.paths)).is_some_and(is_private_closure)
+        outermost_first.find(|frame| !summaries::is_call_shim(&frame.paths)).is_some_and(is_one)
     })
 }
 
-/// Whether a function is the method of a formatting trait. The user's has to use `core::fmt` too, because
-/// it could otherwise have been merged with any function.
-fn takes_a_formatter(entry: u64, analysis: &mut Analysis) -> bool {
-    let is_method = |name: &String| {
-        (name.contains(" as core::fmt::") || name.contains("<impl core::fmt::")) && name.ends_with(">::fmt")
-    };
+fn is_formatting_name(name: &str) -> bool {
+    (name.contains(" as core::fmt::") || name.contains("<impl core::fmt::")) && name.ends_with(">::fmt")
+}
+
+/// Whether each name of a function is that of a formatting trait's method.
+fn is_formatting_method(entry: u64, analysis: &Analysis) -> bool {
     let names = analysis.names_of(Target::Address(entry));
-    if names.is_empty() || !names.iter().all(is_method) {
-        return false;
-    }
-    if analysis.frames(entry).last().is_some_and(|frame| frame.code == Code::Std) {
-        return true;
-    }
+    !names.is_empty() && names.iter().all(|name| is_formatting_name(name))
+}
+
+/// Whether a function calls `core::fmt`. One that only forwards to a trait object is like many others.
+fn uses_formatting(entry: u64, analysis: &mut Analysis) -> bool {
     calls_in(entry, analysis).into_iter().any(|(address, targets)| {
         let frames = analysis.frames(address);
         let inlined = frames.iter().rev().skip(1).map(|frame| frame.function.clone());
-        let mut used = inlined.chain(targets.into_iter().flat_map(|target| analysis.names_of(target)));
+        // An inlined `Box<dyn Debug>` has such a name too, and calls nothing that is known.
+        let inlined = inlined.filter(|name| !targets.is_empty() || !is_formatting_name(name));
+        let mut used = inlined.chain(targets.iter().flat_map(|&target| analysis.names_of(target)));
         used.any(|name| {
-            name.starts_with("core::fmt::") || name.starts_with("<core::fmt::") || is_method(&name)
+            name.starts_with("core::fmt::") || name.starts_with("<core::fmt::") || is_formatting_name(&name)
         })
     })
 }

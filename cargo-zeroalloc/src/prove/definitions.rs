@@ -1,5 +1,6 @@
 //! The functions that a source file defines, and the calls that its lines spell out.
 
+use crate::support::tokens::is_in_name;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -49,8 +50,7 @@ impl ParsedFile {
     /// The function that is named at a call's position, which is the start of its path or its method's name.
     pub fn call_at(&self, line: u32, column: u32) -> Option<CalledName> {
         let text = self.text.lines().nth((line as usize).checked_sub(1)?)?;
-        let (start, _) = text.char_indices().nth((column as usize).checked_sub(1)?)?;
-        let (before, from_call) = text.split_at(start);
+        let (before, from_call) = text.split_at_checked((column as usize).checked_sub(1)?)?;
         let after = from_call.trim_start_matches(|character| is_in_name(character) || character == ':');
         let path = &from_call[..from_call.len() - after.len()];
         let mut called = match path.strip_suffix("::") {
@@ -91,10 +91,6 @@ impl CalledName {
     pub fn of_any_type(self) -> Self {
         Self { owner: None, ..self }
     }
-}
-
-fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }
 
 /// Whether the generic arguments at the start of the text are a function's, and not its type's.

@@ -75,8 +75,8 @@ impl Finding {
             Self::FreeIntoKernel { .. } => ChainEnd::FreeIntoKernel,
             Self::SystemCall { name, .. } => ChainEnd::SystemCall(*name),
             Self::Lock { .. } => ChainEnd::Lock,
-            Self::Panic => ChainEnd::Other(&obstacles::PANIC),
-            Self::Obstacle(obstacle) => ChainEnd::Other(obstacle.cause()),
+            Self::Panic => ChainEnd::Panic,
+            Self::Obstacle(obstacle) => ChainEnd::Obstacle(obstacle.cause()),
         }
     }
 

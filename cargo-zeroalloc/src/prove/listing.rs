@@ -44,7 +44,10 @@ pub fn list_chains(
             site.caveat = Some(refusal.clone());
         }
         let pointer_note = chains::pointer_note(chain, graph, analysis);
-        for note in [pointer_note.as_deref(), finding.note()].into_iter().flatten() {
+        let narrower = sites.inner_call_of(&site).filter(|_| site.kind != Kind::Lock).map(|call| {
+            format!("to vouch only for the dependency's own call, add `\"{}\"` to `trust`", call.pattern())
+        });
+        for note in [narrower.as_deref(), pointer_note.as_deref(), finding.note()].into_iter().flatten() {
             site.caveat = Some(site.caveat.map_or(note.to_owned(), |caveat| format!("{note}; {caveat}")));
         }
         site.trust = sites.call_of(&site).map(|call| call.pattern());

@@ -7,7 +7,7 @@
 
 use super::analysis::{Analysis, ExploredFunction};
 use super::confinement::{self, Confinement};
-use super::summaries;
+use super::{signatures, summaries};
 use crate::binary::{Arguments, Block, Objects, Origin, Reference, Referent, Target, Terminator};
 use crate::report::Code;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -209,7 +209,7 @@ impl Search<'_> {
             return Ok(());
         }
         match to {
-            Referent::Function(function) => self.add_pointer(function)?,
+            Referent::Function(function) => self.add_pointer(function, Some(from))?,
             Referent::Data(address) if self.read_vtable(address, Some(from)) => {}
             _ => self.worklist.push(to),
         }
@@ -252,8 +252,13 @@ impl Search<'_> {
                     self.worklist.push(Referent::Data(supertrait));
                 }
                 _ => {
-                    let confinement = of_vtable.or_else(|| confinement::of_function(function, self.analysis));
+                    let confinement =
+                        of_vtable.or_else(|| confinement::of_function(function, taken_at, self.analysis));
                     self.pointees.insert(Pointee { function, place: Place::Slot(offset), confinement });
+                    let may_be_plain = |entry| signatures::may_be_plain_pointer(entry, self.analysis);
+                    if confinement.is_none() && function.address().is_none_or(may_be_plain) {
+                        self.pointees.insert(Pointee { function, place: Place::Anywhere, confinement });
+                    }
                     self.worklist.push(Referent::Function(function));
                 }
             }
@@ -278,7 +283,7 @@ impl Search<'_> {
                     self.worklist.push(Referent::Data(data));
                 }
                 function => {
-                    self.add_pointer(function)?;
+                    self.add_pointer(function, None)?;
                     // This may be a vtable that was not recognised.
                     if objects.may_be_destructor(word) {
                         self.pointees.insert(Pointee { function, place: Place::Slot(0), confinement: None });
@@ -289,14 +294,14 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn add_pointer(&mut self, function: Target) -> Result<(), Gap> {
+    fn add_pointer(&mut self, function: Target, taken_at: Option<u64>) -> Result<(), Gap> {
         // The address of a label, as in C's computed `goto`.
         if let Target::Address(address) = function
             && self.analysis.executable.function_at(address).is_some_and(|extent| extent.start != address)
         {
             return Err(self.unreadable(address));
         }
-        let confinement = confinement::of_function(function, self.analysis);
+        let confinement = confinement::of_function(function, taken_at, self.analysis);
         self.pointees.insert(Pointee { function, place: Place::Anywhere, confinement });
         self.worklist.push(Referent::Function(function));
         Ok(())

@@ -6,6 +6,7 @@ use super::pointees::{self, Gap, Place, Pointee};
 use super::signatures;
 use crate::binary::{CallSite, FIRST_METHOD, Origin, Target};
 use crate::report::Code;
+use crate::sites;
 use std::collections::BTreeSet;
 
 /// What one entry's pointers can lead to. That is worked out when its first such call needs it.
@@ -77,7 +78,10 @@ fn may_hold(origin: Origin, place: Place) -> bool {
     }
 }
 
-/// Whether a call is that of a trait object's destructor. Code that is merged from several calls has no line.
+/// Whether a call is that of a trait object's destructor. In the drop glue of any other type, it may be merged from
+/// the calls in several `Drop` methods.
 fn is_drop_glue(frame: &InlineFrame) -> bool {
-    frame.code == Code::Std && frame.line.is_some() && frame.function.starts_with("core::ptr::drop_in_place")
+    let dropped = sites::type_in_drop_glue(&frame.function).unwrap_or_default();
+    let is_trait_object = dropped.trim_start_matches("alloc::boxed::Box<").starts_with("dyn ");
+    frame.code == Code::Std && frame.line.is_some() && is_trait_object
 }

@@ -93,7 +93,7 @@ pub fn way_to_trust(entry: &EntryReport, sites: &[&Site], is_obstacle: bool) -> 
     };
     let patterns = wording::distinct(sites.iter().filter_map(|site| site.trust.as_ref()));
     if patterns.is_empty() {
-        return (!is_obstacle && sites[0].seen == Some(false))
+        return (sites[0].cause == obstacles::DYNAMIC_CALL.id || sites[0].seen == Some(false))
             .then(|| format!("{condition}, name the function around it in `trust`"));
     }
     let quoted = entry

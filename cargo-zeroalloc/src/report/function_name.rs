@@ -3,6 +3,7 @@
 //! One difference between compilers remains: the legacy mangling has a type's parameters, as in
 //! `Vec<T,A>::push`, and the others have its arguments, as in `Vec<u8>::push`.
 
+use crate::support::tokens::is_in_name;
 use wildmatch::WildMatch;
 
 pub const DROP: &str = "core::ptr::drop_in_place";
@@ -39,7 +40,7 @@ pub fn with_any_arguments(name: &str) -> String {
         let (before, after) = rest.split_at(at + 1);
         pattern += before;
         let argument = after.trim_start();
-        let word = &argument[..argument.find(|letter| !is_in_identifier(letter)).unwrap_or(argument.len())];
+        let word = &argument[..argument.find(|letter| !is_in_name(letter)).unwrap_or(argument.len())];
         // Any type but a parameter is a primitive, or has a path.
         let is_parameter =
             word.starts_with(char::is_uppercase) && argument[word.len()..].starts_with(['>', ',', ']', ';']);
@@ -51,10 +52,6 @@ pub fn with_any_arguments(name: &str) -> String {
         }
     }
     pattern + rest
-}
-
-fn is_in_identifier(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
 }
 
 /// The offset of the bracket that closes the one with which the text starts.
@@ -72,7 +69,7 @@ fn without_brackets_around_types(name: &str) -> String {
         return name.to_owned();
     };
     let (inside, rest) = (without_brackets_around_types(&name[1..close]), &name[close + 1..]);
-    let is_path = inside.starts_with(is_in_identifier) && !inside.starts_with("dyn ") && !rest.is_empty();
+    let is_path = inside.starts_with(is_in_name) && !inside.starts_with("dyn ") && !rest.is_empty();
     if is_path && !inside.contains(" as ") { inside + rest } else { format!("<{inside}>{rest}") }
 }
 

@@ -5,8 +5,8 @@
 
 use super::names::{implementing_type, without_generics};
 use super::sources::Sources;
-use super::twins::is_in_name;
 use crate::report::{Code, Frame};
+use crate::support::tokens::is_in_name;
 
 const STD_CRATES: [&str; 4] = ["alloc", "core", "hashbrown", "std"];
 

@@ -8,6 +8,7 @@ use super::realtime::{cause_of_syscall, dropped_type, frames_of_lock};
 use super::stack::Stack;
 use super::written_calls;
 use crate::binary::Images;
+use crate::report::causes::obstacles;
 use crate::report::causes::{Cause, realtime as causes};
 use crate::report::proof::WrittenCall;
 use crate::report::{Code, Frame, Kind, Site};
@@ -24,8 +25,8 @@ pub enum ChainEnd {
     /// With the kernel's name for it, if that is known.
     SystemCall(Option<&'static str>),
     Lock,
-    /// Something whose cause does not depend on its stack.
-    Other(&'static Cause),
+    Panic,
+    Obstacle(&'static Cause),
 }
 
 /// Makes the sites of one entry's call chains.
@@ -53,6 +54,13 @@ impl<'a> ChainSites<'a> {
     pub fn call_of(&self, site: &Site) -> Option<WrittenCall> {
         let inner = site.library_call().map(|call| &*call.function);
         written_calls::at(site.stack.get(site.frame)?, inner, &self.symboliser.sources)
+    }
+
+    /// The call in a dependency that a site leads to, where the site is the user's call of that dependency.
+    pub fn inner_call_of(&self, site: &Site) -> Option<WrittenCall> {
+        let index = site.stack[..site.frame].iter().position(|frame| frame.code == Code::Dependency)?;
+        let inner = site.stack[..index].last().map(|call| &*call.function);
+        written_calls::at(&site.stack[index], inner, &self.symboliser.sources)
     }
 
     /// The site of a chain of instructions in the executable, innermost first. `foreign` is the C function
@@ -89,13 +97,24 @@ impl<'a> ChainSites<'a> {
                 cause => Site { syscall: name.map(str::to_owned), ..site(Kind::Syscall, cause) },
             },
             ChainEnd::Lock => self.lock_site(stack),
-            ChainEnd::Other(cause) => site(stack.kind, cause),
+            ChainEnd::Panic => site(stack.kind, &obstacles::PANIC),
+            ChainEnd::Obstacle(cause) => self.obstacle_site(stack).with_cause(cause),
         }
     }
 
     /// The site of an allocation, with the advice that fits it.
     pub fn advised(&self, site: Site) -> Site {
         advice::advised(site, None, &self.symboliser.sources)
+    }
+
+    /// The site is the very call that stops the analysis, even in a dependency. To vouch for one further out
+    /// would leave out more.
+    fn obstacle_site(&self, mut stack: Stack) -> Site {
+        let innermost = stack.frames.iter().position(|frame| !matches!(frame.code, Code::Std | Code::Native));
+        let callers = stack.frames.split_off(innermost.map_or(stack.frames.len(), |index| index + 1));
+        let mut site = stack.to_site(&self.symboliser.sources);
+        site.stack.extend(callers.iter().map(|frame| Frame::clone(frame)));
+        site
     }
 
     /// The site is the code that uses the lock, even where the lock is a dependency's.

@@ -115,6 +115,7 @@ impl<'a> Symboliser<'a> {
                     _ => column,
                 };
                 let frame = Frame { function, file: Some(self.shown_path(&file, code)), line, column, code };
+                let frame = Frame { column: self.sources.column_in_characters(&frame), ..frame };
                 // Reading the source costs time, and only these keys make a verdict depend on a name.
                 let names_decide = self.measured.entry.leaves_sites_out();
                 match names_decide.then(|| blanket::generic_name(&frame, &self.sources)).flatten() {

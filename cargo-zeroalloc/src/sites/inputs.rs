@@ -3,8 +3,8 @@
 use super::MeasuredEntry;
 use super::outline::Declarations;
 use super::stack::Stack;
-use super::twins::is_in_name;
 use crate::report::Code;
+use crate::support::tokens::is_in_name;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use syn::spanned::Spanned;

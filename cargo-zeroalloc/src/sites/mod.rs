@@ -32,7 +32,7 @@ pub use call_chains::{ChainEnd, ChainSites};
 pub use frames::{SNIPPET, code_of};
 pub use merge::merged;
 pub use names::{Globs, last_segment, path_by_trait, plain_spellings, spellings};
-pub use realtime::is_of_lock;
+pub use realtime::{is_of_lock, type_in_drop_glue};
 pub use sources::Sources;
 pub use trace::{Coverage, NeedsStacks, Period, Share, SymbolisedTrace};
 pub use watched::BODY as WATCHED_BODY;

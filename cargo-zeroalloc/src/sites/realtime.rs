@@ -145,7 +145,7 @@ fn has_word(words: &str, word: &str) -> bool {
 }
 
 /// The `T` of `drop_in_place<T>`, in either scheme of symbol names.
-pub(super) fn type_in_drop_glue(function: &str) -> Option<&str> {
+pub fn type_in_drop_glue(function: &str) -> Option<&str> {
     let arguments = function.strip_prefix("core::ptr::drop_in_place")?;
     arguments.trim_start_matches("::").strip_prefix('<')?.strip_suffix('>')
 }

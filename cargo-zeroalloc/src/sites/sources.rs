@@ -43,6 +43,13 @@ impl<'a> Sources<'a> {
         self.lines(frame)?.get((number as usize).checked_sub(1)?).cloned()
     }
 
+    /// The column of a frame from debug information, which counts bytes, as editors and reports count it.
+    pub fn column_in_characters(&self, frame: &Frame) -> Option<u32> {
+        let (column, line) = (frame.column?, self.line(frame, 0).unwrap_or_default());
+        let before = &line[..line.floor_char_boundary(column as usize - 1)];
+        Some(column - (before.len() - before.chars().count()) as u32)
+    }
+
     /// Whether the frame's file defines a function with this name.
     pub fn defines(&self, frame: &Frame, name: &str) -> bool {
         let Some(lines) = self.lines(frame) else { return false };

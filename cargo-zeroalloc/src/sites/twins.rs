@@ -6,6 +6,7 @@ use super::frames::Symboliser;
 use super::names::{last_segment, spellings};
 use super::outline::{Declarations, Definition};
 use crate::report::{Code, Frame};
+use crate::support::tokens::is_in_name;
 
 /// The symbol of a closure, after its function's path.
 pub const CLOSURE: &str = "::{";
@@ -176,8 +177,4 @@ fn snippet_variables(symboliser: &Symboliser<'_>) -> Declarations {
 /// The text before the name that it ends in, and that name.
 fn split_last_name(text: &str) -> (&str, &str) {
     text.split_at(text.trim_end_matches(is_in_name).len())
-}
-
-pub fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }

@@ -71,6 +71,7 @@ fn callee(before: &str, text: &str) -> Option<String> {
         [b'!', b'(' | b'[' | b'{', ..] => "!",
         [b'(', ..] if is_result_called(rest) => return None,
         [b'(', ..] => "",
+        [b'?', b'(', ..] if !is_result_called(&rest[1..]) => "?",
         _ => return None,
     };
     let receiver = &before[before.trim_end_matches(is_in_path).len()..];
@@ -102,6 +103,7 @@ fn a_callee_is_named_as_it_is_written() {
         ("self.voices[i].^start::<u8>()", Some("start")),
         ("^Vec::<Box<u8>>::with_capacity(4)", Some("Vec::with_capacity")),
         ("self.get().queue.^pop()", Some("queue.pop")),
+        ("Some(^generator?())", Some("generator?")),
         ("^vec![0; n]", Some("vec!")),
         ("^self.now = fresh;", None),
         ("^a != (b)", None),

@@ -30,11 +30,8 @@ impl EntrySource {
     pub fn origin_of_position(&self, line: u32, column: u32) -> usize {
         let lines_before = self.text.split_inclusive('\n').take(line.saturating_sub(1) as usize);
         let start: usize = lines_before.map(str::len).sum();
-        let columns_before = self.text[start..]
-            .chars()
-            .take(column.saturating_sub(1) as usize)
-            .take_while(|&character| character != '\n');
-        let offset = start + columns_before.map(char::len_utf8).sum::<usize>();
+        let length = self.text[start..].lines().next().map_or(0, str::len);
+        let offset = self.text.floor_char_boundary(start + length.min(column.saturating_sub(1) as usize));
         self.origin(&(offset..offset)).unwrap_or(self.call.clone()).start
     }
 

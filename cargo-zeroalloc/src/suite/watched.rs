@@ -23,7 +23,7 @@ pub struct WatchedFunction {
     pub shifts: Vec<Shift>,
 }
 
-/// In the copy that was compiled, a line's text from this column on stands further right.
+/// In the copy that was compiled, a line's text from this column on stands further right. Both count bytes.
 #[derive(Clone, Copy)]
 pub struct Shift {
     pub line: u32,

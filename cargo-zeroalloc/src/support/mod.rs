@@ -1,4 +1,4 @@
-//! Chores that know nothing of allocations: files, processes, git, the system, the terminal and text.
+//! Chores that know nothing of allocations: files, processes, git, the system, the terminal, text and tokens.
 
 pub mod files;
 pub mod git;
@@ -8,3 +8,4 @@ pub mod process;
 pub mod sys;
 pub mod terminal;
 pub mod text;
+pub mod tokens;

@@ -1,5 +1,6 @@
 //! One module for each instruction set.
 
+pub mod aarch64;
 mod x86;
 
 pub use x86::{

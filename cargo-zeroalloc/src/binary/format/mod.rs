@@ -12,9 +12,12 @@ mod tests;
 pub use pdb::Pdb;
 
 use super::Executable;
+use super::executable::Segment;
 use super::symbols::SymbolTable;
 use anyhow::{Result, bail};
-use object::{FileKind, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind};
+use object::{
+    Architecture, FileKind, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind,
+};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
@@ -44,9 +47,27 @@ impl Format {
 }
 
 impl Executable {
-    /// A Windows executable's code, which serves only to find the frames that a stack lacks.
-    pub(super) fn read_windows_code(path: &Path, symbols: &SymbolTable) -> Option<Self> {
-        pe::read_code(&ReadCache::new(File::open(path).ok()?), symbols)
+    /// The machine code of a file for this processor, with enough to follow its direct calls and jumps. That is too
+    /// little for a proof: imports, pointers in data and unwinding are all missing.
+    pub(super) fn read_code(path: &Path, processor: Architecture, symbols: &SymbolTable) -> Option<Self> {
+        let data = ReadCache::new(File::open(path).ok()?);
+        let file = object::File::parse(&data).ok().filter(|file| file.architecture() == processor)?;
+        let mut executable = Self { functions: symbols.extents().collect(), ..Self::default() };
+        for section in file.sections() {
+            let is_code = section.kind() == SectionKind::Text;
+            // The tables of `match` are among the constants.
+            if is_code || section.kind() == SectionKind::ReadOnlyData {
+                let start = section.address().checked_sub(file.relative_address_base())?;
+                let addresses = start..start + section.size();
+                executable.constant.push(addresses.clone());
+                executable.segments.push(Segment {
+                    addresses,
+                    bytes: section.data().ok()?.to_vec(),
+                    is_code,
+                });
+            }
+        }
+        Some(executable)
     }
 
     pub fn read(path: &Path) -> Result<Self> {

@@ -7,6 +7,7 @@
 
 use super::HARNESS;
 use super::adapt::{insert, parse_items};
+use crate::support::tokens::is_word;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use std::collections::BTreeSet;
 use syn::visit::Visit;
@@ -124,8 +125,4 @@ fn relocate_paths(tokens: TokenStream, depth: usize, edits: &mut Vec<Edit>) {
             edits.push(insert(tokens[index - 1].span().byte_range().end, &format!("{step}::")));
         }
     }
-}
-
-fn is_word(token: &TokenTree, word: &str) -> bool {
-    matches!(token, TokenTree::Ident(ident) if ident == word)
 }

@@ -2,7 +2,7 @@
 
 use super::index::Context;
 use super::scope::{self, Segment, TypeName};
-use super::tokens::{self, as_group, is_mark, is_word};
+use crate::support::tokens::{self, as_group, is_mark, is_word};
 use proc_macro2::{Delimiter, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,6 +1,7 @@
 //! What the attributes on an item say about watching it.
 
-use super::tokens::{self, as_group, is_mark, is_word};
+use crate::compile::cfg_test::implies_test;
+use crate::support::tokens::{self, as_group, is_mark, is_word};
 use proc_macro2::{Delimiter, TokenTree};
 
 /// Attributes that add no work to a function, by the first word of their path. Most are built in:
@@ -115,21 +116,5 @@ impl Attributes {
     /// The identifiers that are passed to attribute macros.
     pub fn macro_arguments(&self) -> Vec<String> {
         self.active().flat_map(|attribute| tokens::names(&attribute.arguments)).collect()
-    }
-}
-
-fn implies_test(predicate: &[TokenTree]) -> bool {
-    match predicate {
-        [word] => is_word(word, "test"),
-        [operator, TokenTree::Group(operands)] => {
-            let operands = tokens::inside(operands);
-            let operands = tokens::split(&operands, ',');
-            if is_word(operator, "all") {
-                operands.into_iter().any(implies_test)
-            } else {
-                is_word(operator, "any") && operands.into_iter().all(implies_test)
-            }
-        }
-        _ => false,
     }
 }

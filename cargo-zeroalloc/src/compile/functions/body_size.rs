@@ -1,6 +1,6 @@
 //! How much a body has in it, by which `scan` tells real work from a getter.
 
-use super::tokens::{self, is_word};
+use crate::support::tokens::{self, is_word};
 use proc_macro2::TokenTree;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use super::attributes::Attributes;
 use super::signature::Parameter;
-use super::tokens;
+use crate::support::tokens;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use std::fmt;
 use std::ops::{Range, RangeInclusive};

@@ -1,6 +1,6 @@
 //! Judges whether a function that is written in a macro call may be given another body.
 
-use super::tokens::{self, as_group, is_word};
+use crate::support::tokens::{self, as_group, is_word};
 use proc_macro2::{Delimiter, TokenTree};
 use std::collections::BTreeMap;
 

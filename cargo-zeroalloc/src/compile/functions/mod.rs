@@ -21,7 +21,6 @@ mod signature;
 mod survey;
 #[cfg(test)]
 mod tests;
-mod tokens;
 mod traits;
 mod walk;
 mod warnings;

@@ -2,7 +2,7 @@
 
 use super::closures::Step;
 use super::scope::{ImplHeader, TypeName};
-use super::tokens::{self, is_mark, is_word};
+use crate::support::tokens::{self, is_mark, is_word};
 use proc_macro2::{TokenStream, TokenTree};
 
 /// Ends the name of a function that is meant alone, though others have its path too.

@@ -1,6 +1,6 @@
 //! A function's return type, in the forms that a closure can use.
 
-use super::tokens::{self, is_mark, is_word};
+use crate::support::tokens::{self, is_mark, is_word};
 use proc_macro2::{Group, Ident, TokenTree};
 
 const CLOSURE_TRAITS: [&str; 3] = ["Fn", "FnMut", "FnOnce"];

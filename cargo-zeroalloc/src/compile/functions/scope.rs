@@ -1,7 +1,7 @@
 //! What a function is written inside, and the path that this gives it.
 
 use super::aliases::PATH_KEYWORDS;
-use super::tokens::{self, is_mark, is_word};
+use crate::support::tokens::{self, is_mark, is_word};
 use proc_macro2::TokenTree;
 use std::fmt;
 use std::rc::Rc;
@@ -127,8 +127,7 @@ impl TypeName {
         let mut shape = String::new();
         let mut pieces = self.text.split("::").peekable();
         while let Some(piece) = pieces.next() {
-            let is_module = |character: char| character.is_alphanumeric() || character == '_';
-            shape += if pieces.peek().is_some() { piece.trim_end_matches(is_module) } else { piece };
+            shape += if pieces.peek().is_some() { piece.trim_end_matches(tokens::is_in_name) } else { piece };
         }
         shape.replace(' ', "")
     }

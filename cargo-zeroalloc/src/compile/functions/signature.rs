@@ -1,7 +1,7 @@
 //! The parts of a function as it is written: <https://doc.rust-lang.org/reference/items/functions.html>.
 
 use super::attributes::Attributes;
-use super::tokens::{self, as_group, is_mark, is_word};
+use crate::support::tokens::{self, as_group, is_mark, is_word};
 use proc_macro2::{Delimiter, Group, TokenTree};
 use std::ops::RangeInclusive;
 

@@ -7,9 +7,9 @@ use super::index::{Context, Definition, MacroCall, Surroundings, TypeDeclaration
 use super::macro_input::Handling;
 use super::scope::{self, ImplHeader, Segment, TypeName};
 use super::signature::Signature;
-use super::tokens::{self, as_group, as_name, is_mark, is_word};
 use crate::compile::wrapper::Module;
 use crate::support::files;
+use crate::support::tokens::{self, as_group, as_name, is_mark, is_word};
 use proc_macro2::{Delimiter, Group, TokenTree};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

@@ -2,7 +2,7 @@
 
 use super::closures::{Anonymous, Form};
 use super::index::Definition;
-use super::tokens;
+use crate::support::tokens;
 
 pub fn of_function(definition: &Definition) -> Vec<String> {
     let Definition { path, signature, context, .. } = definition;

@@ -12,8 +12,8 @@ use super::attributes::Attributes;
 use super::closures::{Anonymous, Closure, Form};
 use super::output;
 use super::signature::{Binding, Parameter, Signature};
-use super::tokens::{self, is_mark, is_word};
 use crate::suite::generated;
+use crate::support::tokens::{self, is_mark, is_word};
 use proc_macro2::{Group, TokenTree};
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use crate::suite::Shift;
 /// In the order of the source.
 pub fn shifts(function: &Function) -> Vec<Shift> {
     let source = read_source(&function.file).unwrap_or_default();
-    let last_line_length = |text: &str| text.rsplit('\n').next().unwrap_or_default().chars().count() as i32;
+    let last_line_length = |text: &str| text.rsplit('\n').next().unwrap_or_default().len() as i32;
     let mut shifts = Vec::new();
     for (range, text) in &function.edits {
         let (Some(before), Some(replaced)) = (source.get(..range.end), source.get(range.clone())) else {

@@ -38,15 +38,15 @@ fn ordinary_program() -> String {
 
 /// Each case's allocations in 1000 calls of a binary that Cargo built without this tool.
 fn independent_counts(project: &Project, profile: &str) -> [u64; CASES.len()] {
-    Output::of(project.program("cc").args(["-shared", "-fPIC", "tally.c", "-o", "tally.so"])).exits(0);
+    let compiler = std::env::var("TARGET_CC").unwrap_or("cc".to_owned());
+    let target = std::env::var("ZEROALLOC_TEST_TARGET").unwrap_or_default();
+    Output::of(project.program(compiler).args(["-shared", "-fPIC", "tally.c", "-o", "tally.so"])).exits(0);
     Output::of(project.program("cargo").args(["build", "--profile", profile])).exits(0);
     let requests = |case: &str, calls: &str| -> u64 {
-        let mut program = project.program(project.path(&format!("target/{profile}/sim")));
-        Output::of(program.args([case, calls]).env("LD_PRELOAD", "./tally.so"))
-            .exits(0)
-            .stderr
-            .parse()
-            .unwrap()
+        let mut program = project.program(project.path(&format!("target/{target}/{profile}/sim")));
+        let output = Output::of(program.args([case, calls]).env("LD_PRELOAD", "./tally.so")).exits(0);
+        // An emulator first complains that it cannot load the library into itself.
+        output.stderr.lines().last().unwrap().parse().unwrap()
     };
     CASES.map(|case| requests(case, "1000") - requests(case, "0"))
 }

@@ -60,3 +60,13 @@ fn an_allocation_is_not_taken_for_its_harmless_neighbour() {
     );
     assert_verdicts_match_names(&prove(&project, &["--profile=fat"]).exits(1));
 }
+
+#[test]
+fn a_call_is_not_taken_for_what_it_looks_like() {
+    let project = Project::fixture("disguises");
+    for profile in
+        &["--profile=release", "--profile=small", "--profile=fat"][..if is_full_stress() { 3 } else { 1 }]
+    {
+        assert_verdicts_match_names(&prove(&project, &[profile]).exits(1));
+    }
+}

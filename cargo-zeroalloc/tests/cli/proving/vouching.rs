@@ -1,7 +1,7 @@
 //! `trust` for one call, what a comparison makes of proofs, and proofs of watched functions.
 
 use super::{analysis, prove};
-use crate::support::{Project, Status, Verdict, assert_has};
+use crate::support::{Output, Project, Status, Verdict, assert_has, manifest};
 
 const LIBRARY: &str = r#"
 pub struct Host {
@@ -141,4 +141,41 @@ fn a_watched_function_is_proved_in_every_instance_that_the_tests_build() {
         (site.place(), &*site.cause, site.seen),
         (project.place_of("src/lib.rs", "// copy"), "clone", Some(false))
     );
+}
+
+#[test]
+fn the_line_to_paste_names_the_call_itself() {
+    let project = Project::library(
+        "pub fn tick(clock: &mut dep::Clock, wanted: bool) {\n    if wanted { clock.advance(); }\n}\n\
+         pub fn note(log: &mut Vec<u8>, wanted: bool) {\n    if wanted { std::hint::black_box(\"é音\"); log.push(1) }\n}\n",
+    );
+    // Only a package from git or a registry is a dependency.
+    let dependency = project.beside("dep");
+    dependency.write("Cargo.toml", manifest("dep")).write(
+        "src/lib.rs",
+        "#[derive(Default)]\npub struct Clock { source: Option<fn() -> u8>, ticks: Vec<u8> }\n\
+         fn read(source: Option<fn() -> u8>) -> Option<u8> {\n    Some(source?() + 1)\n}\n\
+         impl Clock {\n    pub fn advance(&mut self) {\n        self.ticks.push(read(self.source).unwrap_or(0));\n    }\n}\n",
+    );
+    dependency.init_git().commit("Keep time");
+    let source = format!("[dependencies]\ndep = {{ git = 'file://{}' }}\n", dependency.root().display());
+    project.write("Cargo.toml", manifest("sim") + &source);
+    let entries = r#"[[entry]]
+        name = "note"
+        setup = "let mut log = Vec::new();"
+        call = "sim::note(&mut log, std::hint::black_box(false))"
+        [[entry]]
+        name = "tick"
+        setup = "let mut clock = Default::default();"
+        call = "sim::tick(&mut clock, std::hint::black_box(false))"
+        "#;
+    let run = |args: &[&str]| Output::of(project.command(args).env("CARGO_HOME", project.path("../cargo")));
+    project.entries(entries);
+    let patterns =
+        ["sim::note -> log.push", "dep::read -> source?", "dep::Clock::advance -> self.ticks.push"];
+    // `push` is the 49th character of its line, and starts at the 52nd byte.
+    run(&["prove"]).exits(1).says(&patterns).says(&["src/lib.rs:5:49"]);
+
+    project.entries(&format!("defaults = {{ trust = {patterns:?} }}\n{entries}"));
+    run(&["prove"]).exits(0);
 }

@@ -140,7 +140,8 @@ impl Project {
                 command.env_remove(variable);
             }
         }
-        // `tests/aarch64` sets this, beside that target's linker and runner.
+        // `tests/aarch64` sets these, beside that target's linker and C compilers.
+        command.envs(std::env::var("ZEROALLOC_TEST_RUSTC").map(|rustc| ("RUSTC", rustc)));
         command.envs(std::env::var("ZEROALLOC_TEST_TARGET").map(|target| ("CARGO_BUILD_TARGET", target)));
         command.env("ZEROALLOC_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime"));
         command

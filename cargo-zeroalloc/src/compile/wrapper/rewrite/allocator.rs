@@ -8,6 +8,7 @@ use super::forwarding;
 use super::modules::Module;
 use super::{Patches, files_under, read_source};
 use crate::support::files;
+use crate::support::tokens::is_mark;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -196,10 +197,6 @@ fn find_attribute(attribute: &[TokenTree], condition: &str, found: &mut Vec<(Ran
         }
         _ => {}
     }
-}
-
-fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
 }
 
 fn stream(tokens: &[TokenTree]) -> TokenStream {

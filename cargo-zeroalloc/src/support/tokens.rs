@@ -1,4 +1,4 @@
-//! Reads types and lists as plain tokens.
+//! Reads Rust source as plain tokens.
 //!
 //! Tokens are the same in every edition and inside macros, where a full parser would give up.
 
@@ -21,6 +21,11 @@ pub fn as_group(token: &TokenTree, delimiter: Delimiter) -> Option<&Group> {
         TokenTree::Group(group) if group.delimiter() == delimiter => Some(group),
         _ => None,
     }
+}
+
+/// Whether a character can be part of an identifier.
+pub fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
 }
 
 /// An identifier without its `r#`.
@@ -128,8 +133,7 @@ pub fn readable(mut tokens: &[TokenTree]) -> String {
             _ if is_mark(token, '+') => (" + ".to_owned(), rest),
             _ => (token.to_string().trim_start_matches("r#").to_owned(), rest),
         };
-        let is_wordy = |character: char| character.is_alphanumeric() || character == '_';
-        if text.ends_with(is_wordy) && piece.starts_with(is_wordy) {
+        if text.ends_with(is_in_name) && piece.starts_with(is_in_name) {
             text.push(' ');
         }
         text += &piece;
