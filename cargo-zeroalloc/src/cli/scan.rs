@@ -16,10 +16,6 @@ pub fn run(args: &Scan, shared: &Shared, progress: &Progress) -> Result<Exit> {
         matches!(shared.format, Format::Human | Format::Json),
         "`scan` gives no verdicts to render: its formats are `human` and `json`"
     );
-    ensure!(
-        shared.partition.is_none(),
-        "`--partition` divides entries, and `scan` has none; `--run 'test NAME'` chooses tests"
-    );
     ensure!(args.timeout.is_none_or(|timeout| !timeout.is_zero()), "`--timeout` must be above 0 seconds");
     let draft = Draft::open(&ScanFlags {
         config_file: shared.config_file.as_deref(),

@@ -4,7 +4,7 @@ use super::Workspace;
 use super::unit::library_of;
 use anyhow::{Context, Result, anyhow};
 use cargo_metadata::{Package, Target};
-use zeroalloc_config::{Problem, Source};
+use zeroalloc_config::Source;
 
 /// The starter file. Its one live entry needs nothing from the package, so it passes once that builds.
 pub fn text(workspace: &Workspace, wanted: Option<&str>) -> Result<String> {
@@ -29,11 +29,7 @@ pub fn text(workspace: &Workspace, wanted: Option<&str>) -> Result<String> {
 }
 
 fn named_package<'a>(workspace: &'a Workspace, name: &str) -> Result<&'a Package> {
-    workspace.members().iter().find(|package| package.name == name).ok_or_else(|| {
-        let names: Vec<_> = workspace.members().iter().map(|package| package.name.as_str()).collect();
-        let problem = Problem::new(format!("the workspace has no package `{name}`"));
-        anyhow!(problem.suggest(name, "packages", &names).render(&Source::from_text("", "")))
-    })
+    workspace.member(name).map_err(|problem| anyhow!(problem.render(&Source::from_text("", ""))))
 }
 
 /// The package that the user stands in, or else the library that most other members use.

@@ -60,10 +60,7 @@ impl Project {
         let members = self.workspace.members();
         let names: Vec<_> = members.iter().map(|package| package.name.as_str()).collect();
         if let Some(Located { value, span }) = &entry.build.package {
-            return self.member(value).ok_or_else(|| {
-                Problem::at(span, format!("the workspace has no package `{value}`"))
-                    .suggest(value, "packages", &names)
-            });
+            return self.workspace.member(value).map_err(|problem| problem.label(span, ""));
         }
         let chosen = if let [name] = &self.overrides.packages[..] { self.member(name) } else { None };
         let only = if let [only] = members { Some(only) } else { None };
@@ -79,7 +76,7 @@ impl Project {
     }
 
     pub fn member(&self, name: &str) -> Option<&Package> {
-        self.workspace.members().iter().find(|package| package.name == name)
+        self.workspace.member(name).ok()
     }
 
     pub fn subject_of(&self, entry: &Entry) -> Result<Subject, Problem> {
@@ -132,10 +129,8 @@ impl Project {
 
     /// Refuses names on the command line that the workspace does not have.
     pub fn check_overrides(&self, entries: &[&Entry]) -> Result<(), Problem> {
-        let members: Vec<_> = self.workspace.members().iter().map(|package| package.name.as_str()).collect();
-        if let Some(name) = self.overrides.packages.iter().find(|name| self.member(name).is_none()) {
-            return Err(Problem::new(format!("the workspace has no package `{name}`"))
-                .suggest(name, "packages", &members));
+        for name in &self.overrides.packages {
+            self.workspace.member(name)?;
         }
         let packages: Vec<_> = entries.iter().filter_map(|entry| self.package_of(entry).ok()).collect();
         let known: BTreeSet<_> =

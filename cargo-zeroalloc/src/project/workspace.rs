@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use zeroalloc_config::Problem;
 
 /// Command-line flags that say how Cargo runs.
 #[derive(Clone, Default)]
@@ -77,6 +78,13 @@ impl Workspace {
 
     pub fn members(&self) -> &[Package] {
         &self.metadata.packages
+    }
+
+    pub fn member(&self, name: &str) -> Result<&Package, Problem> {
+        self.members().iter().find(|package| package.name == name).ok_or_else(|| {
+            let names = Vec::from_iter(self.members().iter().map(|package| package.name.as_str()));
+            Problem::new(format!("the workspace has no package `{name}`")).suggest(name, "packages", &names)
+        })
     }
 
     pub fn host(&self) -> &str {

@@ -246,6 +246,7 @@ impl Search<'_> {
     fn read_vtable(&mut self, start: u64, taken_at: Option<u64>) -> bool {
         let Some(slots) = self.objects.vtable(start) else { return false };
         let of_vtable = taken_at.and_then(|address| confinement::of_vtable(start, address, self.analysis));
+        let mut unconfined = Vec::new();
         for (offset, function) in slots {
             match function {
                 Target::Address(supertrait) if !self.analysis.executable.is_code(supertrait) => {
@@ -255,13 +256,13 @@ impl Search<'_> {
                     let confinement =
                         of_vtable.or_else(|| confinement::of_function(function, taken_at, self.analysis));
                     self.pointees.insert(Pointee { function, place: Place::Slot(offset), confinement });
-                    let may_be_plain = |entry| signatures::may_be_plain_pointer(entry, self.analysis);
-                    if confinement.is_none() && function.address().is_none_or(may_be_plain) {
-                        self.pointees.insert(Pointee { function, place: Place::Anywhere, confinement });
-                    }
+                    unconfined.extend(confinement.is_none().then_some(function));
                     self.worklist.push(Referent::Function(function));
                 }
             }
+        }
+        for function in signatures::plain_pointers(unconfined, self.analysis) {
+            self.pointees.insert(Pointee { function, place: Place::Anywhere, confinement: None });
         }
         self.worklist.extend(self.analysis.siblings().of(start).map(Referent::Data));
         true

@@ -86,6 +86,13 @@ pub struct Harness {
     pub is_optimised: bool,
 }
 
+impl Harness {
+    /// The same for another binary of its build, such as a program that a test starts.
+    pub fn with_binary_at(&self, path: PathBuf) -> Self {
+        Self { binary: Binary { path, ..self.binary.clone() }, ..self.clone() }
+    }
+}
+
 /// A linked harness binary. The rustc wrapper hands it to the tool as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Binary {

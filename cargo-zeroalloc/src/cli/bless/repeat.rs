@@ -73,7 +73,11 @@ impl Repeater<'_> {
         if pending.is_empty() {
             return Ok(in_doubt);
         }
-        progress.step("Repeating", "the measurement, to see whether the figures are steady");
+        let what = match sharing {
+            Sharing::Never => "the entries that need builds of their own",
+            _ => "the measurement, to see whether the figures are steady",
+        };
+        progress.step("Repeating", what);
         let entries = Vec::from_iter(pending.iter().map(|pending| pending.entry));
         // Cargo finds everything fresh, and only says where the binaries are.
         let suite = compile::build(project, &entries, &Skips::new(), sharing, scratch, progress)?;

@@ -92,8 +92,7 @@ pub fn allocator_probe() -> String {
 }
 
 /// A crate with a function that takes the address of each symbol. LTO keeps it because it has a C name,
-/// and the
-/// linker then drops it, because nothing calls it.
+/// and the linker then drops it, because nothing calls it.
 pub fn keep_alive<'a>(symbols: impl Iterator<Item = &'a str>) -> String {
     let (mut declarations, mut addresses) = (String::new(), String::new());
     for (index, symbol) in symbols.enumerate() {

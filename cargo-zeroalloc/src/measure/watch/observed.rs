@@ -8,7 +8,7 @@ use crate::measure::syscalls::Logged;
 use crate::report::Site;
 use crate::runner::Recording;
 use crate::sites::{self, MeasuredEntry, Share, SymbolisedTrace};
-use crate::suite::{Binary, Harness, Suite, generated};
+use crate::suite::{Harness, Suite, generated};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -62,8 +62,7 @@ impl<'a> Observed<'a> {
             }
             let executable = recording.process.executable.as_str();
             let (built, program) = observed.programs.entry(executable).or_insert_with(|| {
-                let binary = Binary { path: suite.as_built(executable.as_ref()), ..harness.binary.clone() };
-                (Harness { binary, ..Harness::clone(harness) }, ProgramTrace::default())
+                (harness.with_binary_at(suite.as_built(executable.as_ref())), ProgramTrace::default())
             });
             if calls.has_stacks && program.windows.is_none() {
                 let image = images.image(&suite.locate(&built.binary.path));
@@ -123,8 +122,7 @@ impl<'a> Observed<'a> {
                 let mut libraries = libraries.map(|module| program.launch.folder.join(&module.path));
                 path = libraries.find(|library| has_window(library)).unwrap_or(path);
             }
-            let binary = Binary { path: path.clone(), ..program.binary.clone() };
-            binaries.entry(path).or_insert_with(|| Harness { binary, ..program.clone() });
+            binaries.entry(path).or_insert_with_key(|path| program.with_binary_at(path.clone()));
         }
         binaries.into_values().collect()
     }

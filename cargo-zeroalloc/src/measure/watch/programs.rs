@@ -11,7 +11,7 @@ use crate::report::{EntryReport, ProofVerdict, TestRun, judge};
 use crate::runner::cuda::Gpus;
 use crate::runner::programs::{Case, Pace, ProgramRunner, Ran};
 use crate::sites::MeasuredEntry;
-use crate::suite::{Binary, Harness, Program, Suite, Watched};
+use crate::suite::{Harness, Program, Suite, Watched};
 use crate::support::text::counted;
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
@@ -200,8 +200,7 @@ impl<'a> SharedRun<'a> {
         let ProgramRunner { suite, programs, .. } = self.runner;
         let mut harnesses = BTreeMap::new();
         let mut add = |path: PathBuf, like: &Harness| {
-            let binary = Binary { path: path.clone(), ..like.binary.clone() };
-            harnesses.entry(path).or_insert_with(|| Harness { binary, ..like.clone() });
+            harnesses.entry(path).or_insert_with_key(|path| like.with_binary_at(path.clone()));
         };
         for Program { harness, children, .. } in *programs {
             children.iter().chain([&harness.binary.path]).for_each(|path| add(path.clone(), harness));

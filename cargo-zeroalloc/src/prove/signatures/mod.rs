@@ -15,55 +15,80 @@ use crate::report::Code;
 use methods::{Methods, UNNAMED};
 use packages::PackageText;
 use passing::Signature;
-use std::collections::{BTreeSet, HashMap};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The source files that have been read, by their paths in the debug information.
 #[derive(Default)]
 pub struct Signatures {
-    files: HashMap<PathBuf, Rc<Methods>>,
+    files: FxHashMap<PathBuf, Rc<Methods>>,
     /// The folder of each file's package.
-    packages: HashMap<PathBuf, Option<PathBuf>>,
-    texts: HashMap<PathBuf, Rc<PackageText>>,
+    packages: FxHashMap<PathBuf, Option<PathBuf>>,
+    texts: FxHashMap<PathBuf, Rc<PackageText>>,
     /// The methods that have a name, by that name and the folder of their package.
-    namesakes: HashMap<(PathBuf, String), Vec<Signature>>,
+    namesakes: FxHashMap<(PathBuf, String), Vec<Signature>>,
 }
 
 /// Removes from `methods` those that the call at this address cannot lead to.
 pub fn narrow(call: u64, methods: &mut BTreeSet<Target>, analysis: &mut Analysis) {
+    // With one method, no other can be ruled out.
+    if methods.len() < 2 {
+        return;
+    }
     let frames = analysis.frames(call);
     let Some((name, arity)) =
         analysis.signatures.called_by(&frames[0]).filter(|_| has_one_name(call, analysis))
     else {
         return;
     };
-    let mut signatures = HashMap::new();
-    // The line may be that of a merged caller, whose own method is no target.
-    let mut namesakes = analysis.signatures.namesakes(&name, &frames[0]);
+    let (mut named, mut namesakes) = (Vec::new(), Vec::new());
     for entry in methods.iter().filter_map(|method| method.address()) {
         let frames = analysis.frames(entry);
-        let signature = frames.last().and_then(|frame| analysis.signatures.signature_of(frame));
-        if let Some(frame) = frames.last().filter(|_| signature.as_ref().is_some_and(|it| it.name == name)) {
+        let Some(frame) = frames.last().filter(|frame| frame.function.contains(&name)) else { continue };
+        if let Some(signature) = analysis.signatures.signature_of(frame).filter(|it| it.name == name) {
             namesakes.extend(analysis.signatures.namesakes(&name, frame));
+            named.push(signature);
         }
-        signatures.extend(signature.map(|signature| (Target::Address(entry), signature)));
     }
-    let named = Vec::from_iter(signatures.values().filter(|it| it.name == name && it.may_take(arity)));
+    if !named.iter().any(|it| it.may_take(arity)) {
+        return;
+    }
+    namesakes.extend(named);
+    // The line may be that of a merged caller, whose own method is no target.
+    namesakes.extend(analysis.signatures.namesakes(&name, &frames[0]));
     namesakes.retain(|it| it.may_take(arity));
-    let is_another = |signature: &Signature| {
-        !named.is_empty()
-            && named.iter().copied().chain(&namesakes).all(|named| named.certainly_differs(signature))
+    let mut is_another = |entry: u64| {
+        let signature =
+            analysis.frames(entry).last().and_then(|frame| analysis.signatures.signature_of(frame));
+        signature.is_some_and(|signature| namesakes.iter().all(|it| it.certainly_differs(&signature)))
+            && has_one_name(entry, analysis)
     };
-    methods.retain(|method| {
-        !(signatures.get(method).is_some_and(is_another)
-            && method.address().is_some_and(|entry| has_one_name(entry, analysis)))
-    });
+    methods.retain(|method| !method.address().is_some_and(&mut is_another));
 }
 
-/// Whether a function could be in a constant of the program's own that only looks like a vtable. Code may copy
-/// it out of that one, to anywhere.
-pub fn may_be_plain_pointer(entry: u64, analysis: &mut Analysis) -> bool {
+/// Those functions of a vtable that could be in a constant of the program's own which only looks like one. Code
+/// may copy them out of that, to anywhere. Where the program cannot have put one method of an `impl` there, rustc
+/// has put them all.
+pub fn plain_pointers(functions: Vec<Target>, analysis: &mut Analysis) -> Vec<Target> {
+    let (mut plain, from_rustc): (Vec<_>, Vec<_>) = functions
+        .into_iter()
+        .partition(|function| function.address().is_none_or(|entry| may_be_plain_pointer(entry, analysis)));
+    let impls = Vec::from_iter(from_rustc.iter().filter_map(|&function| trait_impl_of(function, analysis)));
+    plain.retain(|&function| trait_impl_of(function, analysis).is_none_or(|it| !impls.contains(&it)));
+    plain
+}
+
+/// The `<Type as Trait` with which a method's name starts, unless it is the standard library's.
+fn trait_impl_of(function: Target, analysis: &mut Analysis) -> Option<String> {
+    let frames = analysis.frames(function.address()?);
+    let name = &frames.last().filter(|frame| frame.code != Code::Std)?.function;
+    let (owner, method) = name.rsplit_once(">::")?;
+    (owner.contains(" as ") && !method.contains("::")).then(|| owner.to_owned())
+}
+
+fn may_be_plain_pointer(entry: u64, analysis: &mut Analysis) -> bool {
     let frames = analysis.frames(entry);
     let Some(frame) = frames.last() else { return true };
     if frame.code == Code::Std {

@@ -34,7 +34,7 @@ enum Passed {
     Float {
         bits: u8,
     },
-    /// Any number of values, or none.
+    /// One parameter of any type, which takes no value, one or two.
     Unknown,
 }
 
@@ -44,7 +44,7 @@ impl Signature {
     pub fn new(name: String, parameters: &Group, rest: &[TokenTree], large_types: &[String]) -> Option<Self> {
         let Ok(parsed) = Punctuated::<FnArg, Token![,]>::parse_terminated.parse2(parameters.stream()) else {
             let has_self = parameters.stream().into_iter().any(|token| token.to_string() == "self");
-            return has_self.then(|| Self { name, arity: None, values: vec![Passed::Unknown], result: None });
+            return has_self.then(|| Self { name, arity: None, values: Vec::new(), result: None });
         };
         let Some(FnArg::Receiver(_)) = parsed.first() else { return None };
         let values = parsed.iter().flat_map(|parameter| match parameter {
@@ -72,7 +72,7 @@ impl Signature {
     }
 
     pub fn certainly_differs(&self, other: &Self) -> bool {
-        certainly_differ(&self.values, &other.values)
+        self.arity.and(other.arity).is_some() && certainly_differ(&self.values, &other.values)
             || self.result.zip(other.result).is_some_and(|(a, b)| a != b)
     }
 }
@@ -142,7 +142,8 @@ fn primitive(kind: &Type) -> Option<Passed> {
 fn certainly_differ(first: &[Passed], second: &[Passed]) -> bool {
     let is_known = |value: &&Passed| **value != Passed::Unknown;
     let is_shorter = |short: &[Passed], long: &[Passed]| {
-        !short.contains(&Passed::Unknown) && short.len() < long.iter().filter(is_known).count()
+        let most: usize = short.iter().map(|value| if is_known(&value) { 1 } else { 2 }).sum();
+        most < long.iter().filter(is_known).count()
     };
     let mut known_starts = first.iter().take_while(is_known).zip(second.iter().take_while(is_known));
     known_starts.any(|(first, second)| first != second)
@@ -170,6 +171,8 @@ mod tests {
             ("n: u32", "n: u64", true),
             ("n: usize", "samples: &[f32]", true),
             ("a: &[u8], x: f32", "a: &[u8], x: u32", true),
+            ("a: usize, b: usize, c: &[u8]", "n: usize, way: Way", true),
+            ("a: usize, c: &[u8]", "n: usize, way: Way", false),
             ("", "unit: Unit", false),
             ("n: usize", "n: i64", false),
             ("a: usize, b: usize", "pair: (usize, usize)", false),

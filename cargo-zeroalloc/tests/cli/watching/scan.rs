@@ -167,9 +167,8 @@ fn an_endless_program_is_stopped_and_its_entries_end_it() {
 #[test]
 fn bad_input_is_refused_before_any_build() {
     let project = Project::fixture("scanned");
-    let refusals: [(&[&str], &str); 8] = [
+    let refusals: [(&[&str], &str); 7] = [
         (&["--format", "sarif"], "its formats are `human` and `json`"),
-        (&["--partition", "1/2"], "`scan` has none"),
         (&["--timeout", "0"], "above 0"),
         (&["--run", "test --test api"], "`api`"),
         (&["--run", "build"], "`build`"),
