@@ -1,7 +1,8 @@
 //! An entry that is given as flags.
 
 use super::args::Inline;
-use crate::project::{COMMAND_LINE, EntryFile};
+use crate::project::EntryFile;
+use crate::report::COMMAND_LINE;
 use anyhow::{Result, bail, ensure};
 use zeroalloc_config::{Source, quoted};
 

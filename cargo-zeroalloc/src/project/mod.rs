@@ -16,15 +16,13 @@ pub use subject::{CargoSettings, Overrides, Subject};
 pub use unit::{Mode, Unit};
 pub use workspace::{CargoFlags, Workspace};
 
+use crate::report::COMMAND_LINE;
 use crate::support::files;
 use anyhow::{Context, Result, anyhow, bail};
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use zeroalloc_config::{Driver, Entry, FILE_NAME, Problem, Source};
-
-/// The name of the file that entries from flags are read as.
-pub const COMMAND_LINE: &str = "<command line>";
 
 /// A file of entries, read and checked.
 #[derive(Clone)]

@@ -33,7 +33,7 @@ pub use device::Device;
 pub use entry::{EntryReport, Excess, Status};
 pub use fault::Fault;
 pub use host::{Host, SomeCalls, Spread};
-pub use place::Place;
+pub use place::{COMMAND_LINE, Place};
 pub use proof::{Proof, ProofVerdict};
 pub use settings::{Fixed, Settings};
 pub use site::{Code, Frame, Kind, Site, Thread};

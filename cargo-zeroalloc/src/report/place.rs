@@ -4,6 +4,9 @@ use super::{Code, Report, Site};
 use crate::support::files;
 use std::path::{Component, Path};
 
+/// The name of the file that entries from flags are read as.
+pub const COMMAND_LINE: &str = "<command line>";
+
 #[derive(Clone)]
 pub struct Place {
     /// Relative to the repository's root.
@@ -23,7 +26,7 @@ impl Report {
     pub fn place(&self, file: &str, line: u32, column: Option<u32>) -> Option<Place> {
         let path = files::normalise(&Path::new(&self.provenance.workspace).join(file));
         let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
-        if !is_inside || file.is_empty() || line == 0 {
+        if !is_inside || file.is_empty() || file.ends_with(COMMAND_LINE) || line == 0 {
             return None;
         }
         Some(Place { file: files::relative(&path, Path::new("")), line, column })

@@ -2,7 +2,7 @@
 
 use super::{Cargo, Zeroalloc, examples};
 use clap::parser::ValueSource;
-use clap::{Arg, Command, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use std::ffi::OsString;
 
 /// A command line, understood.
@@ -14,7 +14,7 @@ pub struct Parsed {
 
 /// Parses the words from `cargo` on. It prints the help or a mistake itself, and exits.
 pub fn parse(words: Vec<OsString>) -> Parsed {
-    let matches = cargo().get_matches_from(words);
+    let matches = cargo().get_matches_from(with_command_first(words));
     let Cargo::Zeroalloc(arguments) = Cargo::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let mut warnings = Vec::new();
     if let Some((command, given)) = matches.subcommand().and_then(|(_, tool)| tool.subcommand()) {
@@ -27,14 +27,47 @@ pub fn parse(words: Vec<OsString>) -> Parsed {
     Parsed { arguments, warnings }
 }
 
-/// The parser of `cargo zeroalloc …`.
-pub fn cargo() -> Command {
-    Cargo::command().mut_subcommands(|tool| tool.mut_subcommands(with_own_help))
+/// Moves the flags that stand before the command behind it. Left there, they would escape the command's
+/// conflicts, and a `-F` after the command would replace one before it.
+fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
+    /// The first word after `cargo zeroalloc`.
+    const FIRST: usize = 2;
+    let ends_in_command = |words: &[OsString]| {
+        let matches = Cargo::command().ignore_errors(true).try_get_matches_from(words).unwrap_or_default();
+        matches.subcommand().is_some_and(|(_, tool)| tool.subcommand().is_some())
+    };
+    if let Some(command) = (FIRST..words.len()).find(|&last| ends_in_command(&words[..=last])) {
+        words[FIRST..=command].rotate_right(1);
+    }
+    words
 }
 
-/// The parser of the words after `cargo zeroalloc`.
-pub fn tool() -> Command {
-    Zeroalloc::command().mut_subcommands(with_own_help)
+/// The parser of `cargo zeroalloc …`.
+fn cargo() -> Command {
+    Cargo::command().mut_subcommands(|tool| tool.mut_args(last_wins).mut_subcommands(with_own_help))
+}
+
+/// The words after `cargo zeroalloc`, for completions. Their generator offers even hidden flags.
+pub fn without_unused_flags(tool: Command) -> Command {
+    let with_used_flags = |command: Command| {
+        let used = used_flags(command.get_name());
+        command.args(used.into_iter().map(|flag| flag.global(false)))
+    };
+    tool.mut_args(|flag| flag.global(false)).mut_subcommands(with_used_flags)
+}
+
+/// Lets a shared flag with one value be given again, as after an alias that has it.
+fn last_wins(flag: Arg) -> Arg {
+    let id = flag.get_id().clone();
+    if matches!(flag.get_action(), ArgAction::Set | ArgAction::SetTrue) {
+        flag.overrides_with(id)
+    } else {
+        flag
+    }
+}
+
+fn shared_flags() -> Vec<Arg> {
+    Zeroalloc::command().mut_args(last_wins).get_arguments().cloned().collect()
 }
 
 fn with_own_help(command: Command) -> Command {
@@ -43,7 +76,21 @@ fn with_own_help(command: Command) -> Command {
     let mut ending = format!("{heading}Examples:{heading:#}\n  {}", examples::script(&name).join("\n  "));
     ending.extend(command.get_after_help().map(|statuses| format!("\n\n{statuses}")));
     // A command's own flag takes the place of the shared one. Scripts may pass it, so it is still accepted.
-    command.after_help(ending).args(unused_flags(&name).into_iter().map(|flag| flag.hide(true)))
+    let hidden = unused_flags(&name).into_iter().map(|flag| flag.hide(true));
+    let reworded = shared_flags().into_iter().filter_map(|flag| reworded(&name, flag));
+    command.after_help(ending).args(hidden).args(reworded)
+}
+
+/// A shared flag that does less or something else for this command.
+fn reworded(command: &str, flag: Arg) -> Option<Arg> {
+    match (command, long_name(&flag)) {
+        ("list" | "scan", "format") => {
+            Some(flag.help("What standard output holds: human or json").hide_possible_values(true))
+        }
+        ("list", "verbose") => Some(flag.help("Also show what each entry watches")),
+        ("scan", "verbose") => Some(flag.help("Cargo's own output, and every function")),
+        _ => None,
+    }
 }
 
 /// The shared flags that a command has no use for.
@@ -64,7 +111,12 @@ pub fn unused_flags(command: &str) -> Vec<Arg> {
             _ => true,
         }
     };
-    Zeroalloc::command().get_arguments().filter(|flag| !is_used(flag)).cloned().collect()
+    shared_flags().into_iter().filter(|flag| !is_used(flag)).collect()
+}
+
+pub fn used_flags(command: &str) -> Vec<Arg> {
+    let unused = unused_flags(command);
+    shared_flags().into_iter().filter(|flag| !unused.contains(flag)).collect()
 }
 
 pub fn long_name(flag: &Arg) -> &str {
@@ -73,7 +125,7 @@ pub fn long_name(flag: &Arg) -> &str {
 
 #[test]
 fn every_command_has_examples_that_it_accepts() {
-    for command in tool().get_subcommands().filter(|command| !command.is_hide_set()) {
+    for command in Zeroalloc::command().get_subcommands().filter(|command| !command.is_hide_set()) {
         let script = examples::script(command.get_name());
         assert!(!script.is_empty(), "{}", command.get_name());
         for line in script.iter().filter(|line| !line.starts_with('#')) {

@@ -47,9 +47,7 @@ fn section(command: &Command) -> String {
 
 /// Which of the shared flags a command uses, by the shorter list.
 fn shared_flags(command: &str) -> String {
-    let unused = parser::unused_flags(command);
-    let used =
-        Vec::from_iter(Zeroalloc::command().get_arguments().filter(|flag| !unused.contains(flag)).cloned());
+    let (used, unused) = (parser::used_flags(command), parser::unused_flags(command));
     let names = |flags: &[Arg]| {
         Vec::from_iter(flags.iter().map(|flag| format!("`--{}`", parser::long_name(flag)))).join(", ")
     };

@@ -73,7 +73,7 @@ pub struct Shared {
     #[arg(long, global = true, value_name = "WHEN", default_value_t, help_heading = "Output")]
     pub color: ColorChoice,
     /// No progress, and no rows for passing entries
-    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Output")]
+    #[arg(short, long, global = true, overrides_with = "verbose", help_heading = "Output")]
     pub quiet: bool,
     /// Cargo's own output, and whole stacks
     #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Output")]

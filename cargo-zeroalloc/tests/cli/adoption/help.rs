@@ -32,3 +32,33 @@ fn a_flag_without_effect_is_accepted_with_a_warning_on_either_side_of_the_comman
     }
     assert_eq!(project.run(&["-v", "list", "--partition", "1/1"]).exits(0).stderr, "");
 }
+
+#[test]
+fn a_flag_before_the_command_counts_as_one_after_it() {
+    let project = Project::library(
+        "pub fn work() -> Vec<u8> { vec![1; usize::from(cfg!(feature = \"check\") && cfg!(feature = \"b\"))] }",
+    );
+    project.write("Cargo.toml", project.read("Cargo.toml") + "[features]\ncheck = []\nb = []\n");
+    project.entries("[[entry]]\nname = 'work'\ncall = 'sim::work()'");
+    project.run(&["-F", "check", "check", "-F", "b"]).exits(1);
+    project.run(&["--profile=dev", "check", "--archive=a.tar.gz"]).exits(2).says(&["cannot be used with"]);
+    let listed = project.run(&["-q", "--format=json", "list", "-v", "--format=human"]).exits(0);
+    assert_eq!(listed.stdout, "work\n");
+}
+
+#[test]
+fn completions_offer_only_the_flags_that_apply() {
+    let script = Project::empty().run(&["completions", "fish"]).exits(0).stdout;
+    let offers = |command: &str, flag: &str| {
+        let parts = [format!("from {command}\""), format!(" -l {flag} ")];
+        script.lines().any(|line| parts.iter().all(|part| line.contains(part)))
+    };
+    assert!(offers("check", "rebuild") && offers("list", "format"));
+    assert!(!offers("list", "rebuild") && !offers("schema", "format"));
+}
+
+#[test]
+fn an_entry_from_flags_is_annotated_on_no_file() {
+    let output = Project::library("").run(&["check", "--call=vec![1]", "--format=github"]).exits(1);
+    assert!(output.stdout.starts_with("::error title="), "{}", output.stdout);
+}
