@@ -3,7 +3,6 @@
 use crate::support::terminal::Progress;
 use crate::support::{files, process};
 use anyhow::{Context, Result};
-use std::cmp::Reverse;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,8 +12,6 @@ const CACHE_VARIABLE: &str = "ZEROALLOC_CACHE_DIR";
 
 /// How many builds with watched functions are kept from one run to the next.
 const MOST_WATCHING_FOLDERS: usize = 16;
-/// An empty file whose time says when such a build was last wanted.
-const LAST_USE: &str = "used";
 
 pub struct Scratch {
     root: PathBuf,
@@ -45,7 +42,7 @@ impl Scratch {
         // A run that was killed may have left these.
         files::remove_folder(&scratch.mirrors())?;
         files::remove_folder(&scratch.temporary())?;
-        scratch.remove_idle_watching()?;
+        files::keep_recently_used(&scratch.watching(), MOST_WATCHING_FOLDERS)?;
         Ok(scratch)
     }
 
@@ -58,17 +55,8 @@ impl Scratch {
     pub fn for_watching(&self, key: &str, progress: &Progress) -> Result<Self> {
         let own =
             Self { runtimes: self.runtimes.clone(), ..Self::open(self.watching().join(key), progress)? };
-        files::write(&own.root.join(LAST_USE), "")?;
+        files::mark_used(&own.root)?;
         Ok(own)
-    }
-
-    fn remove_idle_watching(&self) -> Result<()> {
-        let folders = std::fs::read_dir(self.watching()).into_iter().flatten().flatten();
-        let mut folders = Vec::from_iter(folders.map(|folder| folder.path()).filter(|path| path.is_dir()));
-        let last_use =
-            |folder: &PathBuf| folder.join(LAST_USE).metadata().and_then(|about| about.modified()).ok();
-        folders.sort_by_cached_key(|folder| Reverse(last_use(folder)));
-        folders.iter().skip(MOST_WATCHING_FOLDERS).try_for_each(|folder| files::remove_folder(folder))
     }
 
     /// For what the wrapper notes of each crate in [`Self::cargo_target`].
@@ -137,7 +125,9 @@ pub fn lock(folder: &Path, progress: &Progress) -> Result<File> {
             .and_then(|()| File::options().create(true).truncate(false).write(true).open(folder.join("lock")))
     };
     let file = open().with_context(|| {
-        format!("could not write to {} (`--target-dir` names another folder)", folder.display())
+        let is_in_cache = named_cache().is_some_and(|cache| folder.starts_with(cache));
+        let setting = if is_in_cache { CACHE_VARIABLE } else { "--target-dir" };
+        format!("could not write to {} (`{setting}` names another folder)", folder.display())
     })?;
     let mut announced = false;
     // Some network file systems have no locks, and Cargo goes on without one too.

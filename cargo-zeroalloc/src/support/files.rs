@@ -3,6 +3,7 @@
 use super::sys;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
+use std::cmp::Reverse;
 use std::fs;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
@@ -48,6 +49,22 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 pub fn remove_folder(path: &Path) -> Result<()> {
     ensure_removed(path, fs::remove_dir_all(path))
+}
+
+/// An empty file whose time says when its folder was last wanted.
+const LAST_USE: &str = "used";
+
+pub fn mark_used(folder: &Path) -> Result<()> {
+    write(&folder.join(LAST_USE), "")
+}
+
+/// Removes the folders in `parent`, but for those that [`mark_used`] marked last.
+pub fn keep_recently_used(parent: &Path, most: usize) -> Result<()> {
+    let folders = fs::read_dir(parent).into_iter().flatten().flatten();
+    let mut folders = Vec::from_iter(folders.map(|folder| folder.path()).filter(|path| path.is_dir()));
+    let last_use = |folder: &Path| folder.join(LAST_USE).metadata().and_then(|about| about.modified()).ok();
+    folders.sort_by_cached_key(|folder| Reverse(last_use(folder)));
+    folders.iter().skip(most).try_for_each(|folder| remove_folder(folder))
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {

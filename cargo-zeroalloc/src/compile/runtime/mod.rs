@@ -53,16 +53,17 @@ impl<'a> Runtime<'a> {
 
     /// The folder that holds the harness library.
     pub fn harness(&self) -> Result<PathBuf> {
-        let built = self.cached("harness", |output| {
-            process::output(self.rustc("zeroalloc_harness", "rlib", &self.folder.join("src/lib.rs"), output))
-        });
-        let needs = "it needs Rust 1.77 or later, and that target's standard library";
-        built.with_context(|| format!("could not compile the harness for `{}`; {needs}", self.triple))
+        self.cached("harness", None, |output| {
+            let rustc = self.rustc("zeroalloc_harness", "rlib", &self.folder.join("src/lib.rs"), output);
+            let needs = "it needs Rust 1.77 or later, and that target's standard library";
+            process::output(rustc)
+                .with_context(|| format!("could not compile the harness for `{}`; {needs}", self.triple))
+        })
     }
 
     /// The library to preload.
     pub fn libc_counter(&self, harness: &Path) -> Result<PathBuf> {
-        let built = self.cached("libc-counter", |output| {
+        let built = self.cached("libc-counter", Some(harness), |output| {
             process::output(self.preloadable(
                 "zeroalloc_libc_counter",
                 "counters/libc/lib.rs",
@@ -75,7 +76,7 @@ impl<'a> Runtime<'a> {
 
     /// The library to preload for device entries.
     pub fn device_probe(&self, harness: &Path) -> Result<PathBuf> {
-        let built = self.cached("device-probe", |output| {
+        let built = self.cached("device-probe", Some(harness), |output| {
             let mut rustc =
                 self.preloadable("zeroalloc_device_probe", "counters/cuda/lib.rs", harness, output)?;
             // cudarc is large, and the probe's time goes elsewhere.
@@ -88,7 +89,7 @@ impl<'a> Runtime<'a> {
 
     /// The folder that holds the `rust` counter and stats_alloc.
     pub fn rust_counter(&self, harness: &Path) -> Result<PathBuf> {
-        self.cached("rust-counter", |output| {
+        self.cached("rust-counter", Some(harness), |output| {
             let mut rustc =
                 self.rustc("zeroalloc_rust_counter", "rlib", &self.folder.join("counters/rust.rs"), output);
             rustc.args(["--extern", "zeroalloc_harness", "-L"]).arg(harness);
@@ -131,7 +132,18 @@ impl<'a> Runtime<'a> {
     }
 
     /// Fills a folder once: from the copy that any workspace has left, or else with `fill`.
-    fn cached(&self, name: &str, fill: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
+    ///
+    /// What is compiled against a `harness` fits only that very build of it, so its folder is named after that too.
+    fn cached(
+        &self,
+        part: &str,
+        harness: Option<&Path>,
+        fill: impl FnOnce(&Path) -> Result<String>,
+    ) -> Result<PathBuf> {
+        let name = &match harness {
+            Some(harness) => format!("{part}-{}", Sealed::new(harness.to_owned()).digest()?),
+            None => part.to_owned(),
+        };
         let output = Sealed::new(self.folder.join(name));
         if output.is_whole() {
             return Ok(output.folder);
@@ -140,7 +152,7 @@ impl<'a> Runtime<'a> {
         if output.is_whole() || self.spares.as_ref().is_some_and(|spares| spares.fetch(name, &output)) {
             return Ok(output.folder);
         }
-        self.progress.step("Preparing", &format!("the {}", name.replace('-', " ")));
+        self.progress.step("Preparing", &format!("the {}", part.replace('-', " ")));
         files::remove_folder(&output.folder)?;
         for file in FILES {
             files::write(&self.folder.join(file.path), file.text)?;
@@ -183,9 +195,10 @@ impl<'a> Runtime<'a> {
             "--cap-lints=allow",
             "--color=never",
         ]);
-        // The same bytes in any folder, so that crates compiled against one copy accept another.
+        // The same bytes in any folder and environment, so that crates compiled against one copy accept another.
         rustc.arg(format!("--remap-path-prefix={}=/zeroalloc", self.workspace.folder.display()));
         rustc.arg(format!("--remap-path-prefix={}=/zeroalloc", self.folder.display()));
+        rustc.env_remove("RUSTC_BOOTSTRAP");
         rustc.arg("--out-dir").arg(output).arg(source);
         rustc
     }

@@ -19,6 +19,11 @@ impl Sealed {
         files::write(&self.list, self.checksums())
     }
 
+    /// Tells this build of the files from any other.
+    pub fn digest(&self) -> Result<String> {
+        Ok(files::digest(std::fs::read(&self.list)?))
+    }
+
     pub fn is_whole(&self) -> bool {
         std::fs::read_to_string(&self.list)
             .is_ok_and(|listed| !listed.is_empty() && listed == self.checksums())

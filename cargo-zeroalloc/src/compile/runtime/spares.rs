@@ -4,7 +4,6 @@
 
 use super::sealed::Sealed;
 use crate::support::files;
-use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 /// How many combinations of this tool's version, a toolchain and a target are kept.
@@ -24,18 +23,16 @@ impl Spares {
 
     /// Whether `output` is now a whole copy of the folder of this name.
     pub fn fetch(&self, name: &str, output: &Sealed) -> bool {
-        Sealed::new(self.own.join(name)).copy_to(output).is_ok()
+        let is_copied = Sealed::new(self.own.join(name)).copy_to(output).is_ok();
+        if is_copied {
+            let _ = files::mark_used(&self.own);
+        }
+        is_copied
     }
 
     pub fn keep(&self, name: &str, output: &Sealed) {
         let _ = output.copy_to(&Sealed::new(self.own.join(name)));
-        let folders = std::fs::read_dir(&self.all).into_iter().flatten().flatten();
-        let mut folders = Vec::from_iter(folders.map(|folder| folder.path()));
-        folders
-            .sort_by_cached_key(|folder| Reverse(folder.metadata().and_then(|about| about.modified()).ok()));
-        for folder in folders.iter().skip(MOST_KEPT).filter(|folder| **folder != self.own) {
-            let _ = files::remove_folder(folder);
-        }
+        let _ = files::mark_used(&self.own).and_then(|()| files::keep_recently_used(&self.all, MOST_KEPT));
     }
 }
 
@@ -65,13 +62,18 @@ mod tests {
     }
 
     #[test]
-    fn old_copies_make_room() {
+    fn copies_that_no_workspace_has_wanted_make_room() {
         let root = tempfile::tempdir().unwrap();
-        let output = compiled(root.path().join("first"));
-        for key in 0..3 * MOST_KEPT {
+        let (output, copy) = (compiled(root.path().join("first")), Sealed::new(root.path().join("second")));
+        let daily = Spares::new(root.path(), "daily");
+        daily.keep("harness", &output);
+        for key in 0..2 * MOST_KEPT {
+            // Files' times are as coarse as the kernel's tick.
+            std::thread::sleep(std::time::Duration::from_millis(10));
             let spares = Spares::new(root.path(), &key.to_string());
             spares.keep("harness", &output);
-            assert!(spares.own.exists() && spares.all.read_dir().unwrap().count() <= MOST_KEPT + 1);
+            assert!(spares.own.exists() && spares.all.read_dir().unwrap().count() <= MOST_KEPT);
+            assert!(daily.fetch("harness", &copy));
         }
     }
 }

@@ -63,6 +63,9 @@ fn a_virtual_workspace_in_an_odd_folder_is_measured_from_a_member_and_left_as_it
     let said = check_in(&second, "");
     assert!(!said.stderr.contains("Preparing"), "{}", said.stderr);
     assert_each_call(&said.json(), "box", 1, 1);
+    Output::of(second.command(&["check"]).env("ZEROALLOC_CACHE_DIR", second.path("Cargo.toml")))
+        .exits(2)
+        .says(&["`ZEROALLOC_CACHE_DIR` names another folder"]);
 
     for name in ["work", "inside"] {
         assert_each_call(&report, name, 1, 12);
