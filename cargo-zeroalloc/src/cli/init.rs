@@ -33,7 +33,8 @@ pub fn run(github: bool, shared: &Shared) -> Result<Exit> {
         let repository = workspace.repository().unwrap_or(workspace.root());
         let workflow = repository.join(".github/workflows/zeroalloc.yml");
         std::fs::create_dir_all(repository.join(".github/workflows"))?;
-        create(&workflow, &starter::workflow(&files::relative(&here.join(path), repository)))?;
+        let entries = files::relative(&here.join(path), repository);
+        create(&workflow, &starter::workflow(&entries, &starter::default_branch(repository)?))?;
         let next = if starter::repository().starts_with("OWNER/") {
             "in it, replace OWNER with the GitHub account that hosts cargo-zeroalloc"
         } else {

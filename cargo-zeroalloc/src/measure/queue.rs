@@ -5,6 +5,7 @@ use super::entry::Measuring;
 use super::seeds;
 use super::watch::{SharedRun, can_share_run};
 use crate::binary::Images;
+use crate::project::starter;
 use crate::prove::Prover;
 use crate::report::{EntryReport, Settings, Status, judge};
 use crate::runner::cuda::Gpus;
@@ -201,10 +202,11 @@ fn blank(suite: &Suite, entry: &Entry) -> EntryReport {
         functions,
         ..Settings::of(entry)
     };
+    let warnings = built.watched.iter().flat_map(|watched| watched.warnings.clone());
     EntryReport {
         name: entry.name.clone(),
         iterations: entry.iterations,
-        warnings: built.watched.iter().flat_map(|watched| watched.warnings.clone()).collect(),
+        warnings: warnings.chain(starter::warning(entry)).collect(),
         settings,
         ..EntryReport::default()
     }

@@ -2,9 +2,14 @@
 
 use super::Workspace;
 use super::unit::library_of;
+use crate::support::git::Repository;
 use anyhow::{Context, Result, anyhow};
 use cargo_metadata::{Package, Target};
-use zeroalloc_config::Source;
+use std::path::Path;
+use zeroalloc_config::{Call, Entry, Source};
+
+/// The `call` of the starter file's live entry.
+const EXAMPLE_CALL: &str = "samples.iter().sum::<f32>()";
 
 /// The starter file. Its one live entry needs nothing from the package, so it passes once that builds.
 pub fn text(workspace: &Workspace, wanted: Option<&str>) -> Result<String> {
@@ -25,7 +30,15 @@ pub fn text(workspace: &Workspace, wanted: Option<&str>) -> Result<String> {
         }
         "crate".to_owned()
     };
-    Ok(format!(include_str!("starter.toml.in"), defaults = defaults, path = path))
+    Ok(format!(include_str!("starter.toml.in"), defaults = defaults, path = path, call = EXAMPLE_CALL))
+}
+
+/// A warning for the starter file's entry as it was written, whose pass guards nothing.
+pub fn warning(entry: &Entry) -> Option<String> {
+    let Call::Expression(call) = &entry.code()?.call else { return None };
+    let warning = "this is the starter entry, which measures none of your code; `cargo zeroalloc scan` shows \
+                   what to put in its place";
+    (entry.name == "example" && call.text() == EXAMPLE_CALL).then(|| warning.to_owned())
 }
 
 fn named_package<'a>(workspace: &'a Workspace, name: &str) -> Result<&'a Package> {
@@ -60,18 +73,31 @@ pub fn repository() -> &'static str {
 }
 
 /// The starter workflow. `entries` is the path of the file of entries within the repository.
-pub fn workflow(entries: &str) -> String {
+pub fn workflow(entries: &str, branch: &str) -> String {
     let (folder, name) = entries.rsplit_once('/').unwrap_or((".", entries));
     let inputs = [("working-directory", folder, "."), ("config-file", name, zeroalloc_config::FILE_NAME)];
     let inputs = inputs.into_iter().filter(|(_, value, usual)| value != usual);
-    // JSON's strings are YAML's too.
-    let inputs: String = inputs
-        .map(|(key, value, _)| format!("          {key}: {}\n", serde_json::Value::from(value)))
-        .collect();
+    let inputs: String =
+        inputs.map(|(key, value, _)| format!("          {key}: {}\n", quoted(value))).collect();
     let inputs = if inputs.is_empty() { inputs } else { format!("        with:\n{inputs}") };
     format!(
         include_str!("workflow.yml.in"),
         action = format_args!("{}/action@v{}", repository(), env!("CARGO_PKG_VERSION")),
+        branch = if matches!(branch, "main" | "master") { branch.to_owned() } else { quoted(branch) },
         inputs = inputs
     )
+}
+
+/// JSON's strings are YAML's too.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// The branch that pull requests go to: the remote's default, or else the usual name that this repository has.
+pub fn default_branch(folder: &Path) -> Result<String> {
+    let repository = Repository { root: folder.to_owned() };
+    let remote = repository.try_ask(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"])?;
+    let usual = repository.try_ask(&["branch", "--list", "--format=%(refname:short)", "main", "master"])?;
+    let branch = remote.as_deref().and_then(|branch| branch.strip_prefix("origin/"));
+    Ok(branch.or(usual.as_deref().and_then(|names| names.lines().next())).unwrap_or("main").to_owned())
 }

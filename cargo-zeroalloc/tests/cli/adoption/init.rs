@@ -7,6 +7,7 @@ use crate::support::{Output, Project, Status, assert_has, manifest};
 fn assert_first_check_passes(project: &Project) {
     let report = project.check(&[]).exits(0);
     assert_eq!((report.entry("example").status, report.host("example").allocs.total), (Status::Pass, 0));
+    assert_has(&report.entry("example").warnings.concat(), &["measures none of your code"]);
 }
 
 #[test]
@@ -84,4 +85,20 @@ fn an_existing_file_is_never_overwritten() {
     project.run(&["init", "--config-file", "Cargo.toml"]).exits(2).says(&["already exists"]);
     assert_eq!(project.read("zeroalloc.toml"), "# mine");
     assert_eq!(project.read("crates/app/zeroalloc.toml"), "# nearer");
+}
+
+#[test]
+fn the_workflow_runs_on_pushes_to_the_default_branch() {
+    let project = Project::library("");
+    project.init_git().commit("first");
+    let assert_names = |branch: &str| {
+        project.run(&["init", "--github"]).exits(0);
+        assert_has(&project.read(".github/workflows/zeroalloc.yml"), &[&format!("branches: [{branch}]")]);
+        std::fs::remove_dir_all(project.path(".github")).unwrap();
+    };
+    project.git(&["branch", "--move", "master"]);
+    project.git(&["switch", "--create", "topic"]);
+    assert_names("master");
+    project.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/1.x"]);
+    assert_names("\"1.x\"");
 }
