@@ -39,14 +39,16 @@ impl<'a> Called<'a> {
     }
 }
 
+/// Whether the function puts a new `Formatter` in front of a buffer.
+pub fn makes_formatter(frame: &Frame) -> bool {
+    let name = &frame.function;
+    name.contains("alloc::fmt::format")
+        || name.ends_with("to_string")
+        || name.ends_with("write_fmt") && !name.contains("Formatter")
+}
+
 /// The frames that may own the buffer. Code that writes to a `Formatter` fills the buffer of whoever made that.
 fn outside_formatter(frames: &[Frame]) -> &[Frame] {
-    let makes_formatter = |frame: &Frame| {
-        let name = &frame.function;
-        name.contains("alloc::fmt::format")
-            || name.ends_with("to_string")
-            || name.ends_with("write_fmt") && !name.contains("Formatter")
-    };
     let is_formatting = |frame: &Frame| {
         ["Formatter", "core::fmt::write", "core::fmt::num"].iter().any(|part| frame.function.contains(part))
     };

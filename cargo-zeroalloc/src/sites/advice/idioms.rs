@@ -1,5 +1,6 @@
 //! Ways of writing that allocate without need, and that the source or the stack shows.
 
+use super::dependency::makes_formatter;
 use super::{Advice, Evidence, outer_function, short_name};
 use crate::report::{Code, Frame};
 use crate::sites::names::last_segment;
@@ -106,10 +107,30 @@ pub fn derived_clone(evidence: &Evidence<'_>) -> Option<Advice> {
     )
 }
 
-pub fn text_in_formatter(evidence: &Evidence<'_>) -> Option<Advice> {
-    let formats = |frame: &Frame| {
-        ["Display>::fmt", "Debug>::fmt"].iter().any(|end| outer_function(&frame.function).ends_with(end))
+fn formats(frame: &Frame) -> bool {
+    ["Display>::fmt", "Debug>::fmt"].iter().any(|end| outer_function(&frame.function).ends_with(end))
+}
+
+/// A `fmt` that only writes to its `Formatter`, behind which a `String` grows.
+pub fn callers_text(evidence: &Evidence<'_>) -> Option<Advice> {
+    let is_write = |frame: &Frame| frame.function.contains("String as core::fmt::Write>::write_");
+    let below = evidence.below();
+    if !formats(evidence.frame) || !below.iter().any(is_write) || below.iter().any(makes_formatter) {
+        return None;
+    }
+    let outline = evidence.sources.outline(evidence.frame);
+    let inputs = &outline.function_at(evidence.frame.line?)?.inputs;
+    let is_parameter = |name: String| {
+        inputs.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
     };
+    Advice::new(
+        "The `String` behind the formatter grows. It is the caller's, as that of `to_string` or `format!` is.",
+        "This function needs no change. Have its caller `write!` to a `String` that it keeps, with room reserved.",
+    )
+    .filter(|_| evidence.receiver().is_none_or(is_parameter))
+}
+
+pub fn text_in_formatter(evidence: &Evidence<'_>) -> Option<Advice> {
     Advice::help("Write the parts straight into the formatter, with `write!`, and build no `String` for it.")
         .filter(|_| evidence.has_cause(&["format"]) && formats(evidence.frame))
 }

@@ -27,6 +27,7 @@ const RULES: &[fn(&Evidence<'_>) -> Option<Advice>] = &[
     buffers::shrunk,
     idioms::unfit_clone_from,
     idioms::derived_clone,
+    idioms::callers_text,
     idioms::text_in_formatter,
     idioms::needless_copy,
     buffers::replaced,

@@ -4,7 +4,7 @@
 use crate::support::{Project, Status, assert_has};
 
 /// A module, its cause, what its block of the output must say, and what it must not.
-const SITUATIONS: [(&str, &str, &[&str], &[&str]); 28] = [
+const SITUATIONS: [(&str, &str, &[&str], &[&str]); 29] = [
     ("shrink", "shrink", &["from 1500 B to 200 B", "exactly the size"], &["outgrows", "eserve"]),
     (
         "freeze",
@@ -53,6 +53,12 @@ const SITUATIONS: [(&str, &str, &[&str], &[&str]); 28] = [
     ("nested", "vec-growth", &["`clear` drops it with the item"], &["in your state"]),
     ("from_table", "vec-growth", &["A `Vec` outgrows"], &["hash table"]),
     ("displayed", "format", &["straight into the formatter"], &["reuse"]),
+    (
+        "callers_text",
+        "string-growth",
+        &["It is the caller's", "Have its caller `write!`"],
+        &["in your state"],
+    ),
 ];
 
 #[test]
