@@ -33,6 +33,10 @@ pub fn human(scan: &ScanReport, detail: Detail) -> String {
         }
     }
     text += &summary(scan);
+    let unmeasured = scan.unwatched.len() + scan.with_finding(Finding::NeverRan).len();
+    if unmeasured > 0 && !detail.verbose {
+        text += &format!("{STRONG}note{STRONG:#}: `-v` lists those that were not measured\n");
+    }
     if scan.functions.iter().any(|function| function.finding == Finding::Allocates) {
         text += &format!("{STRONG}note{STRONG:#}: {UPPER_BOUNDS}\n");
     }

@@ -89,7 +89,8 @@ impl<'a> TestList<'a> {
         }
         let first = tests.first()?.run;
         let omission = (at_fault > tests.len()).then(|| {
-            format!("and {} more; `cargo zeroalloc explain NAME` lists all", at_fault - tests.len())
+            let entry = zeroalloc_config::shell_word(&entry.name);
+            format!("and {} more; `cargo zeroalloc explain {entry}` lists all", at_fault - tests.len())
         });
         let command_label = if tests.len() > 1 { "to repeat the first" } else { "to repeat it" };
         let command = (!first.command.is_empty()).then_some(first.command.as_str());
