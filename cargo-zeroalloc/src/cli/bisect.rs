@@ -16,8 +16,11 @@ use std::time::Instant;
 
 pub fn run(args: &Bisect, shared: &Shared, progress: &Progress) -> Result<Exit> {
     let deadline = args.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-    let project = load::project(shared, &args.inline)?;
-    let entries = load::selected(&project, &Selection::by_names(&args.names, &project.file))?;
+    let mut project = load::project(shared, &args.inline)?;
+    let selected = load::selected(&project, &Selection::by_names(&args.names, &project.file))?;
+    // A build has the entries that a filter leaves out too, for later runs. No run reuses a step's build.
+    project.file.entries = selected.into_iter().cloned().collect();
+    let entries = Vec::from_iter(&project.file.entries);
     let (repository, bad) = load::commit(&project, &args.bad)?;
     let good = args.good.as_deref().map(|revision| repository.resolve(revision)).transpose()?;
     if let Some(good) = &good {
