@@ -1,9 +1,14 @@
 //! The lines and inlined functions of an executable, wherever its format keeps them.
 
 use super::demangle;
+use super::format::declarations::{self, Declaration};
 use super::format::{self, Format, Pdb};
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+
+const STD_MACROS: [&str; 3] =
+    ["library/alloc/src/macros.rs", "library/core/src/macros/mod.rs", "library/std/src/macros.rs"];
 
 /// What debug information says of one function at an address, which may be inlined there.
 #[derive(Default)]
@@ -15,6 +20,8 @@ pub struct DebugFrame {
     pub column: Option<u32>,
     /// Whether the line is far from the function's others, so that the name may be another call's.
     pub has_stray_line: bool,
+    /// Whether the line is only the one that declares the function.
+    pub is_at_declaration: bool,
 }
 
 pub enum DebugInfo {
@@ -28,6 +35,8 @@ pub struct Dwarf {
     base: u64,
     /// Set if it is not in the executable.
     separate_file: Option<PathBuf>,
+    executable: PathBuf,
+    declarations: OnceCell<HashMap<String, Declaration>>,
 }
 
 impl DebugInfo {
@@ -42,7 +51,8 @@ impl DebugInfo {
             (format == Format::MachO).then(|| format::mach_o::debug_file(executable)).flatten();
         let loader = addr2line::Loader::new(separate_file.as_deref().unwrap_or(executable)).ok()?;
         let base = if format == Format::Pe { loader.relative_address_base() } else { 0 };
-        Some(Self::Dwarf(Box::new(Dwarf { loader, base, separate_file })))
+        let (executable, declarations) = (executable.to_owned(), OnceCell::new());
+        Some(Self::Dwarf(Box::new(Dwarf { loader, base, separate_file, executable, declarations })))
     }
 
     /// The file that it was read from, unless that is the executable.
@@ -78,15 +88,31 @@ impl Dwarf {
         while let Ok(Some(frame)) = found.next() {
             let symbol = frame.function.as_ref().and_then(|function| function.raw_name().ok());
             let location = frame.location.as_ref();
-            frames.push(DebugFrame {
+            frames.push(self.outside_macro(DebugFrame {
                 function: symbol.as_deref().map(demangle),
                 file: location.and_then(|location| location.file).map(str::to_owned),
                 line: location.and_then(|location| location.line).filter(|&line| line > 0),
                 column: location.and_then(|location| location.column).filter(|&column| column > 0),
-                has_stray_line: false,
-            });
+                ..DebugFrame::default()
+            }));
         }
         frames
+    }
+
+    /// Older compilers give a call that `vec!` writes the macro's own line, and its function would pass for the
+    /// standard library's. That function's declaration at least says whose it is.
+    fn outside_macro(&self, frame: DebugFrame) -> DebugFrame {
+        let is_of_std = |name: &str| {
+            ["alloc::", "core::", "std::"].iter().any(|root| name.trim_start_matches('<').starts_with(root))
+        };
+        let (Some(function), Some(file)) = (&frame.function, &frame.file) else { return frame };
+        if !STD_MACROS.iter().any(|macros| file.ends_with(macros)) || is_of_std(function) {
+            return frame;
+        }
+        let path = self.separate_file.as_ref().unwrap_or(&self.executable);
+        let declarations = self.declarations.get_or_init(|| declarations::read(path).unwrap_or_default());
+        let Some(Declaration { file, line }) = declarations.get(function).cloned() else { return frame };
+        DebugFrame { file: Some(file), line: Some(line), column: None, is_at_declaration: true, ..frame }
     }
 
     fn source_files(&self) -> BTreeSet<String> {

@@ -34,12 +34,14 @@ pub struct RawFrame {
     pub part: Part,
     /// The address in the executable. An inlined frame has none, nor has one in a library.
     pub address: Option<u64>,
+    /// Whether the frame's line is only the one that declares its function.
+    pub is_at_declaration: bool,
 }
 
 impl RawFrame {
     /// A frame of the measured code that has no machine code of its own.
     pub fn synthetic(frame: Frame) -> Self {
-        Self { frame: Rc::new(frame), part: Part::Measured, address: None }
+        Self { frame: Rc::new(frame), part: Part::Measured, address: None, is_at_declaration: false }
     }
 }
 
@@ -85,7 +87,7 @@ impl<'a> Symboliser<'a> {
     }
 
     fn describe(&self, debug: DebugFrame, image: &Path) -> RawFrame {
-        let DebugFrame { function, file, line, column, .. } = debug;
+        let DebugFrame { function, file, line, column, is_at_declaration, .. } = debug;
         let image_name = || image.file_name().unwrap_or_default().to_string_lossy();
         let function = function.unwrap_or_else(|| format!("<unnamed, in {}>", image_name()));
         let part = part_of(&function, file.as_deref());
@@ -96,6 +98,9 @@ impl<'a> Symboliser<'a> {
                 let is_anonymous = function.is_empty() || function.starts_with('{');
                 let function = if is_anonymous { SNIPPET.to_owned() } else { function };
                 match line.filter(|_| self.executable.has_pdb()) {
+                    _ if is_at_declaration => {
+                        Frame { column: None, ..self.entry_frame(function, source.call_span().start) }
+                    }
                     Some(line) => {
                         Frame { column: None, ..self.entry_frame(function, source.origin_of_line(line)) }
                     }
@@ -127,7 +132,7 @@ impl<'a> Symboliser<'a> {
             None if is_of_std(&function) => Frame { function, code: Code::Std, ..Frame::default() },
             None => Frame { function, ..Frame::default() },
         };
-        RawFrame { frame: Rc::new(frame), part, address: None }
+        RawFrame { frame: Rc::new(frame), part, address: None, is_at_declaration }
     }
 
     /// A frame at a byte offset in the file of entries.

@@ -55,8 +55,11 @@ impl Inputs {
     /// What the allocation with this stack makes.
     pub fn made_by(&self, stack: &Stack) -> Input {
         let in_snippets = stack.frames.iter().filter(|frame| frame.code == Code::Entry);
+        let is_unplaced = in_snippets.clone().any(|frame| frame.column.is_none());
         let mut made = in_snippets.filter_map(|frame| self.made_at(frame.line?, frame.column));
-        made.next().unwrap_or(self.elsewhere)
+        // A frame without its exact place may be any statement's.
+        let makes_argument = || self.statements.iter().any(|&(_, input)| input == Input::Argument);
+        made.next().unwrap_or(if is_unplaced && makes_argument() { Input::Argument } else { self.elsewhere })
     }
 
     /// Without a column it may be any statement on the line. An argument is assumed, whose leak counts.

@@ -28,6 +28,9 @@ const CALL_SHIM: &str = "core::ops::function::";
 /// The start of the frames that every collection allocates through. By their trait they would fit `core::*`.
 const GLOBAL_ALLOCATOR: &str = "<alloc::alloc::Global as ";
 
+const LOST_LINE: &str = "this compiler does not record which line uses a macro such as `vec!`, so the start of its \
+                         function stands for that; a newer Rust shows the line";
+
 const THROUGH_POINTER: &str = "<a function called through a pointer>";
 
 /// What the patterns of `allow` or `allow-sites` make of a stack.
@@ -84,6 +87,8 @@ impl Stack {
         }
         let lost_frames::Doubts { caveat, ambiguities, lost_callees } =
             lost_frames::correct(&mut frames, symboliser);
+        let caveat =
+            caveat.or_else(|| frames.iter().any(|raw| raw.is_at_declaration).then(|| LOST_LINE.to_owned()));
         let addresses = Vec::from_iter(frames.iter().map(|raw| raw.address));
         let frames = frames.into_iter().map(|raw| raw.frame).collect();
         let mut stack = Self { frames, kind, effect: None, caveat, ambiguities, lost_callees };

@@ -1,5 +1,6 @@
 //! The file formats of executables, one module for each.
 
+pub mod declarations;
 mod elf;
 mod landing_pads;
 pub mod mach_o;

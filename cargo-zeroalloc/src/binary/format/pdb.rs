@@ -67,6 +67,7 @@ impl Pdb {
                 line: frame.line.filter(|&line| is_in_source(line)),
                 column: None,
                 has_stray_line: depth.is_some_and(|depth| stray.has(found.start_rva, address, depth)),
+                is_at_declaration: false,
             }))
         })
     }
