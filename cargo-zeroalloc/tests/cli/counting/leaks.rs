@@ -140,6 +140,10 @@ fn a_call_that_allocates_nothing_can_leak_its_argument() {
         assert_eq!(REPORT.host(name).allocs.total, 0);
     }
     assert_leaks("one argument", 1024);
+}
+
+#[test]
+fn a_leaked_argument_has_its_line() {
     assert_has(&REPORT.entry("argument").notes[0], &["1024000 bytes of the arguments", "zeroalloc.toml:19"]);
 }
 

@@ -4,7 +4,8 @@ use super::{WORK, assert_each_call, check_with_env, places, reserving};
 use crate::support::{Output, Project};
 
 fn host(project: &Project) -> String {
-    Output::of(project.program("rustc").arg("--print=host-tuple")).exits(0).stdout.trim().to_owned()
+    let about = Output::of(project.program("rustc").arg("-vV")).exits(0).stdout;
+    about.lines().find_map(|line| line.strip_prefix("host: ")).unwrap().to_owned()
 }
 
 #[cfg(unix)]

@@ -44,7 +44,11 @@ pub async fn connection(polls: u64) {
         std::future::poll_fn(|_| if std::mem::replace(&mut is_ready, true) { Poll::Ready(()) } else { Poll::Pending }).await;
     }
 }
-pub fn poll(future: Pin<&mut impl Future>) { let _ = future.poll(&mut Context::from_waker(Waker::noop())); }
+struct Asleep;
+impl std::task::Wake for Asleep { fn wake(self: std::sync::Arc<Self>) {} }
+pub fn poll(future: Pin<&mut impl Future>) {
+    let _ = future.poll(&mut Context::from_waker(&Waker::from(std::sync::Arc::new(Asleep))));
+}
 "#;
 
 const PROGRAM: &str = r#"
