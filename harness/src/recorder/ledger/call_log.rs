@@ -23,9 +23,14 @@ impl CallLog {
         Self { file, shares: WordMap::default(), steps: logs_steps.then(Vec::new), buffer: Vec::new() }
     }
 
+    /// One site's steps in one direction become one, which has the same peak.
     pub(super) fn add_step(&mut self, step: HeapStep) {
-        if let Some(steps) = &mut self.steps {
-            steps.push(step);
+        let Some(steps) = &mut self.steps else { return };
+        match steps.last_mut() {
+            Some(last) if (last.site, last.is_release) == (step.site, step.is_release) => {
+                last.bytes += step.bytes
+            }
+            _ => steps.push(step),
         }
     }
 
@@ -52,4 +57,17 @@ impl CallLog {
     pub(super) fn close(self) -> io::Result<()> {
         self.file?.flush()
     }
+}
+
+#[test]
+fn only_steps_of_one_site_in_one_direction_are_joined() {
+    let mut log = CallLog::create(Path::new(""), true);
+    for (site, bytes, is_release) in
+        [(0, 8, false), (0, 16, false), (1, 4, false), (1, 4, true), (0, 8, true), (0, 16, true)]
+    {
+        log.add_step(HeapStep { site, bytes, is_release });
+    }
+    let steps =
+        Vec::from_iter(log.steps.unwrap().iter().map(|step| (step.site, step.bytes, step.is_release)));
+    assert_eq!(steps, [(0, 24, false), (1, 4, false), (1, 4, true), (0, 24, true)]);
 }
