@@ -30,7 +30,23 @@ impl ProcessGroup {
     }
 
     pub fn has_members(&self) -> bool {
-        self.signal(None).is_ok()
+        self.signal(None).is_ok() && !self.has_only_zombies()
+    }
+
+    /// An orphan stays in its group until `init` reaps it, which a container's does late or never. Only Linux
+    /// shows that, in the fields of `stat` that proc(5) lists.
+    fn has_only_zombies(&self) -> bool {
+        let is_zombie = |process: std::fs::DirEntry| {
+            let stat = std::fs::read(process.path().join("stat")).ok()?;
+            let stat = String::from_utf8_lossy(&stat);
+            let fields = Vec::from_iter(stat.rsplit_once(") ")?.1.split(' '));
+            let (state, group, threads) = (*fields.first()?, fields.get(2)?, *fields.get(17)?);
+            // A main thread that has ended is a zombie too, while the others run.
+            (group.parse() == Ok(self.leader)).then_some(state == "Z" && threads == "1")
+        };
+        let members =
+            Vec::from_iter(std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(is_zombie));
+        !members.is_empty() && !members.contains(&false)
     }
 
     fn signal(&self, signal: Option<Signal>) -> nix::Result<()> {
@@ -70,4 +86,18 @@ impl Watchdog {
             let _ = input.write_all(line.as_bytes());
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_that_has_ended_is_no_member_before_it_is_reaped() {
+    let (mut child, group) = ProcessGroup::spawn(Command::new("cat").stdin(Stdio::piped())).unwrap();
+    assert!(group.has_members());
+    drop(child.stdin.take());
+    let has_ended = (0..1000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        !group.has_members()
+    });
+    assert!(has_ended && group.signal(None).is_ok());
+    child.wait().unwrap();
 }
