@@ -1,7 +1,6 @@
 //! The archives that the release wrote, whose binaries speak that release's protocol.
 
 use super::sample::{self, RELEASED, RELEASED_DEVICE};
-use crate::device::on_stand_ins;
 use crate::support::{Output, Project, Report};
 
 /// Today's tool on an archive, in an empty folder and with no toolchain to fall back on.
@@ -59,6 +58,6 @@ fn its_archive_is_proved() {
 #[ignore = "needs a released tool"]
 fn its_device_archive_is_checked() {
     let check = RELEASED_DEVICE.command(&["check", "--archive=device.tar.gz", "--format=json"]);
-    let checked = Output::of(&mut on_stand_ins(&RELEASED_DEVICE, check));
+    let checked = Output::of(&mut sample::on_stand_ins(&RELEASED_DEVICE, check));
     sample::assert_device_figures(&checked.exits(1).json());
 }

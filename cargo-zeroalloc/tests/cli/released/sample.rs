@@ -1,8 +1,9 @@
 //! A sample repository, the files that a tool stores in it, and the figures that follow from its source.
 
 use super::Tool;
-use crate::device::{on_stand_ins, replayer};
+use crate::device::{self, replayer};
 use crate::support::{Output, Project, Report, Spread, Status, Verdict, Violation};
+use std::process::Command;
 use std::sync::LazyLock;
 
 /// The sample with what the release stored in it. Tests only read it.
@@ -70,6 +71,13 @@ pub fn with_stored_files(tool: Tool) -> Project {
     run(&["archive", "--output=compared.tar.gz", "--include=data", "--base=HEAD~"], 0);
     run(&["archive", "--output=broken.tar.gz", "--config-file=broken.toml"], 2);
     project
+}
+
+/// The first release's probe asks the driver for the GPU from inside a callback, and its archives carry that probe.
+pub fn on_stand_ins(project: &Project, command: Command) -> Command {
+    let mut command = device::on_stand_ins(project, command);
+    command.env("STAND_IN_ANSWERS_CALLBACKS", "1");
+    command
 }
 
 /// One device entry, with its report and its archive.
