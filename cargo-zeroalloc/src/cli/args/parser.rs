@@ -5,6 +5,9 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use std::ffi::OsString;
 
+/// An alias may have these before the command, where `--call`, `--watch` and `--archive` take their place.
+const STAY_IN_FRONT: [&str; 2] = ["--config-file", "--manifest-path"];
+
 /// A command line, understood.
 pub struct Parsed {
     pub arguments: Zeroalloc,
@@ -36,9 +39,22 @@ fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
         let matches = Cargo::command().ignore_errors(true).try_get_matches_from(words).unwrap_or_default();
         matches.subcommand().is_some_and(|(_, tool)| tool.subcommand().is_some())
     };
-    if let Some(command) = (FIRST..words.len()).find(|&last| ends_in_command(&words[..=last])) {
-        words[FIRST..=command].rotate_right(1);
+    let Some(command) = (FIRST..words.len()).find(|&last| ends_in_command(&words[..=last])) else {
+        return words;
+    };
+    let (mut staying, mut moved) = (Vec::new(), vec![words.remove(command)]);
+    let mut flags = words[FIRST..command].iter().cloned();
+    while let Some(word) = flags.next() {
+        match word.to_string_lossy().split_once('=') {
+            Some((flag, _)) if STAY_IN_FRONT.contains(&flag) => staying.push(word),
+            None if STAY_IN_FRONT.iter().any(|flag| word == *flag) => {
+                staying.push(word);
+                staying.extend(flags.next());
+            }
+            _ => moved.push(word),
+        }
     }
+    words.splice(FIRST..command, staying.into_iter().chain(moved));
     words
 }
 

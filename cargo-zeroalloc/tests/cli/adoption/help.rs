@@ -42,6 +42,10 @@ fn a_flag_before_the_command_counts_as_one_after_it() {
     project.entries("[[entry]]\nname = 'work'\ncall = 'sim::work()'");
     project.run(&["-F", "check", "check", "-F", "b"]).exits(1);
     project.run(&["--profile=dev", "check", "--archive=a.tar.gz"]).exits(2).says(&["cannot be used with"]);
+    project
+        .run(&["-F", "check", "--config-file", "zeroalloc.toml", "check", "-Fb", "--call=sim::work()"])
+        .exits(1);
+    project.run(&["--config-file=zeroalloc.toml", "check", "--call=sim::work()"]).exits(0);
     let listed = project.run(&["-q", "--format=json", "list", "-v", "--format=human"]).exits(0);
     assert_eq!(listed.stdout, "work\n");
 }
