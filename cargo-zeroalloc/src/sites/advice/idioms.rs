@@ -4,6 +4,7 @@ use super::dependency::makes_formatter;
 use super::{Advice, Evidence, outer_function, short_name};
 use crate::report::{Code, Frame};
 use crate::sites::names::last_segment;
+use crate::support::tokens::is_in_name;
 
 /// Each method that takes a value which it may not need, and what to write in its place.
 const EAGER: [(&str, &str); 11] = [
@@ -120,9 +121,7 @@ pub fn callers_text(evidence: &Evidence<'_>) -> Option<Advice> {
     }
     let outline = evidence.sources.outline(evidence.frame);
     let inputs = &outline.function_at(evidence.frame.line?)?.inputs;
-    let is_parameter = |name: String| {
-        inputs.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
-    };
+    let is_parameter = |name: String| inputs.split(|letter| !is_in_name(letter)).any(|word| word == name);
     Advice::new(
         "The `String` behind the formatter grows. It is the caller's, as that of `to_string` or `format!` is.",
         "This function needs no change. Have its caller `write!` to a `String` that it keeps, with room reserved.",
