@@ -102,11 +102,8 @@ impl Dwarf {
     /// Older compilers give a call that `vec!` writes the macro's own line, and its function would pass for the
     /// standard library's. That function's declaration at least says whose it is.
     fn outside_macro(&self, frame: DebugFrame) -> DebugFrame {
-        let is_of_std = |name: &str| {
-            ["alloc::", "core::", "std::"].iter().any(|root| name.trim_start_matches('<').starts_with(root))
-        };
         let (Some(function), Some(file)) = (&frame.function, &frame.file) else { return frame };
-        if !STD_MACROS.iter().any(|macros| file.ends_with(macros)) || is_of_std(function) {
+        if !STD_MACROS.iter().any(|macros| file.ends_with(macros)) || is_surely_of_std(function) {
             return frame;
         }
         let path = self.separate_file.as_ref().unwrap_or(&self.executable);
@@ -120,4 +117,16 @@ impl Dwarf {
         let files: BTreeSet<_> = lines.filter_map(|(_, _, location)| location.file).collect();
         files.into_iter().map(str::to_owned).collect()
     }
+}
+
+/// Whether the function's path is the standard library's, and so is the trait that it implements, if any.
+fn is_surely_of_std(function: &str) -> bool {
+    let is_of_std = |path: &str| ["alloc::", "core::", "std::"].iter().any(|root| path.starts_with(root));
+    function.trim_start_matches('<').split(" as ").all(is_of_std)
+}
+
+#[test]
+fn a_users_trait_for_a_type_of_std_is_not_of_std() {
+    assert!(is_surely_of_std("<alloc::vec::Vec<T> as core::clone::Clone>::clone"));
+    assert!(!is_surely_of_std("<alloc::vec::Vec<u8> as sim::Reset>::reset"));
 }

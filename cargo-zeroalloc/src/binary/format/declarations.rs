@@ -19,10 +19,11 @@ pub fn read(path: &Path) -> Option<HashMap<String, Declaration>> {
     let bytes = std::fs::read(path).ok()?;
     let file = object::File::parse(&*bytes).ok()?;
     let section = |id: gimli::SectionId| {
-        let data = file.section_by_name(id.name()).and_then(|section| section.data().ok());
-        gimli::Result::Ok(Reader::new(data.unwrap_or_default(), LittleEndian))
+        let data = file.section_by_name(id.name()).and_then(|section| section.uncompressed_data().ok());
+        gimli::Result::Ok(data.unwrap_or_default())
     };
-    let dwarf = gimli::Dwarf::load(section).ok()?;
+    let sections = gimli::DwarfSections::load(section).ok()?;
+    let dwarf = sections.borrow(|data| Reader::new(data, LittleEndian));
     let (mut found, mut headers) = (HashMap::new(), dwarf.units());
     while let Some(header) = headers.next().ok()? {
         let unit = dwarf.unit(header).ok()?;

@@ -25,7 +25,11 @@ impl Reset for Cache {
 impl Reset for Frame {
     #[inline(never)] fn reset(&mut self) { self.0 = vec![7; 32]; }
 }
+impl Reset for Vec<u8> {
+    #[inline(never)] fn reset(&mut self) { *self = vec![7; 33]; }
+}
 
+#[inline(never)] pub fn over_vec(it: &mut Vec<u8>) -> usize { it.reset(); it.len() + 8 }
 #[inline(never)] pub fn public_cache(it: &mut Cache) -> usize { it.refill(black_box(1)); it.0.len() + 1 }
 #[inline(never)] pub fn public_frame(it: &mut Frame) -> usize { it.refill(black_box(1)); it.0.len() + 2 }
 #[inline(never)] pub fn private_cache(it: &mut Cache) -> usize { it.widen(black_box(1)); it.0.len() + 3 }
@@ -105,6 +109,11 @@ allow = ["sim::decode"]
 name = "lost"
 call = "sim::run_mock()"
 allow-sites = ["sim::mock_*"]
+
+[[entry]]
+name = "trait for a type of std"
+call = "sim::over_vec(&mut cache.0)"
+allow-sites = ["sim::over_vec"]
 
 [[entry]]
 name = "many"
@@ -210,6 +219,11 @@ fn allow_sites_tells_merged_functions_apart_as_allow_does() {
 fn allow_sites_counts_a_callee_that_is_inlined_into_a_merged_mock() {
     assert_eq!(REPORT.host("lost").allocs.total, 1);
     assert_has(&REPORT.entry("lost").notes.concat(), &["`sim::mock_real`, `sim::pad`"]);
+}
+
+#[test]
+fn allow_sites_counts_a_callee_that_extends_a_type_of_std() {
+    assert_eq!(REPORT.host("trait for a type of std").bytes.total, 33);
 }
 
 #[test]
