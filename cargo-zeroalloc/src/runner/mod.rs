@@ -207,7 +207,7 @@ impl Runner<'_> {
     /// Runs one process to its end. A failure that it reports is a [`Failed`].
     fn run(&self, request: &Request, timeout: Duration) -> Result<Outcome> {
         let protocol = Protocol::of_version(self.harness.protocol)?;
-        files::remove_folder(self.folder)?;
+        files::empty_folder(self.folder)?;
         files::write(&self.folder.join(REQUEST_FILE), protocol.write_request(request)?)?;
         files::write(&self.folder.join(PROGRESS_FILE), 0u64.to_ne_bytes())?;
 

@@ -23,10 +23,12 @@ pub(super) fn add(command: &mut Command, seed: u64) {
     let [padding, parity] = PADDING_VARIABLES;
     command.env(padding, "").env_remove(parity);
     // The strings and the pointers to them are each aligned by themselves.
-    if string_lengths(command).len() % 2 == 1 {
+    let mut lengths = string_lengths(command);
+    if lengths.len() % 2 == 1 {
         command.env(parity, "");
+        lengths.push(parity.len() + "=".len());
     }
-    let pointed_to: usize = string_lengths(command).iter().map(|length| length + 1 + POINTER_BYTES).sum();
+    let pointed_to: usize = lengths.iter().map(|length| length + 1 + POINTER_BYTES).sum();
     // The kernel keeps a second copy of the program's path.
     let used = pointed_to + command.get_program().len();
     command.env(

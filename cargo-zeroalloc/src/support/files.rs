@@ -51,6 +51,16 @@ pub fn remove_folder(path: &Path) -> Result<()> {
     ensure_removed(path, fs::remove_dir_all(path))
 }
 
+/// Removes all that is in a folder, if there is one. To remove the folder too and make it again is much slower.
+pub fn empty_folder(path: &Path) -> Result<()> {
+    let Ok(items) = fs::read_dir(path) else { return remove_folder(path) };
+    for item in items {
+        let item = item?;
+        if item.file_type()?.is_dir() { remove_folder(&item.path())? } else { remove_file(&item.path())? }
+    }
+    Ok(())
+}
+
 /// An empty file whose time says when its folder was last wanted.
 const LAST_USE: &str = "used";
 

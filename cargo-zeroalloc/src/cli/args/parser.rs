@@ -4,6 +4,7 @@ use super::{Cargo, Zeroalloc, examples};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 use std::ffi::OsString;
+use std::sync::LazyLock;
 
 /// An alias may have these before the command, where `--call`, `--watch` and `--archive` take their place.
 const STAY_IN_FRONT: [&str; 2] = ["--config-file", "--manifest-path"];
@@ -35,6 +36,9 @@ pub fn parse(words: Vec<OsString>) -> Parsed {
 fn with_command_first(mut words: Vec<OsString>) -> Vec<OsString> {
     /// The first word after `cargo zeroalloc`.
     const FIRST: usize = 2;
+    if !words.get(FIRST).is_some_and(|word| word.to_string_lossy().starts_with('-')) {
+        return words;
+    }
     let ends_in_command = |words: &[OsString]| {
         let matches = Cargo::command().ignore_errors(true).try_get_matches_from(words).unwrap_or_default();
         matches.subcommand().is_some_and(|(_, tool)| tool.subcommand().is_some())
@@ -82,8 +86,10 @@ fn last_wins(flag: Arg) -> Arg {
     }
 }
 
-fn shared_flags() -> Vec<Arg> {
-    Zeroalloc::command().mut_args(last_wins).get_arguments().cloned().collect()
+fn shared_flags() -> impl Iterator<Item = Arg> {
+    static FLAGS: LazyLock<Vec<Arg>> =
+        LazyLock::new(|| Zeroalloc::command().mut_args(last_wins).get_arguments().cloned().collect());
+    FLAGS.iter().cloned()
 }
 
 fn with_own_help(command: Command) -> Command {
@@ -93,7 +99,7 @@ fn with_own_help(command: Command) -> Command {
     ending.extend(command.get_after_help().map(|statuses| format!("\n\n{statuses}")));
     // A command's own flag takes the place of the shared one. Scripts may pass it, so it is still accepted.
     let hidden = unused_flags(&name).into_iter().map(|flag| flag.hide(true));
-    let reworded = shared_flags().into_iter().filter_map(|flag| reworded(&name, flag));
+    let reworded = shared_flags().filter_map(|flag| reworded(&name, flag));
     command.after_help(ending).args(hidden).args(reworded)
 }
 
@@ -127,12 +133,12 @@ pub fn unused_flags(command: &str) -> Vec<Arg> {
             _ => true,
         }
     };
-    shared_flags().into_iter().filter(|flag| !is_used(flag)).collect()
+    shared_flags().filter(|flag| !is_used(flag)).collect()
 }
 
 pub fn used_flags(command: &str) -> Vec<Arg> {
     let unused = unused_flags(command);
-    shared_flags().into_iter().filter(|flag| !unused.contains(flag)).collect()
+    shared_flags().filter(|flag| !unused.contains(flag)).collect()
 }
 
 pub fn long_name(flag: &Arg) -> &str {
