@@ -20,7 +20,14 @@ impl Flag {
 
     /// `--name ` is as long as `name = `, so a place in the key's value is the same place here.
     fn as_written(&self) -> String {
-        format!("--{} {}\n", self.name, self.value.as_deref().unwrap_or("    "))
+        let value = self.value.as_deref().unwrap_or("    ");
+        // TOML puts several lines between three quotes, where a shell has one.
+        let with_one_quote = |quotes: &str| {
+            let (inside, quote) = (value.strip_prefix(quotes)?.strip_suffix(quotes)?, &quotes[..1]);
+            Some(format!("  {quote}{inside}{quote}  "))
+        };
+        let shown = ["\"\"\"", "'''"].into_iter().find_map(with_one_quote);
+        format!("--{} {}\n", self.name, shown.as_deref().unwrap_or(value))
     }
 }
 

@@ -155,5 +155,7 @@ pub(super) fn named<'a>(
 }
 
 pub(super) fn names<'a>(targets: &[&'a Target]) -> Vec<&'a str> {
-    targets.iter().map(|target| target.name.as_str()).collect()
+    let mut names = Vec::from_iter(targets.iter().map(|target| target.name.as_str()));
+    names.sort_unstable();
+    names
 }

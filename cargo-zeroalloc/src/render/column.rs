@@ -44,7 +44,7 @@ mod tests {
 
     #[test]
     fn sizes_take_the_unit_of_the_smallest_that_is_not_zero() {
-        assert_eq!(sizes(&[(8, 8), (2 * MIB, 2 * MIB), (0, 0)]), ["8 B", "2097152 B", "0 B"]);
+        assert_eq!(sizes(&[(8, 8), (2 * MIB, 2 * MIB), (0, 0)]), ["8 B", "2,097,152 B", "0 B"]);
         assert_eq!(
             sizes(&[(2 * MIB, 2 * MIB), (0, 0), (MIB / 2, MIB / 2)]),
             ["2048.0 KiB", "0.0 KiB", "512.0 KiB"]
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_small_step_between_large_sizes_shows() {
-        assert_eq!(sizes(&[(MIB, MIB + 8)]), ["1048576 B → 1048584 B (+8 B)"]);
+        assert_eq!(sizes(&[(MIB, MIB + 8)]), ["1,048,576 B → 1,048,584 B (+8 B)"]);
         assert_eq!(sizes(&[(3 * MIB, MIB)]), ["3.0 MiB → 1.0 MiB (-2.0 MiB)"]);
     }
 

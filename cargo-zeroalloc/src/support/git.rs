@@ -158,9 +158,24 @@ impl Repository {
             }
             None => bail!(
                 "git knows no commit `{revision}`\n\
-                 help: check the spelling, or `git fetch` it; a remote branch is `origin/NAME`"
+                 help: check the spelling, or `git fetch` it; a remote branch is `origin/NAME`{}",
+                self.likely_branches(revision)?
             ),
         }
+    }
+
+    /// A line of help with the branches that may have been meant: a remote one of that name, or the usual bases.
+    fn likely_branches(&self, revision: &str) -> Result<String> {
+        let branches =
+            self.ask(&["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes"])?;
+        let is_likely = |branch: &&str| {
+            let without_remote = branch.split_once('/').map_or(*branch, |(_, name)| name);
+            [revision, "main", "master", "trunk", "develop"].contains(&without_remote)
+        };
+        Ok(match Vec::from_iter(branches.lines().filter(is_likely)).join("`, `") {
+            likely if likely.is_empty() => likely,
+            likely => format!("\nhelp: this repository has `{likely}`"),
+        })
     }
 
     pub fn commit(&self, id: &str) -> Result<Commit> {

@@ -1,6 +1,10 @@
 //! Escaping and numbers, for every format.
 
+use indicatif::HumanCount;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+
+/// The smallest number of bytes that is hard to read at a glance.
+const LONG: u64 = 100_000;
 
 /// One line in which nothing can move the cursor, recolour or reorder text.
 pub fn printable(text: &str) -> String {
@@ -73,7 +77,7 @@ impl Scale {
     /// Sizes are exact below 100 kB, where a budget is usually written in bytes.
     pub fn for_size(bytes: u64) -> Self {
         let units = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
-        match units.into_iter().find(|&(_, worth)| bytes >= 100_000 && bytes >= worth) {
+        match units.into_iter().find(|&(_, worth)| bytes >= LONG && bytes >= worth) {
             Some((unit, worth)) => Self { unit, worth, decimals: 1 },
             None => Self { unit: "B", worth: 1, decimals: 0 },
         }
@@ -86,9 +90,13 @@ impl Scale {
         Self { unit, worth, decimals: usize::from(value < 100.0) + usize::from(value < 10.0) }
     }
 
-    /// Whole bytes are written as they are, because a float would round the largest.
+    /// Whole bytes are written exactly, because a float would round the largest. A long number has separators.
     pub fn size(self, bytes: u64) -> String {
-        if self.worth == 1 { format!("{bytes} {}", self.unit) } else { self.format(bytes as f64) }
+        match (self.worth, bytes) {
+            (1, ..LONG) => format!("{bytes} {}", self.unit),
+            (1, _) => format!("{} {}", HumanCount(bytes), self.unit),
+            _ => self.format(bytes as f64),
+        }
     }
 
     pub fn format(self, figure: f64) -> String {

@@ -82,7 +82,7 @@ fn write(file: &EntryFile, edits: &[BudgetEdit<'_>]) -> Result<String> {
     );
     files::replace(&file.path, source.encode_edit(&edited))?;
     let told: String = edits.iter().flat_map(describe).map(|line| inert(printable(&line)) + "\n").collect();
-    Ok(told + &diff(source.text(), &edited))
+    Ok(format!("{told}  --> {}\n{}", printable(source.name()), diff(source.text(), &edited)))
 }
 
 fn describe(BudgetEdit { entry, budget, device }: &BudgetEdit<'_>) -> impl Iterator<Item = String> {

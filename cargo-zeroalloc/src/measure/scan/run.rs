@@ -40,7 +40,7 @@ pub fn run_all(runner: &ProgramRunner<'_>, functions: &[&Function], counter: Cou
     runner.progress.step(
         "Scanning",
         &format!(
-            "{} under {}",
+            "the {} that can be watched, under {}",
             counted(functions.len() as u64, "function"),
             counted(cases.len() as u64, noun)
         ),

@@ -118,7 +118,7 @@ impl ListedTest<'_> {
         let TestRun { calls, allocs, max_allocs, .. } = *self.run;
         let (count, (_, noun)) = (self.deed.count(self.run), self.deed.words());
         let mut figures = format!("{} in {}", counted(count, noun), counted(calls, "call"));
-        if self.deed == Deed::Allocating && allocs > 0 && calls > 1 {
+        if self.deed == Deed::Allocating && allocs > 1 && calls > 1 {
             figures += &format!(", {max_allocs} in the worst");
         }
         figures += match self.since_base {

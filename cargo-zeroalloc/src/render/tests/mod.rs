@@ -181,6 +181,6 @@ fn every_table_has_one_unit_in_a_column() {
     report.entries[1].host.as_mut().unwrap().bytes.total = 3 << 20;
     for format in [Format::Human, Format::Markdown, Format::Html] {
         let text = shown(&report, format, Detail::default());
-        assert!(text.contains("3145728 B") && text.contains("1200 ns"), "{text}");
+        assert!(text.contains("3,145,728 B") && text.contains("1200 ns"), "{text}");
     }
 }

@@ -54,6 +54,9 @@ fn mistakes_are_named() {
     let unknown = "| --call \"crate::nothing(é)\"\n  |                ^^^^^^^";
     let arguments = ["check", "--test", "--setup", "let é = 1;", "--call", "crate::nothing(é)"];
     project.run(&arguments).exits(2).says(&["cannot find function `nothing`", unknown]);
+    let in_second_line = ["check", "--setup", "let a = 1;\nlet b = (;", "--call", "f()"];
+    let said = project.run(&in_second_line).exits(2).says(&["| let b = (;\""]);
+    assert!(!(said.stdout + &said.stderr).contains("\"\""));
     project.run(&["check", "--call", "sim::boxes"]).exits(2).says(&["nothing would be called"]);
     let moved = project.run(&["check", "--setup", "let v = vec![1u8];", "--call", "drop(v)"]).exits(2);
     assert!(moved.stdout.contains("E0382") && !moved.stdout.contains("__zeroalloc"), "{}", moved.stdout);

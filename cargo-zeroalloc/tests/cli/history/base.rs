@@ -176,10 +176,11 @@ fn each_kind_of_change_is_named() {
         .exits(2)
         .says(&["unclosed delimiter", "no base to compare with"]);
     project.run(&["check", "--deny-increase"]).exits(2).says(&["--base REV"]);
-    project
-        .run(&["check", "--base", "nowhere"])
-        .exits(2)
-        .says(&["git knows no commit `nowhere`", "git fetch"]);
+    project.run(&["check", "--base", "nowhere"]).exits(2).says(&[
+        "git knows no commit `nowhere`",
+        "git fetch",
+        "this repository has `main`",
+    ]);
 
     let runner = Project::empty();
     project.run(&["archive", "--base", &base, "--output", runner.path("both").to_str().unwrap()]).exits(0);

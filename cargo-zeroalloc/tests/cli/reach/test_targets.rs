@@ -75,7 +75,7 @@ fn a_wrong_module_or_target_is_refused_before_any_build() {
     let report = project.check(&[]).exits(2);
     report.assert_error("gated", &["only under `cfg(test)`", "set `test = true`"]);
     report.assert_error("module", &["no module `comon`", "did you mean `crate::common`?"]);
-    report.assert_error("test", &["no integration test `flw`", "`flow`", "`guarded`", "`test = true`"]);
+    report.assert_error("test", &["no integration test `flw`", "`flow`, `guarded`", "`test = true`"]);
     report.assert_error("bench", &["no benchmark `group`", "did you mean `grouped`?"]);
     report.assert_error("example", &["no example `hots`", "did you mean `host`?"]);
     assert!(!project.path("Cargo.lock").exists(), "Cargo started a build");
