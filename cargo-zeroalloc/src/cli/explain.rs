@@ -43,8 +43,10 @@ fn only_entry<'a>(origin: &'a Origin, name: Option<&str>, shared: &Shared) -> Re
         [only] => Ok(only),
         several => {
             let names: Vec<_> = several.iter().map(|entry| entry.name.as_str()).collect();
-            let problem =
-                Problem::new(format!("`{}` is part of several names; give one", name.unwrap_or_default()));
+            let problem = Problem::new(match name {
+                Some(part) => format!("`{part}` is part of several names; give one"),
+                None => "`explain` shows one entry; give its name".to_owned(),
+            });
             bail!(problem.suggest("", "entries", &names).render(&origin.file().source))
         }
     }

@@ -4,8 +4,11 @@ use super::Detail;
 use super::diagnostic::{Advice, SiteDiagnostic};
 use super::wording;
 use crate::report::Code;
-use crate::support::text::{inert, printable};
+use crate::support::text::{counted, inert, printable};
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+/// More would push the advice off the screen.
+const MOST_EXPLAINED_STACKS: usize = 5;
 
 pub fn block(diagnostic: &SiteDiagnostic<'_>, detail: Detail, renderer: Renderer) -> String {
     let site = diagnostic.site;
@@ -36,8 +39,12 @@ pub fn block(diagnostic: &SiteDiagnostic<'_>, detail: Detail, renderer: Renderer
     }
     notes.extend(diagnostic.callers(detail.explain).map(|callers| listing(&callers.heading, &callers.lines)));
     notes.extend(diagnostic.notes().iter().map(|note| printable(note)));
-    let stacks = diagnostic.stacks(detail.verbose).into_iter().take(most_stacks(diagnostic, detail));
-    notes.extend(stacks.map(|stack| listing(&format!("stack{}", stack.qualifier), &stack.lines)));
+    let stacks = diagnostic.stacks(detail.verbose);
+    let (shown, hidden) = stacks.split_at(most_stacks(diagnostic, detail).min(stacks.len()));
+    notes.extend(shown.iter().map(|stack| listing(&format!("stack{}", stack.qualifier), &stack.lines)));
+    if detail.explain && !hidden.is_empty() {
+        notes.push(format!("`-v` shows {}", counted(hidden.len() as u64, "more stack")));
+    }
     let notes = notes.into_iter().map(|note| Level::NOTE.message(note));
     let helps = diagnostic.helps().into_iter().map(|help| Level::HELP.message(printable(&help)));
     renderer.render(&[group.elements(notes).elements(helps)])
@@ -47,8 +54,13 @@ pub fn block(diagnostic: &SiteDiagnostic<'_>, detail: Detail, renderer: Renderer
 fn most_stacks(diagnostic: &SiteDiagnostic<'_>, detail: Detail) -> usize {
     let site = diagnostic.site;
     let is_foreign = site.stack.get(site.frame).is_some_and(|frame| frame.code == Code::Dependency);
-    let shows_all = detail.explain || detail.verbose || diagnostic.role.is_of_proof();
-    if shows_all { usize::MAX } else { usize::from(is_foreign) }
+    if detail.verbose || diagnostic.role.is_of_proof() {
+        usize::MAX
+    } else if detail.explain {
+        MOST_EXPLAINED_STACKS
+    } else {
+        usize::from(is_foreign)
+    }
 }
 
 fn listing(heading: &str, lines: &[String]) -> String {

@@ -181,6 +181,11 @@ pub fn lifetime(site: &Site) -> Option<String> {
             )
         }
         (Some(held), _) => format!("this site holds {held} more after the last call than before the first"),
+        (None, Some(_)) if site.temporary > 0 => format!(
+            "{} of its {} are freed within the same call, and the rest later",
+            site.temporary,
+            counted(site.allocs, "block")
+        ),
         (None, Some(_)) => format!("it outlives the call, and is freed later{at}"),
         (None, None) => return None,
     })

@@ -32,7 +32,7 @@ pub struct Site {
     pub kind: Kind,
     pub smallest: u64,
     pub largest: u64,
-    /// Allocations that were freed before their call returned.
+    /// Allocations that were freed before their call returned. One that was resized goes with its buffer.
     pub temporary: u64,
     /// Allocations that outlived the last call, and by how much they grew the heap. Unknown in a sample.
     pub live_allocs: Option<u64>,

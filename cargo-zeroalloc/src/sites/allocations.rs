@@ -2,6 +2,7 @@
 
 use super::advice::{self, Run};
 use super::classify::classify;
+use super::resizing::Course;
 use super::stack::Stack;
 use super::trace::{Coverage, MOST_SITES, Period, SMALLER_SITES, Standing, SymbolisedSite, SymbolisedTrace};
 use crate::report::{Site, Thread, causes};
@@ -30,7 +31,7 @@ impl SymbolisedTrace<'_> {
         let (mut groups, mut index_of, mut smaller) = (Vec::new(), HashMap::new(), None);
         for (index, SymbolisedSite { traced, stack, .. }) in allocating {
             let thread = if traced.on_caller { Thread::Caller } else { Thread::Other };
-            let cause = classify(stack, sources);
+            let (cause, course) = (classify(stack, sources), self.course_from(index));
             let without_figures = |site: Site| Site { thread, kind: stack.kind, smallest: u64::MAX, ..site };
             let key = (&stack.frames[stack.site_frame().saturating_sub(1)..], cause.id, thread, stack.kind);
             if groups.len() < MOST_SITES && !index_of.contains_key(&key) {
@@ -41,12 +42,12 @@ impl SymbolisedTrace<'_> {
             let Some(group) = index_of.get(&key).map(|&index| &mut groups[index]) else {
                 let blank = || Site { function: SMALLER_SITES.to_owned(), ..Site::default() };
                 let site = smaller.get_or_insert_with(|| without_figures(blank().with_cause(&causes::OTHER)));
-                add_figures(site, traced, period, coverage);
+                add_figures(site, traced, &course, period, coverage);
                 continue;
             };
-            add_figures(&mut group.site, traced, period, coverage);
-            group.history = group.history.into_iter().chain(traced.history).reduce(History::and);
-            group.frees.extend(frees.get(&index).into_iter().flatten());
+            add_figures(&mut group.site, traced, &course, period, coverage);
+            group.history = group.history.into_iter().chain(course.history()).reduce(History::and);
+            group.frees.extend(course.indices().filter_map(|index| frees.get(&index)).flatten());
         }
         let advised = groups.into_iter().map(|Group { site, history, frees }| {
             let history = history.filter(|_| period == Period::Measured);
@@ -69,14 +70,20 @@ impl SymbolisedTrace<'_> {
     }
 }
 
-fn add_figures(site: &mut Site, traced: &TracedSite, period: Period, coverage: Coverage) {
+fn add_figures(
+    site: &mut Site,
+    traced: &TracedSite,
+    course: &Course<'_>,
+    period: Period,
+    coverage: Coverage,
+) {
     let Requests { tally, smallest, largest } = period.requests(traced);
     site.allocs += tally.allocs;
     site.bytes = site.bytes.saturating_add(tally.bytes);
     site.smallest = site.smallest.min(smallest);
     site.largest = site.largest.max(largest);
     if period == Period::Measured {
-        site.temporary += traced.temporary;
+        site.temporary += course.temporary();
         if coverage == Coverage::Whole {
             *site.live_allocs.get_or_insert(0) += traced.live_blocks;
             *site.leaked_bytes.get_or_insert(0) += traced.live_bytes.saturating_sub(traced.released_bytes);

@@ -82,17 +82,17 @@ fn paths_of(frames: &[Rc<Frame>]) -> Vec<String> {
     frames.iter().flat_map(|frame| spellings(&frame.function)).collect()
 }
 
-/// The frame's line, and what the function around it returns when it succeeds.
+/// The frame's line, the type of the `let` that it is in, and what its function returns when it succeeds.
 fn context(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     let line = sources.line(frame, 0).unwrap_or_default();
     // A function on one line has its signature there.
     let code =
         line.split_once('{').filter(|(before, _)| before.contains("fn ")).map_or(&*line, |(_, body)| body);
     // The type of an error on the same line says nothing of this box.
-    let code = ["dyn Error", "dyn std::error::Error"]
-        .iter()
-        .fold(code.to_owned(), |code, error| code.replace(error, ""));
-    vec![code, sources.return_type(frame).unwrap_or_default()]
+    let without_errors = |code: &str| code.replace("dyn Error", "").replace("dyn std::error::Error", "");
+    let outline = sources.outline(frame);
+    let declared = frame.line.and_then(|line| outline.declared_type_at(line)).unwrap_or_default();
+    vec![without_errors(code), without_errors(declared), sources.return_type(frame).unwrap_or_default()]
 }
 
 /// Whether what the frame's line boxes is an error: `?` converts it, or it is written where one goes.

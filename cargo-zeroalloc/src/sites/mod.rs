@@ -20,6 +20,7 @@ mod names;
 mod outline;
 mod pdb_frames;
 mod realtime;
+mod resizing;
 mod sources;
 mod stack;
 mod trace;

@@ -17,6 +17,8 @@ pub struct Outline {
     pub functions: Vec<Definition>,
     /// The named fields of all its types.
     pub fields: Declarations,
+    /// The lines of each `let` that has a type, and that type as it is written.
+    typed_statements: Vec<(RangeInclusive<usize>, String)>,
 }
 
 /// A function with a body.
@@ -107,6 +109,13 @@ impl Outline {
     /// The innermost function around a line.
     pub fn function_at(&self, line: u32) -> Option<&Definition> {
         self.functions.iter().rfind(|function| function.lines.contains(&(line as usize)))
+    }
+
+    /// The type of the innermost `let` around a line that declares one.
+    pub fn declared_type_at(&self, line: u32) -> Option<&str> {
+        let (_, declared) =
+            self.typed_statements.iter().rfind(|(lines, _)| lines.contains(&(line as usize)))?;
+        Some(declared)
     }
 }
 
@@ -209,6 +218,14 @@ impl Visit<'_> for Reader {
         if let Some(body) = &function.default {
             self.define(&function.sig, body, self.container.clone(), true);
         }
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        if let Pat::Type(typed) = &local.pat {
+            let lines = local.let_token.span.start().line..=local.semi_token.span.end().line;
+            self.outline.typed_statements.push((lines, written(&typed.ty)));
+        }
+        visit::visit_local(self, local);
     }
 
     fn visit_field(&mut self, field: &syn::Field) {

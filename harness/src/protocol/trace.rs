@@ -108,6 +108,15 @@ wire! {
         /// Its requests that made a block smaller, and the largest such block.
         pub shrinks: u64,
         pub shrunk_from: u64,
+        pub resized: Option<Resized>,
+    }
+
+    /// Those of a site's temporary blocks that were not freed but resized, so that their buffer lives on.
+    #[derive(Copy)]
+    pub struct Resized {
+        pub blocks: u64,
+        /// The other site that last resized one, as an index into [`Trace::sites`].
+        pub successor: Option<u64>,
     }
 
     /// Some allocations, and the range of their sizes.
@@ -239,7 +248,15 @@ impl History {
             handed_over: self.handed_over + other.handed_over,
             shrinks: self.shrinks + other.shrinks,
             shrunk_from: self.shrunk_from.max(other.shrunk_from),
+            resized: self.resized.into_iter().chain(other.resized).reduce(Resized::and),
         }
+    }
+}
+
+impl Resized {
+    /// These blocks and some later ones.
+    pub fn and(self, later: Self) -> Self {
+        Self { blocks: self.blocks + later.blocks, successor: later.successor.or(self.successor) }
     }
 }
 

@@ -141,8 +141,8 @@ pub struct Check {
 
 #[derive(Args)]
 pub struct Explain {
-    /// The entry, or a part of its name that no other has
-    #[arg(required_unless_present_any = ["call", "watch"], conflicts_with_all = ["call", "watch"])]
+    /// The entry, or a part of its name that no other has; a file's only entry needs none
+    #[arg(conflicts_with_all = ["call", "watch"])]
     pub name: Option<String>,
     /// Explain the very first call too, and draw that one
     #[arg(long)]

@@ -267,8 +267,9 @@ impl Replay<'_> {
                         if (self.counts)(site) {
                             open.live_bytes = open.live_bytes.saturating_sub(size);
                         }
-                        let is_temporary = !open.has_ended;
-                        self.site(site).temporary += u64::from(is_temporary);
+                        if !open.has_ended {
+                            self.note_temporary(site, successor);
+                        }
                     }
                     return;
                 }
@@ -284,6 +285,13 @@ impl Replay<'_> {
             _ if !is_in_measured_call => {}
             Some(site) => self.site(site).release(size),
             None => self.account.trace.release(size),
+        }
+    }
+
+    fn note_temporary(&mut self, site: usize, successor: Option<usize>) {
+        self.site(site).temporary += 1;
+        if let Some(successor) = successor {
+            self.holdings.entry(site).or_default().outgrown((successor != site).then_some(successor as u64));
         }
     }
 

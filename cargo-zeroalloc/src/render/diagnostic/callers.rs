@@ -28,9 +28,16 @@ impl<'a> Caller<'a> {
     }
 }
 
-/// The frames outside the site's own, without the standard library's.
+/// The frames outside the site's own, without the standard library's. A line that runs its own closure is no
+/// caller of itself.
 fn outer_frames(site: &Site) -> impl Iterator<Item = &Frame> {
-    site.stack.iter().skip(site.frame.saturating_add(1)).filter(|frame| frame.code != Code::Std)
+    let runs_site = |frame: &&Frame| {
+        let is_own_closure =
+            site.function.strip_prefix(&frame.function).is_some_and(|rest| rest.starts_with("::{"));
+        is_own_closure && (&frame.file, frame.line) == (&site.file, site.line)
+    };
+    let outer = site.stack.iter().skip(site.frame.saturating_add(1));
+    outer.filter(|frame| frame.code != Code::Std).skip_while(runs_site)
 }
 
 impl Callers {

@@ -197,3 +197,23 @@ fn a_proof_begins_with_the_lines_that_the_run_showed() {
     let text = proved(json!({ "verdict": "reachable", "sites": [on_line(5, false), on_line(6, true)] }));
     assert_eq!(places(&text), ["src/lib.rs:6:13", "src/lib.rs:5:13"]);
 }
+
+#[test]
+fn explain_leaves_the_smaller_stacks_of_a_line_to_verbose() {
+    let sites = Vec::from_iter((10..18).map(|line| called_from(&[("sim::rebuild", line)], 100)));
+    let report = failing(json!({ "sites": sites }));
+    let text = shown(&report, Format::Human, EXPLAIN);
+    assert_eq!(text.matches("innermost first").count(), 5, "{text}");
+    assert_once(&text, &["`-v` shows 3 more stacks"]);
+    let text = shown(&report, Format::Human, Detail { verbose: true, ..EXPLAIN });
+    assert_eq!(text.matches("innermost first").count(), 8, "{text}");
+}
+
+#[test]
+fn a_line_that_runs_its_own_closure_has_one_caller() {
+    let mut in_closure = site("sim::line::{{closure}}", 1, 100);
+    let outer = json!({ "function": "sim::line", "file": "src/lib.rs", "line": 1, "code": "own" });
+    in_closure["stack"].as_array_mut().unwrap().insert(2, outer);
+    let text = human(&failing(json!({ "sites": [in_closure, site("sim::line", 1, 100)] })));
+    assert!(text.contains("200 allocations") && !text.contains("called from"), "{text}");
+}

@@ -180,6 +180,7 @@ pub const CAUSES: &[Cause] = &[
             "crossbeam_channel::flavors::list::*",
             "tokio::sync::mpsc::block::*",
             "crossbeam_queue::seg_queue::*",
+            "concurrent_queue::unbounded::*",
         ])],
     },
     Cause {
@@ -206,8 +207,8 @@ pub const CAUSES: &[Cause] = &[
     Cause {
         id: "format",
         sentence: "`format!` or `to_string` builds a new `String`.",
-        remedy: "`write!` into a `String` that you `clear()` and reuse, or into a stack buffer such as \
-            `ArrayString`.",
+        remedy: "`write!` straight to where the text goes, into a `String` that you `clear()` and reuse, or \
+            into a stack buffer such as `ArrayString`.",
         signs: &[Calls(&[
             "alloc::fmt::format*",
             "alloc::string::ToString::to_string",

@@ -1,6 +1,7 @@
 //! Advice on a buffer of the user's own, from what became of it.
 
-use super::{Advice, Evidence, short_name};
+use super::{Advice, Evidence, returns_memory, short_name};
+use crate::report::Frame;
 use crate::sites::names::last_segment;
 use crate::support::text::{counted, size};
 
@@ -8,6 +9,9 @@ use crate::support::text::{counted, size};
 const SMALL: u64 = 4096;
 /// The causes that make a whole new buffer at once.
 const MAKING: [&str; 5] = ["with-capacity", "collect", "clone", "format", "string-method"];
+/// The standard traits whose method returns a new value.
+const BUILDING_TRAITS: [&str; 10] =
+    ["FromIterator", "From", "TryFrom", "FromStr", "Default", "Add", "Sub", "Mul", "Div", "Neg"];
 
 pub fn shrunk(evidence: &Evidence<'_>) -> Option<Advice> {
     let (site, history) = (evidence.site, evidence.history?);
@@ -35,11 +39,41 @@ pub fn replaced(evidence: &Evidence<'_>) -> Option<Advice> {
     Advice::help(format!("A later call replaces this buffer. Refill the old one instead, with {way}."))
 }
 
-pub fn returned(evidence: &Evidence<'_>) -> Option<Advice> {
-    if evidence.site.escapes != Some(true) || !(evidence.has_cause(&MAKING) || evidence.is_growth()) {
+fn is_returned(evidence: &Evidence<'_>) -> bool {
+    evidence.site.escapes == Some(true)
+        && (evidence.has_cause(&MAKING) || evidence.is_growth())
+        && !is_stored(evidence)
+        && returns_memory(evidence.frame, evidence.sources)
+}
+
+/// A standard trait fixes the signature of the function that returns the memory, so its caller has to change.
+pub fn built_for_caller(evidence: &Evidence<'_>) -> Option<Advice> {
+    let outline = evidence.sources.outline(evidence.frame);
+    let name = outline.function_at(evidence.frame.line?)?.implemented_trait.as_deref()?;
+    if !BUILDING_TRAITS.contains(&name) || !is_returned(evidence) {
         return None;
     }
-    if is_stored(evidence) || !can_own_memory(&evidence.sources.return_type(evidence.frame)?) {
+    let frees_it = |caller: &&Frame| {
+        evidence.site.freed_at.as_ref().is_some_and(|free| free.function == caller.function)
+    };
+    let callers = &evidence.site.stack[evidence.site.frame + 1..];
+    let user = callers.iter().find(frees_it).filter(|_| evidence.is_temporary());
+    let way = match (user.and_then(|user| Some((short_name(&user.function), user.place()?))), name) {
+        (Some((user, place)), "FromIterator") => {
+            format!(
+                "`{user}` has it collected at {place}, and drops it again. Consume the iterator there instead"
+            )
+        }
+        (Some((user, place)), _) => format!(
+            "`{user}` has it made at {place}, and drops it again. Keep one value there, and change it in place"
+        ),
+        (None, _) => "Have the caller keep one value, and add a method that changes it in place".to_owned(),
+    };
+    Advice::help(format!("`{name}` has to return a new value. {way}."))
+}
+
+pub fn returned(evidence: &Evidence<'_>) -> Option<Advice> {
+    if !is_returned(evidence) {
         return None;
     }
     let way = match &*evidence.site.cause {
@@ -50,7 +84,14 @@ pub fn returned(evidence: &Evidence<'_>) -> Option<Advice> {
         }
         _ => "Have it fill a buffer that the caller keeps and passes in, or keep the result and reuse it",
     };
-    Advice::help(format!("`{}` returns this memory. {way}.", short_name(&evidence.frame.function)))
+    let otherwise = if is_small_and_fixed(evidence) {
+        " It is small, so an array can take its place if its length is a constant, or else a `SmallVec`."
+    } else if evidence.is_growth() {
+        " Where the signature must stay, `with_capacity` makes it one allocation."
+    } else {
+        ""
+    };
+    Advice::help(format!("`{}` returns this memory. {way}.{otherwise}", short_name(&evidence.frame.function)))
 }
 
 /// Whether the site's line puts the memory in a field or a collection of its `self`.
@@ -65,32 +106,25 @@ fn is_stored(evidence: &Evidence<'_>) -> bool {
         || evidence.is_growth() && evidence.receiver().is_some_and(|receiver| receiver.starts_with("self."))
 }
 
-/// Whether a return type, as it is written, is more than numbers, borrows and their wrappers.
-fn can_own_memory(returned: &str) -> bool {
-    let mut names = returned.split(|character: char| !character.is_alphanumeric() && character != '&');
-    names.any(|name| {
-        name.starts_with(char::is_uppercase) && !["Option", "Result", "Poll"].contains(&name)
-            || name == "impl"
-    })
-}
-
-/// A buffer that never leaves its function, and is small and of one size.
-pub fn scratch(evidence: &Evidence<'_>) -> Option<Advice> {
+/// Whether the site makes a whole buffer, which is small and always of one size.
+fn is_small_and_fixed(evidence: &Evidence<'_>) -> bool {
     let site = evidence.site;
-    let is_small_and_fixed = site.largest <= SMALL && site.smallest == site.largest && site.allocs > 1;
     let makes_it =
         |name: String| ["from_elem", "with_capacity"].contains(&&*name) || name.starts_with("box_new");
-    let is_made_here = site.library_call().is_some_and(|call| makes_it(last_segment(&call.function)));
-    if !is_made_here
-        || !evidence.has_cause(&["with-capacity"])
-        || site.escapes != Some(false)
-        || !is_small_and_fixed
-    {
-        return None;
-    }
+    evidence.has_cause(&["with-capacity"])
+        && site.library_call().is_some_and(|call| makes_it(last_segment(&call.function)))
+        && site.largest <= SMALL
+        && site.smallest == site.largest
+        && site.allocs > 1
+}
+
+/// A small buffer that never leaves its function.
+pub fn scratch(evidence: &Evidence<'_>) -> Option<Advice> {
+    let site = evidence.site;
     Advice::help(format!(
-        "{} If it never needs more than {}, a stack array will do.",
+        "{} If it never needs more than {}, a stack array will do, and if it seldom does, a `SmallVec`.",
         site.help,
         counted(site.largest, "byte")
     ))
+    .filter(|_| is_small_and_fixed(evidence) && site.escapes == Some(false))
 }

@@ -6,8 +6,9 @@ use crate::sites::names::{last_segment, plain_spellings};
 use crate::sites::outline::{Definition, Outline};
 
 /// The causes whose remedies are for a caller already.
-const OF_CALLERS: [&str; 6] =
-    ["backtrace", "boxed-error", "channel", "channel-block", "channel-fill", "spawn"];
+const OF_CALLERS: [&str; 3] = ["backtrace", "boxed-error", "spawn"];
+/// So are these, where the channel is the caller's own and not one that the dependency keeps to itself.
+const OF_CHANNELS: [&str; 3] = ["channel", "channel-block", "channel-fill"];
 /// Methods that copy or build a whole value, so that not to call them is the remedy.
 const COPYING: [&str; 4] = ["clone", "from_iter", "to_owned", "to_vec"];
 /// Parts of the signature of a function that can write to the caller's buffer.
@@ -80,8 +81,17 @@ pub fn inside_std(evidence: &Evidence<'_>) -> Option<Advice> {
 pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
     let called = Called::in_stack(&evidence.site.stack)?;
     let Called { crate_name, path, name, .. } = &called;
+    if path.ends_with("::fmt") && evidence.has_cause(&["format"]) && is_freed_by_user(evidence) {
+        return None;
+    }
+    if path.starts_with("futures_channel::mpsc::") && path.contains("send") {
+        return Advice::new(
+            format!("`{crate_name}` boxes each message inside `{name}`, even in a bounded channel."),
+            "Use a channel that takes its memory up front, such as `sync_channel` or a ring buffer.",
+        );
+    }
     let cause = causes::by_id(&evidence.site.cause);
-    if evidence.has_cause(&OF_CALLERS) {
+    if evidence.has_cause(&OF_CALLERS) || evidence.has_cause(&OF_CHANNELS) && uses_channel(path) {
         return Advice::new(
             format!("{} `{crate_name}` does that inside `{name}`.", cause.sentence),
             cause.remedy,
@@ -101,6 +111,19 @@ pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
         _ => ("allocates", for_caller(evidence, &called)),
     };
     Advice::new(format!("`{crate_name}` {deed} inside `{name}`."), format!("{remedy} Otherwise {allow}"))
+}
+
+/// Whether the path is that of a function through which a caller makes or uses a channel or a queue.
+fn uses_channel(path: &str) -> bool {
+    let path = path.to_lowercase();
+    ["channel", "queue", "send", "recv", "receiver", "bounded", "select"]
+        .iter()
+        .any(|word| path.contains(word))
+}
+
+/// Text that a dependency formats, and that the user's code frees, is in the user's own `String`.
+fn is_freed_by_user(evidence: &Evidence<'_>) -> bool {
+    evidence.free.is_some_and(|free| free.frames.iter().all(|frame| frame.code != Code::Dependency))
 }
 
 fn for_caller(evidence: &Evidence<'_>, called: &Called<'_>) -> String {
@@ -139,7 +162,8 @@ fn for_caller(evidence: &Evidence<'_>, called: &Called<'_>) -> String {
         ),
         None if evidence.site.allocs > 0 => format!("Warm it up: call `{name}` at start-up."),
         _ => format!(
-            "Look for a variant of `{name}` that reuses a buffer, or call it outside the hot path and keep the result."
+            "Look for a variant of `{name}` that reuses a buffer, or for a way to give it room up front. If its \
+             result can be kept, call it outside the hot path."
         ),
     }
 }
@@ -179,4 +203,12 @@ fn for_container(outline: &Outline, called: &Definition, is_kept: bool) -> Optio
     } else {
         format!("Keep one `{owner}` between calls, with room from `{owner}::{sizing}`, and clear it.")
     })
+}
+
+#[test]
+fn a_queue_that_a_dependency_keeps_to_itself_is_not_the_callers() {
+    assert!(
+        uses_channel("crossbeam_queue::seg_queue::SegQueue::push") && uses_channel("flume::Sender::send")
+    );
+    assert!(!uses_channel("book::Level::match_order"));
 }

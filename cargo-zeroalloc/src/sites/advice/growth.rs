@@ -57,6 +57,17 @@ pub fn taken(evidence: &Evidence<'_>) -> Option<Advice> {
     Advice::new(evidence.reason_of_loss(), help)
 }
 
+/// A field that grows from nothing, and that no call frees: its owner is made anew for each.
+pub fn in_fresh_owner(evidence: &Evidence<'_>) -> Option<Advice> {
+    let field = evidence.receiver().filter(|receiver| receiver.starts_with("self."))?;
+    let outlasts_calls = evidence.site.temporary == 0 && evidence.history?.freed_by_later_call == 0;
+    Advice::new(
+        format!("`{field}` grows from nothing in each call, and is freed between the calls."),
+        "Reserve its final size where its owner is created, outside the hot path.",
+    )
+    .filter(|_| evidence.is_growth() && evidence.is_lost() && outlasts_calls)
+}
+
 /// Any other buffer that grows from nothing, because the one before it was freed.
 pub fn lost(evidence: &Evidence<'_>) -> Option<Advice> {
     if !evidence.is_growth() || !evidence.is_lost() {

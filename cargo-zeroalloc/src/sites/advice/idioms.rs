@@ -46,7 +46,7 @@ pub fn eager_argument(evidence: &Evidence<'_>) -> Option<Advice> {
                 "The argument of `{eager}`{} is built whether or not it is needed.",
                 elsewhere.unwrap_or_default()
             ),
-            format!("Write `{lazy}`, which builds it only in the calls that need it."),
+            format!("Write `{lazy}`, which builds it only in the calls that need it. Those still allocate."),
         )
     })
 }
@@ -80,6 +80,15 @@ pub fn unfit_clone_from(evidence: &Evidence<'_>) -> Option<Advice> {
         "`clone_from` finds no room in the old value. A boxed slice has none unless the lengths are equal.";
     Advice::new(reason, "Copy into a `Vec` or a `String` that has the largest size reserved.")
         .filter(|_| is_clone_from && evidence.has_cause(&["clone"]))
+}
+
+pub fn split_off(evidence: &Evidence<'_>) -> Option<Advice> {
+    let call = evidence.site.library_call().filter(|call| call.code == Code::Std)?;
+    Advice::new(
+        "`split_off` moves one part to a new buffer.",
+        "Read the parts where they are, and then remove one with `drain` or `truncate`.",
+    )
+    .filter(|_| last_segment(&call.function) == "split_off" && evidence.has_cause(&["with-capacity"]))
 }
 
 /// A lazy value that does not outlive the call that fills it.

@@ -12,12 +12,16 @@ use super::sources::Sources;
 use super::stack::Stack;
 use super::written_calls;
 use crate::report::{Code, Frame, Site};
+use syn::Type;
 use zeroalloc_harness::protocol::History;
+
+const WRAPPERS: [&str; 3] = ["Option", "Result", "Poll"];
 
 /// The most particular comes first.
 const RULES: &[fn(&Evidence<'_>) -> Option<Advice>] = &[
     idioms::eager_argument,
     idioms::default_clone_from,
+    idioms::split_off,
     growth::taken,
     growth::removals,
     dependency::inside_dependency,
@@ -31,7 +35,9 @@ const RULES: &[fn(&Evidence<'_>) -> Option<Advice>] = &[
     idioms::text_in_formatter,
     idioms::needless_copy,
     buffers::replaced,
+    buffers::built_for_caller,
     buffers::returned,
+    growth::in_fresh_owner,
     growth::lost,
     growth::in_thread_local,
     growth::settled,
@@ -76,7 +82,7 @@ impl Advice {
 pub(super) fn advised(mut site: Site, run: Option<Run<'_>>, sources: &Sources<'_>) -> Site {
     let free = run.as_ref().and_then(Run::usual_free);
     if let Some(run) = &run {
-        add_fate(&mut site, run.history, free);
+        add_fate(&mut site, run.history, free, sources);
     }
     let Some(frame) = site.stack.get(site.frame).filter(|_| site.kind.is_on_host()) else { return site };
     let evidence = Evidence { site: &site, frame, history: run.map(|run| run.history), free, sources };
@@ -96,7 +102,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn add_fate(site: &mut Site, history: History, free: Option<&Stack>) {
+fn add_fate(site: &mut Site, history: History, free: Option<&Stack>, sources: &Sources<'_>) {
     (site.last_call, site.keeps_growing) = (Some(history.last_call), Some(history.keeps_growing));
     let Some(free) = free else {
         site.escapes = (history.handed_over > 0).then_some(true);
@@ -104,10 +110,49 @@ fn add_fate(site: &mut Site, history: History, free: Option<&Stack>) {
     };
     let is_in_function =
         free.frames.iter().any(|frame| outer_function(&frame.function) == outer_function(&site.function));
-    site.escapes = Some(!is_in_function || site.temporary < site.allocs / 2);
-    let frame =
-        free.frames.get(free.site_frame()).filter(|frame| frame.code == Code::Own && frame.line.is_some());
+    let frame = free.frames.get(free.site_frame());
+    let may_be_in_function = frame.is_some_and(|frame| may_be_merged_free(frame, site, sources));
+    site.escapes = Some(!(is_in_function || may_be_in_function) || site.temporary < site.allocs / 2);
+    let frame = frame.filter(|frame| frame.code == Code::Own && frame.line.is_some());
     site.freed_at = frame.map(|frame| Frame::clone(frame));
+}
+
+/// Whether a free may be in the site's function after all. One that the optimiser merged with another loses its
+/// inlined functions, and has no line or that of the call which leads to the site.
+fn may_be_merged_free(free: &Frame, site: &Site, sources: &Sources<'_>) -> bool {
+    let Some((own, callers)) = site.stack.get(site.frame..).and_then(<[Frame]>::split_first) else {
+        return false;
+    };
+    let is_at_call = |caller: &Frame| {
+        (&caller.function, caller.line) == (&free.function, free.line)
+            && (free.column.is_none() || free.column == caller.column)
+    };
+    (free.line.is_none() || callers.iter().any(is_at_call)) && !returns_memory(own, sources)
+}
+
+/// Whether the frame's function is seen to return something that can own memory.
+fn returns_memory(frame: &Frame, sources: &Sources<'_>) -> bool {
+    let returned = sources.return_type(frame).and_then(|written| syn::parse_str(&written).ok());
+    returned.is_some_and(|returned| can_own_memory(&returned))
+}
+
+/// Whether a type is more than numbers, borrows and their wrappers.
+fn can_own_memory(kind: &Type) -> bool {
+    match kind {
+        Type::Array(syn::TypeArray { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => can_own_memory(elem),
+        Type::Tuple(tuple) => tuple.elems.iter().any(can_own_memory),
+        Type::ImplTrait(_) => true,
+        Type::Path(path) => path.path.segments.last().is_some_and(|last| {
+            let name = last.ident.to_string();
+            match &last.arguments {
+                syn::PathArguments::AngleBracketed(generics) if WRAPPERS.contains(&&*name) => {
+                    matches!(generics.args.first(), Some(syn::GenericArgument::Type(inner)) if can_own_memory(inner))
+                }
+                _ => name.starts_with(char::is_uppercase),
+            }
+        }),
+        _ => false,
+    }
 }
 
 /// `Slab::insert` for `slab::Slab<T>::insert`, and `parse` for `sim::text::parse`

@@ -4,7 +4,7 @@
 use crate::support::{Project, Status, assert_has};
 
 /// A module, its cause, what its block of the output must say, and what it must not.
-const SITUATIONS: [(&str, &str, &[&str], &[&str]); 29] = [
+const SITUATIONS: [(&str, &str, &[&str], &[&str]); 35] = [
     ("shrink", "shrink", &["from 1500 B to 200 B", "exactly the size"], &["outgrows", "eserve"]),
     (
         "freeze",
@@ -59,6 +59,17 @@ const SITUATIONS: [(&str, &str, &[&str], &[&str]); 29] = [
         &["It is the caller's", "Have its caller `write!`"],
         &["in your state"],
     ),
+    (
+        "collected_by_trait",
+        "collect",
+        &["`length` has it collected at src/lib.rs:", "Consume the iterator there"],
+        &["Return the iterator", "passes in"],
+    ),
+    ("small_field", "with-capacity", &["`weights` returns this memory", "an array can"], &["stack array"]),
+    ("dyn_in_let", "boxed-dyn", &["`&dyn Trait`", "`enum`"], &["inline"]),
+    ("split_off", "with-capacity", &["`split_off` moves", "`truncate`"], &["in your state"]),
+    ("futures_bounded", "box-new", &["boxes each message", "`sync_channel`"], &["variant"]),
+    ("relayed_text", "format", &["`write!` straight to"], &["variant", "allow"]),
 ];
 
 #[test]
@@ -123,4 +134,73 @@ fn a_watched_function_s_result_is_seen_to_escape() {
         #[test] fn once() { assert!(table(3).is_ok()) }",
     );
     project.run(&["check", "--watch=table"]).exits(1).says(&["`table` returns this memory"]);
+}
+
+const FATES: &str = r#"
+use std::hint::black_box;
+
+pub fn quote(lines: &[&str]) -> String {
+    let mut text = String::new();
+    for line in lines {
+        text.push_str(black_box("> "));
+        text.push_str(line);
+    }
+    text
+}
+pub fn quoted_length(lines: &[&str]) -> usize { black_box(quote(lines)).len() }
+
+pub struct Steps { pub taken: Vec<u64> }
+impl Steps {
+    pub fn run(&mut self) { (0..100).for_each(|step| self.taken.push(step)) }
+}
+
+// The two buffers' frees become one, which has no inlined functions.
+#[inline(always)]
+fn descend<'a, T: Ord>(items: &'a [T], floor: &T) -> Option<&'a T> {
+    let mut open: Vec<&T> = Vec::with_capacity(20);
+    open.extend(items);
+    while let Some(item) = black_box(&mut open).pop() {
+        if item <= floor { return Some(item); }
+    }
+    None
+}
+pub fn nearest<'a, T: Ord>(items: &'a [T], floor: &T) -> Option<&'a T> {
+    descend(items, floor).or_else(|| {
+        let mut all: Vec<&T> = items.iter().collect();
+        black_box(&mut all).pop()
+    })
+}
+
+#[test] fn quotes() { assert!(!quote(&["a line of text"; 9]).is_empty()) }
+"#;
+
+#[test]
+fn a_block_s_fate_is_that_of_its_whole_buffer() {
+    let project = Project::library(FATES);
+    project.entries(
+        r#"
+        defaults.iterations = 20
+        entry = [
+            { name = "returned", call = "sim::quote", args = ['&["a line of text"; 9]'] },
+            { name = "watched", watch = "quote" },
+            { name = "dropped", call = "sim::quoted_length", args = ['&["a line of text"; 9]'] },
+            { name = "fresh", each = "let mut steps = sim::Steps { taken: vec![] };", call = "steps.run()" },
+            { name = "reserved", extends = "fresh", each = "let mut steps = sim::Steps { taken: Vec::with_capacity(100) };" },
+            { name = "local", call = "sim::nearest", args = ["&[1, 5, 9][..]", "&6"] },
+        ]
+        "#,
+    );
+    let report = project.check(&[]).exits(1);
+    for name in ["returned", "watched"] {
+        let sites = &report.entry(name).sites;
+        assert_eq!(sites.len(), 2, "{sites:#?}");
+        for site in sites {
+            assert_eq!(site.temporary, 0, "{site:#?}");
+            assert_has(&site.help, &["`quote` returns this memory", "`with_capacity`"]);
+        }
+    }
+    assert!(report.entry("dropped").sites.iter().all(|site| site.temporary == site.allocs));
+    assert_has(&report.entry("fresh").sites[0].help, &["Reserve its final size where its owner is created"]);
+    assert_eq!(report.entry("reserved").status, Status::Pass);
+    assert_has(&report.entry("local").sites[0].help, &["a stack array will do"]);
 }

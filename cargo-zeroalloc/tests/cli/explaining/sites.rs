@@ -214,6 +214,7 @@ fn the_first_call_is_summed_up_and_explained_on_request() {
 #[test]
 fn a_name_must_be_whole_or_part_of_only_one() {
     explain(&["scratch"]).exits(2).says(&["several names", "`small scratch`, `large scratch`"]);
+    explain(&[]).exits(2).says(&["give its name", "`small scratch`"]);
     explain(&["tail call"]).exits(1).says(&["sim::relayed"]);
 }
 

@@ -352,7 +352,13 @@ impl Ledger {
                     self.call_live_bytes = self.call_live_bytes.saturating_sub(block.size);
                     self.log_step(HeapStep { site: owner.site.into(), bytes: block.size, is_release: true });
                 }
-                self.trace.sites[owner.site as usize].temporary += u64::from(same_call && self.in_window);
+                if same_call && self.in_window {
+                    self.trace.sites[owner.site as usize].temporary += 1;
+                    if let Some(successor) = successor {
+                        self.holdings[owner.site as usize]
+                            .outgrown((successor != owner.site).then_some(successor.into()));
+                    }
+                }
             }
             // What `each` frees of the setup's memory must not hide a leak in the call.
             owner if is_after_warmup && (counted || owner.is_some()) => {
