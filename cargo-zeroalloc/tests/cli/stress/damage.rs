@@ -1,7 +1,7 @@
 //! Caches, reports and archives that something else has spoilt.
 
 use super::{assert_measured, assert_measured_or_refused, failing, rounds, source};
-use crate::support::{Output, Report};
+use crate::support::{Output, Project, Report};
 use fastrand::Rng;
 use std::path::{Path, PathBuf};
 
@@ -70,4 +70,21 @@ fn a_damaged_report_or_archive_never_passes() {
             rendered.stderr
         );
     }
+}
+
+#[test]
+#[ignore = "compiles the harness twice"]
+fn a_counter_outlasts_the_loss_of_the_harness_that_it_was_compiled_against() {
+    let (project, cache) = (Project::library(&source(4)), tempfile::tempdir().unwrap());
+    project.entries("[[entry]]\nname = 'make'\ncall = 'sim::make()'\ncounter = 'rust'");
+    let check = || {
+        let mut command = project.command(&["check", "--format=json", "--rebuild"]);
+        command.env("ZEROALLOC_CACHE_DIR", cache.path());
+        command
+    };
+    // This variable changes the bytes that rustc writes.
+    assert_measured(Output::of(check().env("RUSTC_BOOTSTRAP", "1")), 4);
+    let mut folders = walkdir::WalkDir::new(cache.path()).max_depth(2).into_iter().flatten();
+    std::fs::remove_dir_all(folders.find(|folder| folder.file_name() == "harness").unwrap().path()).unwrap();
+    assert_measured(Output::of(check().env_remove("RUSTC_BOOTSTRAP")), 4);
 }
