@@ -181,11 +181,10 @@ pub fn lifetime(site: &Site) -> Option<String> {
             )
         }
         (Some(held), _) => format!("this site holds {held} more after the last call than before the first"),
-        (None, Some(_)) if site.temporary > 0 => format!(
-            "{} of its {} are freed within the same call, and the rest later",
-            site.temporary,
-            counted(site.allocs, "block")
-        ),
+        (None, _) if site.temporary > 0 => {
+            let share = if site.temporary > site.allocs / 2 { "most" } else { "some" };
+            format!("{share} of its blocks are freed within the same call, and the rest outlive it")
+        }
         (None, Some(_)) => format!("it outlives the call, and is freed later{at}"),
         (None, None) => return None,
     })

@@ -2,7 +2,7 @@
 
 use super::advice::{self, Run};
 use super::classify::classify;
-use super::resizing::Course;
+use super::resizing::{self, Course};
 use super::stack::Stack;
 use super::trace::{Coverage, MOST_SITES, Period, SMALLER_SITES, Standing, SymbolisedSite, SymbolisedTrace};
 use crate::report::{Site, Thread, causes};
@@ -14,6 +14,7 @@ use zeroalloc_harness::protocol::{Birth, History, Origin, Requests, TracedSite};
 struct Group<'a> {
     site: Site,
     history: Option<History>,
+    resized: u64,
     frees: Vec<(&'a Stack, u64)>,
 }
 
@@ -31,13 +32,14 @@ impl SymbolisedTrace<'_> {
         let (mut groups, mut index_of, mut smaller) = (Vec::new(), HashMap::new(), None);
         for (index, SymbolisedSite { traced, stack, .. }) in allocating {
             let thread = if traced.on_caller { Thread::Caller } else { Thread::Other };
-            let (cause, course) = (classify(stack, sources), self.course_from(index));
+            let cause = classify(stack, sources);
+            let course = Course::new(index, traced, |index| Some(self.sites.get(index as usize)?.traced));
             let without_figures = |site: Site| Site { thread, kind: stack.kind, smallest: u64::MAX, ..site };
             let key = (&stack.frames[stack.site_frame().saturating_sub(1)..], cause.id, thread, stack.kind);
             if groups.len() < MOST_SITES && !index_of.contains_key(&key) {
                 index_of.insert(key, groups.len());
                 let site = without_figures(stack.to_site(sources).with_cause(cause));
-                groups.push(Group { site, history: None, frees: Vec::new() });
+                groups.push(Group { site, history: None, resized: 0, frees: Vec::new() });
             }
             let Some(group) = index_of.get(&key).map(|&index| &mut groups[index]) else {
                 let blank = || Site { function: SMALLER_SITES.to_owned(), ..Site::default() };
@@ -47,11 +49,12 @@ impl SymbolisedTrace<'_> {
             };
             add_figures(&mut group.site, traced, &course, period, coverage);
             group.history = group.history.into_iter().chain(course.history()).reduce(History::and);
-            group.frees.extend(course.indices().filter_map(|index| frees.get(&index)).flatten());
+            group.resized += resizing::resized(traced);
+            group.frees.extend(course.usual_end().and_then(|end| frees.get(&end)).into_iter().flatten());
         }
-        let advised = groups.into_iter().map(|Group { site, history, frees }| {
+        let advised = groups.into_iter().map(|Group { site, history, resized, frees }| {
             let history = history.filter(|_| period == Period::Measured);
-            advice::advised(site, history.map(|history| Run { history, frees }), sources)
+            advice::advised(site, history.map(|history| Run { history, resized, frees }), sources)
         });
         let mut sites = Vec::from_iter(advised.chain(smaller));
         sites.sort_by_key(|site| Reverse((site.allocs, site.bytes)));

@@ -82,7 +82,7 @@ fn paths_of(frames: &[Rc<Frame>]) -> Vec<String> {
     frames.iter().flat_map(|frame| spellings(&frame.function)).collect()
 }
 
-/// The frame's line, the type of the `let` that it is in, and what its function returns when it succeeds.
+/// The frame's line, the type of the `let` that it gives a value, and what its function returns when it succeeds.
 fn context(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     let line = sources.line(frame, 0).unwrap_or_default();
     // A function on one line has its signature there.
@@ -91,7 +91,8 @@ fn context(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     // The type of an error on the same line says nothing of this box.
     let without_errors = |code: &str| code.replace("dyn Error", "").replace("dyn std::error::Error", "");
     let outline = sources.outline(frame);
-    let declared = frame.line.and_then(|line| outline.declared_type_at(line)).unwrap_or_default();
+    let declared =
+        frame.line.and_then(|line| outline.declared_types.get(&(line as usize))).map_or("", String::as_str);
     vec![without_errors(code), without_errors(declared), sources.return_type(frame).unwrap_or_default()]
 }
 

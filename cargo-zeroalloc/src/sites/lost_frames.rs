@@ -338,7 +338,8 @@ pub fn called_names(frame: &Frame, sources: &Sources<'_>) -> Vec<String> {
     while let Some(start) = rest.find(is_in_name) {
         let after = rest[start..].trim_start_matches(is_in_name);
         // A function that `args` are given to is written without brackets, and its snippet ends with it.
-        let ends_snippet = frame.code == Code::Entry && after.starts_with(['"', '\'']);
+        let is_number = rest[start..].starts_with(|character: char| character.is_ascii_digit());
+        let ends_snippet = frame.code == Code::Entry && after.starts_with(['"', '\'']) && !is_number;
         if after.starts_with('(') || after.starts_with("::<") || ends_snippet {
             names.push(rest[start..rest.len() - after.len()].to_owned());
         }

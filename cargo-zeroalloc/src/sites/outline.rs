@@ -1,7 +1,7 @@
 //! What a Rust file's syntax says of its functions: their paths, their shapes and their variables' types.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
@@ -17,8 +17,8 @@ pub struct Outline {
     pub functions: Vec<Definition>,
     /// The named fields of all its types.
     pub fields: Declarations,
-    /// The lines of each `let` that has a type, and that type as it is written.
-    typed_statements: Vec<(RangeInclusive<usize>, String)>,
+    /// The type that a `let` declares, as it is written, for each line that gives it its value.
+    pub declared_types: HashMap<usize, String>,
 }
 
 /// A function with a body.
@@ -38,6 +38,8 @@ pub struct Definition {
     pub inputs: String,
     /// What it returns when it succeeds, as that is written. It is empty for nothing.
     pub output: String,
+    /// Whether it returns a `Result`, whose error `output` leaves out.
+    pub is_fallible: bool,
     pub lines: RangeInclusive<usize>,
     /// Its body's tokens, without the names of variables, fields and types. Copies of code share a shape.
     pub shape: String,
@@ -110,13 +112,6 @@ impl Outline {
     pub fn function_at(&self, line: u32) -> Option<&Definition> {
         self.functions.iter().rfind(|function| function.lines.contains(&(line as usize)))
     }
-
-    /// The type of the innermost `let` around a line that declares one.
-    pub fn declared_type_at(&self, line: u32) -> Option<&str> {
-        let (_, declared) =
-            self.typed_statements.iter().rfind(|(lines, _)| lines.contains(&(line as usize)))?;
-        Some(declared)
-    }
 }
 
 /// The `impl` or trait around a function.
@@ -155,13 +150,17 @@ impl Reader {
         let parameters = signature.inputs.iter().filter(|input| matches!(input, syn::FnArg::Typed(_)));
         let mut inputs = vec![written(&signature.generics), written(&signature.generics.where_clause)];
         inputs.extend(parameters.map(written));
+        let returned = match &signature.output {
+            syn::ReturnType::Default => None,
+            syn::ReturnType::Type(_, returned) => Some(&**returned),
+        };
         self.outline.functions.push(Definition {
             is_public,
             inputs: inputs.join(" "),
-            output: match &signature.output {
-                syn::ReturnType::Default => String::new(),
-                syn::ReturnType::Type(_, returned) => written(on_success(returned)),
-            },
+            output: returned
+                .map(|returned| written(on_success(returned).unwrap_or(returned)))
+                .unwrap_or_default(),
+            is_fallible: returned.and_then(on_success).is_some(),
             name: signature.ident.to_string(),
             modules: self.modules.clone(),
             owner: container.owner,
@@ -221,9 +220,9 @@ impl Visit<'_> for Reader {
     }
 
     fn visit_local(&mut self, local: &syn::Local) {
-        if let Pat::Type(typed) = &local.pat {
-            let lines = local.let_token.span.start().line..=local.semi_token.span.end().line;
-            self.outline.typed_statements.push((lines, written(&typed.ty)));
+        if let (Pat::Type(typed), Some(value)) = (&local.pat, &local.init) {
+            let lines = value_lines(&value.expr).into_iter();
+            self.outline.declared_types.extend(lines.map(|line| (line, written(&typed.ty))));
         }
         visit::visit_local(self, local);
     }
@@ -243,17 +242,34 @@ impl Visit<'_> for ImplTraitFinder {
     }
 }
 
-/// The `T` of a `Result<T, E>`, or else the type itself.
-fn on_success(returned: &Type) -> &Type {
+/// The lines on which the expressions start that can be this one's value.
+fn value_lines(expression: &Expr) -> Vec<usize> {
+    let of_block = |block: &syn::Block| match block.stmts.last() {
+        Some(syn::Stmt::Expr(last, None)) => value_lines(last),
+        _ => Vec::new(),
+    };
+    match expression {
+        Expr::Block(block) => of_block(&block.block),
+        Expr::If(choice) => {
+            let otherwise = choice.else_branch.iter().flat_map(|(_, otherwise)| value_lines(otherwise));
+            otherwise.chain(of_block(&choice.then_branch)).collect()
+        }
+        Expr::Match(choice) => choice.arms.iter().flat_map(|arm| value_lines(&arm.body)).collect(),
+        other => vec![other.span().start().line],
+    }
+}
+
+/// The `T` of a `Result<T, E>`.
+fn on_success(returned: &Type) -> Option<&Type> {
     if let Type::Path(path) = returned
         && let Some(last) =
             path.path.segments.last().filter(|last| last.ident.to_string().ends_with("Result"))
         && let syn::PathArguments::AngleBracketed(generics) = &last.arguments
         && let Some(syn::GenericArgument::Type(value)) = generics.args.first()
     {
-        return value;
+        return Some(value);
     }
-    returned
+    None
 }
 
 fn is_public(visibility: &syn::Visibility) -> bool {

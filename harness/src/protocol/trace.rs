@@ -89,6 +89,15 @@ wire! {
         pub history: Option<History>,
         /// How many of the frees whose stacks were taken were at this site.
         pub witnessed: Option<u64>,
+        /// The sites that resized its temporary blocks, whose buffers then lived on. It may be one itself.
+        pub successors: Option<Vec<Successor>>,
+    }
+
+    #[derive(Copy)]
+    pub struct Successor {
+        /// An index into [`Trace::sites`].
+        pub site: u64,
+        pub blocks: u64,
     }
 
     /// When a site allocated in the measured calls, and what it did to older blocks.
@@ -108,15 +117,6 @@ wire! {
         /// Its requests that made a block smaller, and the largest such block.
         pub shrinks: u64,
         pub shrunk_from: u64,
-        pub resized: Option<Resized>,
-    }
-
-    /// Those of a site's temporary blocks that were not freed but resized, so that their buffer lives on.
-    #[derive(Copy)]
-    pub struct Resized {
-        pub blocks: u64,
-        /// The other site that last resized one, as an index into [`Trace::sites`].
-        pub successor: Option<u64>,
     }
 
     /// Some allocations, and the range of their sizes.
@@ -214,6 +214,20 @@ impl TracedSite {
         *self.witnessed.get_or_insert(0) += count;
     }
 
+    /// Notes a block that ended before its call returned. `successor` is the site that resized it, if one did.
+    pub fn add_temporary(&mut self, successor: Option<u64>) {
+        self.temporary += 1;
+        successor.into_iter().for_each(|site| self.add_successor(Successor { site, blocks: 1 }));
+    }
+
+    fn add_successor(&mut self, successor: Successor) {
+        let successors = self.successors.get_or_insert_with(Vec::new);
+        match successors.iter_mut().find(|known| known.site == successor.site) {
+            Some(known) => known.blocks += successor.blocks,
+            None => successors.push(successor),
+        }
+    }
+
     /// Credits the site with a block from before the measured calls.
     pub fn release(&mut self, size: u64) {
         self.released_bytes += size;
@@ -232,6 +246,7 @@ impl TracedSite {
         self.released_bytes += other.released_bytes;
         other.events.into_iter().for_each(|count| self.add_events(count));
         other.witnessed.into_iter().for_each(|count| self.add_witnesses(count));
+        other.successors.iter().flatten().for_each(|&successor| self.add_successor(successor));
         self.history = self.history.into_iter().chain(other.history).reduce(History::and);
     }
 }
@@ -248,15 +263,7 @@ impl History {
             handed_over: self.handed_over + other.handed_over,
             shrinks: self.shrinks + other.shrinks,
             shrunk_from: self.shrunk_from.max(other.shrunk_from),
-            resized: self.resized.into_iter().chain(other.resized).reduce(Resized::and),
         }
-    }
-}
-
-impl Resized {
-    /// These blocks and some later ones.
-    pub fn and(self, later: Self) -> Self {
-        Self { blocks: self.blocks + later.blocks, successor: later.successor.or(self.successor) }
     }
 }
 

@@ -268,7 +268,7 @@ impl Replay<'_> {
                             open.live_bytes = open.live_bytes.saturating_sub(size);
                         }
                         if !open.has_ended {
-                            self.note_temporary(site, successor);
+                            self.site(site).add_temporary(successor.map(|successor| successor as u64));
                         }
                     }
                     return;
@@ -285,13 +285,6 @@ impl Replay<'_> {
             _ if !is_in_measured_call => {}
             Some(site) => self.site(site).release(size),
             None => self.account.trace.release(size),
-        }
-    }
-
-    fn note_temporary(&mut self, site: usize, successor: Option<usize>) {
-        self.site(site).temporary += 1;
-        if let Some(successor) = successor {
-            self.holdings.entry(site).or_default().outgrown((successor != site).then_some(successor as u64));
         }
     }
 

@@ -156,7 +156,7 @@ fn a_block_says_what_holds_for_only_some_of_its_sites() {
         with(site("sim::step::{{closure}}", 1, 100), json!({ "thread": "other", "temporary": 0 }));
     let text = human(&failing(json!({ "sites": [site("sim::step", 1, 200), in_closure] })));
     assert_once(&text, &["partly on another thread in `sim::step` and `sim::step::{{closure}}`"]);
-    assert!(!text.contains("freed within"), "{text}");
+    assert_once(&text, &["most of its blocks are freed within the same call"]);
 }
 
 fn proved(proof: Value) -> String {

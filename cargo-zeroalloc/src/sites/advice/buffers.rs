@@ -43,6 +43,7 @@ fn is_returned(evidence: &Evidence<'_>) -> bool {
     evidence.site.escapes == Some(true)
         && (evidence.has_cause(&MAKING) || evidence.is_growth())
         && !is_stored(evidence)
+        && !evidence.is_lent()
         && returns_memory(evidence.frame, evidence.sources)
 }
 
@@ -61,13 +62,16 @@ pub fn built_for_caller(evidence: &Evidence<'_>) -> Option<Advice> {
     let way = match (user.and_then(|user| Some((short_name(&user.function), user.place()?))), name) {
         (Some((user, place)), "FromIterator") => {
             format!(
-                "`{user}` has it collected at {place}, and drops it again. Consume the iterator there instead"
+                "`{user}` has it collected at {place}, and drops it again. Consume the iterator there, or else keep one value and refill it"
             )
         }
         (Some((user, place)), _) => format!(
             "`{user}` has it made at {place}, and drops it again. Keep one value there, and change it in place"
         ),
-        (None, _) => "Have the caller keep one value, and add a method that changes it in place".to_owned(),
+        (None, _) => {
+            "Have the caller make it outside the hot path, or keep one value and change that in place"
+                .to_owned()
+        }
     };
     Advice::help(format!("`{name}` has to return a new value. {way}."))
 }
@@ -87,7 +91,7 @@ pub fn returned(evidence: &Evidence<'_>) -> Option<Advice> {
     let otherwise = if is_small_and_fixed(evidence) {
         " It is small, so an array can take its place if its length is a constant, or else a `SmallVec`."
     } else if evidence.is_growth() {
-        " Where the signature must stay, `with_capacity` makes it one allocation."
+        " Where the signature must stay, reserve its final size, so that it allocates once."
     } else {
         ""
     };
@@ -116,6 +120,7 @@ fn is_small_and_fixed(evidence: &Evidence<'_>) -> bool {
         && site.largest <= SMALL
         && site.smallest == site.largest
         && site.allocs > 1
+        && !evidence.is_resized
 }
 
 /// A small buffer that never leaves its function.

@@ -81,7 +81,7 @@ pub fn inside_std(evidence: &Evidence<'_>) -> Option<Advice> {
 pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
     let called = Called::in_stack(&evidence.site.stack)?;
     let Called { crate_name, path, name, .. } = &called;
-    if path.ends_with("::fmt") && evidence.has_cause(&["format"]) && is_freed_by_user(evidence) {
+    if path.ends_with("::fmt") && evidence.has_cause(&["format"]) && fills_callers_string(evidence) {
         return None;
     }
     if path.starts_with("futures_channel::mpsc::") && path.contains("send") {
@@ -91,7 +91,7 @@ pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
         );
     }
     let cause = causes::by_id(&evidence.site.cause);
-    if evidence.has_cause(&OF_CALLERS) || evidence.has_cause(&OF_CHANNELS) && uses_channel(path) {
+    if evidence.has_cause(&OF_CALLERS) || evidence.has_cause(&OF_CHANNELS) && uses_channel(name) {
         return Advice::new(
             format!("{} `{crate_name}` does that inside `{name}`.", cause.sentence),
             cause.remedy,
@@ -113,17 +113,23 @@ pub fn inside_dependency(evidence: &Evidence<'_>) -> Option<Advice> {
     Advice::new(format!("`{crate_name}` {deed} inside `{name}`."), format!("{remedy} Otherwise {allow}"))
 }
 
-/// Whether the path is that of a function through which a caller makes or uses a channel or a queue.
-fn uses_channel(path: &str) -> bool {
-    let path = path.to_lowercase();
-    ["channel", "queue", "send", "recv", "receiver", "bounded", "select"]
-        .iter()
-        .any(|word| path.contains(word))
+/// Whether a function, by its short name, is one through which a caller makes or uses a channel or a queue.
+fn uses_channel(name: &str) -> bool {
+    match name.split_once("::") {
+        Some((owner, _)) => {
+            ["Sender", "Receiver", "Permit", "Queue", "Select"].iter().any(|end| owner.ends_with(end))
+        }
+        None => ["channel", "bounded"].iter().any(|part| name.contains(part)),
+    }
 }
 
-/// Text that a dependency formats, and that the user's code frees, is in the user's own `String`.
-fn is_freed_by_user(evidence: &Evidence<'_>) -> bool {
-    evidence.free.is_some_and(|free| free.frames.iter().all(|frame| frame.code != Code::Dependency))
+/// Whether a dependency's `fmt` writes to the `String` of the user's `to_string` or `format!`, and to none of its own.
+fn fills_callers_string(evidence: &Evidence<'_>) -> bool {
+    let below = evidence.below();
+    let inside = &below[..below.iter().rposition(|frame| frame.code == Code::Dependency).unwrap_or(0)];
+    inside.iter().any(|frame| frame.function.contains("String as core::fmt::Write>::write_"))
+        && !inside.iter().any(makes_formatter)
+        && evidence.free.is_some_and(|free| free.frames.iter().all(|frame| frame.code != Code::Dependency))
 }
 
 fn for_caller(evidence: &Evidence<'_>, called: &Called<'_>) -> String {
@@ -207,8 +213,6 @@ fn for_container(outline: &Outline, called: &Definition, is_kept: bool) -> Optio
 
 #[test]
 fn a_queue_that_a_dependency_keeps_to_itself_is_not_the_callers() {
-    assert!(
-        uses_channel("crossbeam_queue::seg_queue::SegQueue::push") && uses_channel("flume::Sender::send")
-    );
-    assert!(!uses_channel("book::Level::match_order"));
+    assert!(["SegQueue::push", "UnboundedSender::send", "unbounded_channel"].into_iter().all(uses_channel));
+    assert!(!["Level::match_order", "Client::send_metric"].into_iter().any(uses_channel));
 }

@@ -2,7 +2,10 @@
 
 use super::{Advice, Evidence};
 use crate::report::{Code, Frame};
+use crate::sites::names::last_segment;
+use crate::sites::realtime::type_in_drop_glue;
 use crate::support::text::{counted, size};
+use zeroalloc_harness::protocol::History;
 
 /// The most bytes that are sensible inside another value, which may be moved.
 const INLINE: u64 = 512;
@@ -18,6 +21,22 @@ impl Evidence<'_> {
             && self
                 .history
                 .is_some_and(|history| history.calls > 1 || self.is_temporary() || history.handed_over > 0)
+    }
+
+    /// Whether the buffer that grows is one that the function's caller lends it.
+    pub(super) fn is_lent(&self) -> bool {
+        let outline = self.sources.outline(self.frame);
+        let function = self.frame.line.and_then(|line| outline.function_at(line));
+        let (Some(function), Some(receiver)) = (function, self.receiver()) else { return false };
+        let variable = receiver.split('.').next().unwrap_or_default();
+        self.is_growth() && function.inputs.contains(&format!(" {variable}: &"))
+    }
+
+    /// Whether it grew in few of the calls and no call freed it, as a buffer does that each test keeps to its end.
+    fn lasts_many_calls(&self) -> bool {
+        let is_rare =
+            |history: History| history.freed_by_later_call == 0 && history.calls <= history.last_call / 4;
+        self.site.temporary == 0 && self.history.is_some_and(is_rare)
     }
 
     fn reason_of_loss(&self) -> String {
@@ -57,20 +76,25 @@ pub fn taken(evidence: &Evidence<'_>) -> Option<Advice> {
     Advice::new(evidence.reason_of_loss(), help)
 }
 
-/// A field that grows from nothing, and that no call frees: its owner is made anew for each.
+/// A field that grows, and is dropped with its owner between calls.
 pub fn in_fresh_owner(evidence: &Evidence<'_>) -> Option<Advice> {
     let field = evidence.receiver().filter(|receiver| receiver.starts_with("self."))?;
-    let outlasts_calls = evidence.site.temporary == 0 && evidence.history?.freed_by_later_call == 0;
+    let (history, outline) = (evidence.history?, evidence.sources.outline(evidence.frame));
+    let owner = outline.function_at(evidence.frame.line?)?.owner.as_deref()?;
+    let drops_owner =
+        |function: &str| type_in_drop_glue(function).is_some_and(|dropped| last_segment(dropped) == owner);
+    let ends_with_owner = evidence.free?.frames.iter().any(|frame| drops_owner(&frame.function));
+    let outlasts_calls = evidence.site.temporary == 0 && history.freed_by_later_call == 0;
     Advice::new(
-        format!("`{field}` grows from nothing in each call, and is freed between the calls."),
-        "Reserve its final size where its owner is created, outside the hot path.",
+        format!("`{field}` grows in each new `{owner}`."),
+        format!("Reserve its final size where the `{owner}` is created, and do that outside the hot path."),
     )
-    .filter(|_| evidence.is_growth() && evidence.is_lost() && outlasts_calls)
+    .filter(|_| evidence.is_growth() && ends_with_owner && outlasts_calls)
 }
 
 /// Any other buffer that grows from nothing, because the one before it was freed.
 pub fn lost(evidence: &Evidence<'_>) -> Option<Advice> {
-    if !evidence.is_growth() || !evidence.is_lost() {
+    if !evidence.is_growth() || !evidence.is_lost() || evidence.lasts_many_calls() {
         return None;
     }
     let reason = evidence.reason_of_loss();
@@ -86,6 +110,9 @@ pub fn lost(evidence: &Evidence<'_>) -> Option<Advice> {
         }
         (_, Some(field)) if field.contains('.') => {
             format!("Keep `{field}` alive, and empty it with `clear()` or `drain(..)`.")
+        }
+        _ if evidence.is_lent() => {
+            "It is the caller's. Have the caller keep it, and `clear()` it between uses.".to_owned()
         }
         _ => "Keep it in your state, or let the caller pass it in, and `clear()` it between uses.".to_owned(),
     };

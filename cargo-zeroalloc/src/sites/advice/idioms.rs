@@ -86,7 +86,7 @@ pub fn split_off(evidence: &Evidence<'_>) -> Option<Advice> {
     let call = evidence.site.library_call().filter(|call| call.code == Code::Std)?;
     Advice::new(
         "`split_off` moves one part to a new buffer.",
-        "Read the parts where they are, and then remove one with `drain` or `truncate`.",
+        "Read that part where it is and then `truncate`, or `drain` it into a buffer that you keep.",
     )
     .filter(|_| last_segment(&call.function) == "split_off" && evidence.has_cause(&["with-capacity"]))
 }

@@ -47,6 +47,8 @@ const RULES: &[fn(&Evidence<'_>) -> Option<Advice>] = &[
 /// What the measured calls showed of one site.
 pub(super) struct Run<'a> {
     pub history: History,
+    /// How many of its blocks were resized in the call that made them.
+    pub resized: u64,
     /// Some of the stacks that freed its blocks, and how often each did.
     pub frees: Vec<(&'a Stack, u64)>,
 }
@@ -57,6 +59,8 @@ struct Evidence<'a> {
     frame: &'a Frame,
     /// Unset for a proof's site, and for one of the warm-up.
     history: Option<History>,
+    /// Whether most of its blocks were resized in the call that made them.
+    is_resized: bool,
     /// The stack that freed most of its blocks.
     free: Option<&'a Stack>,
     sources: &'a Sources<'a>,
@@ -85,7 +89,9 @@ pub(super) fn advised(mut site: Site, run: Option<Run<'_>>, sources: &Sources<'_
         add_fate(&mut site, run.history, free, sources);
     }
     let Some(frame) = site.stack.get(site.frame).filter(|_| site.kind.is_on_host()) else { return site };
-    let evidence = Evidence { site: &site, frame, history: run.map(|run| run.history), free, sources };
+    let is_resized = run.as_ref().is_some_and(|run| 2 * run.resized > site.allocs);
+    let evidence =
+        Evidence { site: &site, frame, history: run.map(|run| run.history), is_resized, free, sources };
     match RULES.iter().find_map(|rule| rule(&evidence)) {
         Some(Advice { reason, help }) => Site { reason, help, ..site },
         None => site,
@@ -127,7 +133,11 @@ fn may_be_merged_free(free: &Frame, site: &Site, sources: &Sources<'_>) -> bool 
         (&caller.function, caller.line) == (&free.function, free.line)
             && (free.column.is_none() || free.column == caller.column)
     };
-    (free.line.is_none() || callers.iter().any(is_at_call)) && !returns_memory(own, sources)
+    let outline = sources.outline(own);
+    let function = own.line.and_then(|line| outline.function_at(line));
+    let returns_none =
+        function.is_some_and(|function| !function.is_fallible) && !returns_memory(own, sources);
+    (free.line.is_none() || callers.iter().any(is_at_call)) && returns_none
 }
 
 /// Whether the frame's function is seen to return something that can own memory.

@@ -171,6 +171,33 @@ pub fn nearest<'a, T: Ord>(items: &'a [T], floor: &T) -> Option<&'a T> {
     })
 }
 
+impl Steps {
+    pub fn restart(&mut self) { self.taken = Vec::new() }
+    pub fn take(&mut self) { self.taken.push(1) }
+}
+pub struct Summary(pub usize);
+pub fn append(out: &mut Vec<u8>) -> Summary { out.push(1); Summary(out.len()) }
+pub fn widened() -> Vec<u8> {
+    let mut bytes = black_box(vec![0; 16]);
+    bytes.resize(100_000, 1);
+    bytes
+}
+#[inline(never)] pub fn refuse(byte: u8) -> Result<(), Vec<u8>> { Err(vec![byte; 16]) }
+pub fn is_accepted(byte: u8) -> bool { refuse(byte).is_ok() }
+pub fn captures(number: u64) -> u64 {
+    let read: Box<dyn Fn() -> u64> = {
+        let boxed = black_box(Box::new([number; 9]));
+        Box::new(move || boxed[0])
+    };
+    black_box(read)()
+}
+
+#[test] fn walks() {
+    for _ in 0..2 {
+        let mut steps = Steps { taken: Vec::new() };
+        (0..1000).for_each(|_| steps.take());
+    }
+}
 #[test] fn quotes() { assert!(!quote(&["a line of text"; 9]).is_empty()) }
 "#;
 
@@ -186,6 +213,12 @@ fn a_block_s_fate_is_that_of_its_whole_buffer() {
             { name = "dropped", call = "sim::quoted_length", args = ['&["a line of text"; 9]'] },
             { name = "fresh", each = "let mut steps = sim::Steps { taken: vec![] };", call = "steps.run()" },
             { name = "reserved", extends = "fresh", each = "let mut steps = sim::Steps { taken: Vec::with_capacity(100) };" },
+            { name = "restarted", setup = "let mut steps = sim::Steps { taken: vec![] };", each = "steps.restart();", call = "steps.run()" },
+            { name = "lent", each = "let mut out = vec![];", call = "sim::append(&mut out)" },
+            { name = "long-lived", watch = "Steps::take", iterations = 2000 },
+            { name = "widened", call = "sim::widened()" },
+            { name = "error", call = "sim::is_accepted", args = [1] },
+            { name = "captures", call = "sim::captures", args = [1] },
             { name = "local", call = "sim::nearest", args = ["&[1, 5, 9][..]", "&6"] },
         ]
         "#,
@@ -196,11 +229,28 @@ fn a_block_s_fate_is_that_of_its_whole_buffer() {
         assert_eq!(sites.len(), 2, "{sites:#?}");
         for site in sites {
             assert_eq!(site.temporary, 0, "{site:#?}");
-            assert_has(&site.help, &["`quote` returns this memory", "`with_capacity`"]);
+            assert_has(&site.help, &["`quote` returns this memory", "reserve its final size"]);
         }
     }
     assert!(report.entry("dropped").sites.iter().all(|site| site.temporary == site.allocs));
-    assert_has(&report.entry("fresh").sites[0].help, &["Reserve its final size where its owner is created"]);
+    assert_has(
+        &report.entry("fresh").sites[0].help,
+        &["Reserve its final size where the `Steps` is created"],
+    );
     assert_eq!(report.entry("reserved").status, Status::Pass);
     assert_has(&report.entry("local").sites[0].help, &["a stack array will do"]);
+
+    assert_has(&report.entry("lent").sites[0].help, &["It is the caller's"]);
+    let unsupported = [
+        ("restarted", "is created"),
+        ("long-lived", "alive"),
+        ("widened", "small"),
+        ("error", "stack array"),
+    ];
+    for (name, words) in unsupported {
+        let sites = &report.entry(name).sites;
+        assert!(!sites.is_empty() && sites.iter().all(|site| !site.help.contains(words)), "{sites:#?}");
+    }
+    let causes = report.entry("captures").sites.iter().map(|site| &*site.cause);
+    assert_eq!(Vec::from_iter(causes), ["box-new", "boxed-dyn"]);
 }

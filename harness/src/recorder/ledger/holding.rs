@@ -1,6 +1,6 @@
 //! Follows how much one site holds from call to call, which tells a leak from a bounded store.
 
-use crate::protocol::{History, Resized, Retention};
+use crate::protocol::{History, Retention};
 
 #[derive(Default)]
 pub struct Holding {
@@ -15,7 +15,6 @@ pub struct Holding {
     handed_over: u64,
     shrinks: u64,
     shrunk_from: u64,
-    resized: Option<Resized>,
     /// The latest call that one of its freed blocks was from.
     newest_freed: Option<u32>,
     /// The earliest call that one of its surviving blocks is from.
@@ -85,12 +84,6 @@ impl Holding {
         }
     }
 
-    /// Notes that one of its blocks was resized in the call that made it. `successor` is unset if it did so itself.
-    pub fn outgrown(&mut self, successor: Option<u64>) {
-        let latest = Resized { blocks: 1, successor };
-        self.resized = Some(self.resized.map_or(latest, |earlier| earlier.and(latest)));
-    }
-
     pub fn freed_by_later_call(&mut self) {
         self.freed_by_later_call += 1;
     }
@@ -110,7 +103,6 @@ impl Holding {
             handed_over: self.handed_over,
             shrinks: self.shrinks,
             shrunk_from: self.shrunk_from,
-            resized: self.resized,
         })
     }
 

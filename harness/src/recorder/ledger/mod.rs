@@ -353,11 +353,7 @@ impl Ledger {
                     self.log_step(HeapStep { site: owner.site.into(), bytes: block.size, is_release: true });
                 }
                 if same_call && self.in_window {
-                    self.trace.sites[owner.site as usize].temporary += 1;
-                    if let Some(successor) = successor {
-                        self.holdings[owner.site as usize]
-                            .outgrown((successor != owner.site).then_some(successor.into()));
-                    }
+                    self.trace.sites[owner.site as usize].add_temporary(successor.map(u64::from));
                 }
             }
             // What `each` frees of the setup's memory must not hide a leak in the call.
