@@ -22,6 +22,11 @@ impl Origin {
             Some(path) => Self::Archive(Box::new(Unpacked::open(path)?)),
             None => Self::Project(Box::new(load::project(shared, &input.inline)?)),
         };
+        ensure!(
+            input.only.is_none() || origin.file().entries.iter().any(|entry| entry.run().is_some()),
+            "`--only` names a test, benchmark or program, and no entry runs any\n\
+             help: to choose among the entries, give a part of a name, without a flag"
+        );
         match (&mut origin, &input.only) {
             (Self::Project(project), Some(case)) => project.file.restrict_runs(case),
             (Self::Archive(archive), Some(case)) => archive.manifest.suite.file.restrict_runs(case),

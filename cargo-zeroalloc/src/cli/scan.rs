@@ -36,7 +36,7 @@ pub fn run(args: &Scan, shared: &Shared, progress: &Progress) -> Result<Exit> {
     }
     terminal::print(&match shared.format {
         Format::Json => render::json(&report)?,
-        _ => render::scan::human(&report, shared.detail()),
+        _ => render::scan::human(&report, draft.as_flags().as_deref(), shared.detail()),
     })?;
     check::save(&report, shared)?;
 

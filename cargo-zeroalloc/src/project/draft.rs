@@ -9,7 +9,9 @@ use cargo_metadata::Package;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use zeroalloc_config::{Budget, Entry, FILE_NAME, Keys, Problem, Source, Span, Threads, quoted, table_text};
+use zeroalloc_config::{
+    Budget, Entry, FILE_NAME, Keys, Problem, Run, Source, Span, Threads, quoted, table_text,
+};
 
 const HEADING: &str = "# Hot paths that must not allocate. `cargo zeroalloc check` measures each one.\n";
 /// The name and the `watch` of the entry that stands for all functions. No function has this name.
@@ -81,6 +83,25 @@ impl Draft {
     pub fn stand_in(&self) -> &Entry {
         let entries = &self.project.file.entries;
         &entries[entries.len() - 1]
+    }
+
+    /// The flags with which `--watch` builds and runs what the scan does. Some keys have none.
+    pub fn as_flags(&self) -> Option<Vec<String>> {
+        let (entry, build) = (self.stand_in(), &self.stand_in().build);
+        if build.all_features || !build.default_features || build.counter.is_some() || !entry.env.is_empty() {
+            return None;
+        }
+        let mut flags = Vec::new();
+        if self.project.workspace.members().len() > 1 {
+            flags.extend(build.package.as_ref().map(|package| format!("--package={}", package.value)));
+        }
+        flags.extend(build.features.iter().map(|feature| format!("--features={}", feature.value)));
+        flags.extend((build.profile != "release").then(|| format!("--profile={}", build.profile)));
+        flags.extend(build.target.as_ref().map(|target| format!("--target={target}")));
+        flags.extend(
+            entry.run().map(Run::to_string).filter(|run| run != "test").map(|run| format!("--run={run}")),
+        );
+        Some(flags)
     }
 
     /// The entries that the file has already.

@@ -93,11 +93,14 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// The branch that pull requests go to: the remote's default, or else the usual name that this repository has.
+/// The branch that pull requests go to: the remote's default, a usual name that this repository has, or else
+/// the current branch.
 pub fn default_branch(folder: &Path) -> Result<String> {
     let repository = Repository { root: folder.to_owned() };
     let remote = repository.try_ask(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"])?;
     let usual = repository.try_ask(&["branch", "--list", "--format=%(refname:short)", "main", "master"])?;
     let branch = remote.as_deref().and_then(|branch| branch.strip_prefix("origin/"));
-    Ok(branch.or(usual.as_deref().and_then(|names| names.lines().next())).unwrap_or("main").to_owned())
+    let current = repository.try_ask(&["symbolic-ref", "--short", "HEAD"])?;
+    let usual = usual.as_deref().and_then(|names| names.lines().next());
+    Ok(branch.or(usual).or(current.as_deref()).unwrap_or("main").to_owned())
 }

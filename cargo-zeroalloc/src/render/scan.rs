@@ -14,11 +14,10 @@ const MOST_ROWS: usize = 20;
 const MOST_OUTPUTS: usize = 3;
 const LAST_LINES: usize = 20;
 
-const UPPER_BOUNDS: &str = "a function's figures include those of its callees. With every function \
-                            watched, they can only err upwards:\n      `cargo zeroalloc explain --watch \
-                            FUNCTION` counts one exactly, and shows its sites";
+const UPPER_BOUNDS: &str = "a function's figures include those of its callees. With every function watched, they can only err upwards";
 
-pub fn human(scan: &ScanReport, detail: Detail) -> String {
+/// `flags` give a command without a file the settings of this scan. They are unset where no flags can.
+pub fn human(scan: &ScanReport, flags: Option<&[String]>, detail: Detail) -> String {
     let most_rows = if detail.verbose { usize::MAX } else { MOST_ROWS };
     let mut text = allocating(scan, most_rows);
     if !detail.quiet {
@@ -38,7 +37,16 @@ pub fn human(scan: &ScanReport, detail: Detail) -> String {
         text += &format!("{STRONG}note{STRONG:#}: `-v` lists those that were not measured\n");
     }
     if scan.functions.iter().any(|function| function.finding == Finding::Allocates) {
-        text += &format!("{STRONG}note{STRONG:#}: {UPPER_BOUNDS}\n");
+        let way = match flags {
+            Some(flags) => {
+                let flags = String::from_iter(flags.iter().map(|flag| format!(" {}", shell_word(flag))));
+                format!("`cargo zeroalloc explain --watch FUNCTION{}`", printable(&flags))
+            }
+            None => "`explain` for an entry that watches it".to_owned(),
+        };
+        text += &format!(
+            "{STRONG}note{STRONG:#}: {UPPER_BOUNDS}:\n      {way} counts one exactly, and shows its sites\n"
+        );
     }
     for warning in &scan.warnings {
         text += &format!("{CAUTION}warning{CAUTION:#}: {}\n", printable(warning));
@@ -100,7 +108,7 @@ fn allocating(scan: &ScanReport, most_rows: usize) -> String {
 
 fn clean(scan: &ScanReport, most_rows: usize) -> String {
     let rows = rows(scan, Finding::Clean, |it| [it.calls]);
-    let title = "Ran and never allocated, the largest with its callees first";
+    let title = "Ran and never allocated, those that reach the most code first";
     Section { title, style: GOOD, figures: &["calls"], rows }.text(most_rows)
 }
 

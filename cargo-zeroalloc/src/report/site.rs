@@ -129,6 +129,8 @@ impl Kind {
 
 /// `src/lib.rs:12`, or as much of it as is known.
 fn place(file: Option<&String>, line: Option<u32>) -> Option<String> {
+    // The lines of a command are only the tool's way to show its flags.
+    let line = line.filter(|_| file.is_some_and(|file| !file.ends_with(super::COMMAND_LINE)));
     file.map(|file| line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
 }
 

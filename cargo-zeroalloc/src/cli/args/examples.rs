@@ -22,7 +22,7 @@ pub fn of(command: &str) -> &'static [Example] {
         ],
         "bless" => &[
             ("", "Accept today's figures as the budgets"),
-            ("parse --headroom 10", "Give the entry `parse` 10% more than it needs"),
+            ("parse --headroom 10", "Give the entry `parse` 10% more than it needs, rounded up"),
         ],
         "report" => &[
             ("part-1.json part-2.json", "Merge the reports of two jobs"),

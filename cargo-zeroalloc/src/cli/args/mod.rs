@@ -188,7 +188,7 @@ pub struct Scan {
 pub struct Bless {
     #[command(flatten)]
     pub selection: Selection,
-    /// Write each limit this much above its figure, unless that is 0
+    /// Write each limit this much above its figure, rounded up, unless that is 0
     #[arg(long, value_name = "PERCENT", allow_negative_numbers = true)]
     pub headroom: Option<Headroom>,
 }
@@ -270,7 +270,7 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 pub struct Input {
     /// Run the entries that `archive` built
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["call", "watch", "run"])]
+    #[arg(conflicts_with_all = ["call", "watch", "run", "realtime", "warmup", "iterations"])]
     #[arg(conflicts_with_all = ["config_file", "manifest_path", "features", "profile", "target"])]
     pub archive: Option<PathBuf>,
     /// Of what `run` selects, only the test, benchmark or program of this name

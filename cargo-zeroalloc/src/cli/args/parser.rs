@@ -1,34 +1,92 @@
 //! The parser as users meet it: each command's help has examples, and only the shared flags that it uses.
 
 use super::{Cargo, Zeroalloc, examples};
+use clap::error::{ContextKind, ContextValue};
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches};
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
 /// An alias may have these before the command, where `--call`, `--watch` and `--archive` take their place.
 const STAY_IN_FRONT: [&str; 2] = ["--config-file", "--manifest-path"];
 
+/// Each flag that leaves others without effect, and the ids of those. Scripts and aliases may still pass both.
+const REPLACING: [(&str, &[&str]); 3] = [
+    ("call", &["config_file"]),
+    ("watch", &["config_file"]),
+    (
+        "archive",
+        &[
+            "config_file",
+            "manifest_path",
+            "target_dir",
+            "locked",
+            "offline",
+            "frozen",
+            "rebuild",
+            "jobs",
+            "setup",
+            "each",
+            "prelude",
+            "module",
+            "returns",
+            "bin",
+            "test",
+            "bench",
+            "example",
+        ],
+    ),
+];
+
+/// Cargo's flags that a user may try here, and what takes their place.
+const CARGO_FLAGS: [(&str, &str); 4] = [
+    ("--release", "`release` is the default profile, and `--profile` names another"),
+    ("--workspace", "the entries of all packages are measured, unless `-p` names one"),
+    ("--all-features", "`-F` adds features, and an entry's `run` can have this flag"),
+    ("--no-default-features", "an entry takes `default-features = false`, or has this flag in its `run`"),
+];
+
 /// A command line, understood.
 pub struct Parsed {
     pub arguments: Zeroalloc,
-    /// One for each flag that was given to a command that has no use for it.
+    /// One for each flag that was given, and has no effect.
     pub warnings: Vec<String>,
 }
 
 /// Parses the words from `cargo` on. It prints the help or a mistake itself, and exits.
 pub fn parse(words: Vec<OsString>) -> Parsed {
-    let matches = cargo().get_matches_from(with_command_first(words));
+    let parsed = cargo().try_get_matches_from(with_command_first(words));
+    let matches = parsed.unwrap_or_else(|error| with_tip_for_cargo_flag(error).exit());
     let Cargo::Zeroalloc(arguments) = Cargo::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let mut warnings = Vec::new();
-    if let Some((command, given)) = matches.subcommand().and_then(|(_, tool)| tool.subcommand()) {
-        for flag in unused_flags(command) {
-            if given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine) {
-                warnings.push(format!("`--{}` has no effect on `{command}`", long_name(&flag)));
-            }
+    let given = matches.subcommand().and_then(|(_, tool)| tool.subcommand());
+    let warnings = given.map(|(command, flags)| idle_flag_warnings(command, flags)).unwrap_or_default();
+    Parsed { arguments, warnings }
+}
+
+fn idle_flag_warnings(command: &str, flags: &ArgMatches) -> Vec<String> {
+    let is_given = |id: &str| {
+        flags.ids().any(|known| known == id) && flags.value_source(id) == Some(ValueSource::CommandLine)
+    };
+    let unused = unused_flags(command).into_iter().filter(|flag| is_given(flag.get_id().as_str()));
+    let mut warnings =
+        Vec::from_iter(unused.map(|flag| format!("`--{}` has no effect on `{command}`", long_name(&flag))));
+    for (replacing, replaced) in REPLACING.into_iter().filter(|(replacing, _)| is_given(replacing)) {
+        for id in replaced.iter().filter(|id| is_given(id)) {
+            warnings.push(format!("`--{}` has no effect beside `--{replacing}`", id.replace('_', "-")));
         }
     }
-    Parsed { arguments, warnings }
+    warnings
+}
+
+/// For one of Cargo's flags, the parser's own tip would name some flag that only looks alike.
+fn with_tip_for_cargo_flag(mut error: clap::Error) -> clap::Error {
+    let unknown = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    if let Some((_, tip)) = CARGO_FLAGS.into_iter().find(|(flag, _)| *flag == unknown) {
+        error.remove(ContextKind::SuggestedArg);
+        error.remove(ContextKind::Usage);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 /// Moves the flags that stand before the command behind it. Left there, they would escape the command's
@@ -108,6 +166,10 @@ fn reworded(command: &str, flag: Arg) -> Option<Arg> {
     match (command, long_name(&flag)) {
         ("list" | "scan", "format") => {
             Some(flag.help("What standard output holds: human or json").hide_possible_values(true))
+        }
+        ("init" | "scan", "package") => Some(flag.help("The package to measure")),
+        ("init", "config-file") => {
+            Some(flag.help("The file to write [default: zeroalloc.toml in the workspace's root]"))
         }
         ("list", "verbose") => Some(flag.help("Also show what each entry watches")),
         ("scan", "verbose") => Some(flag.help("Cargo's own output, and every function")),

@@ -73,7 +73,7 @@ fn the_manual_lists_every_command_and_flag() {
     let page = format!(
         "# Commands and flags\n\n[Configuration](configuration.md) has the keys of `zeroalloc.toml`.\n{}\n\
          ## Shared flags\n\nEvery command but `schema` and `completions` takes these, unless its section says otherwise. \
-         One that a command has no use for gives a warning.\n{}\n\
+         One that a command has no use for gives a warning, as does one that `--archive`, `--call` or `--watch` replaces.\n{}\n\
          ## {INLINE_HEADING}\n\nFor {}.\n{}",
         commands.iter().map(|command| section(command)).collect::<String>(),
         table(tool.get_arguments()),

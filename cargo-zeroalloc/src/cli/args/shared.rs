@@ -17,7 +17,7 @@ pub struct Shared {
     /// The workspace [default: the one that contains the entries]
     #[arg(long, global = true, value_name = "FILE", help_heading = "Workspace")]
     pub manifest_path: Option<PathBuf>,
-    /// Only this package's entries; it also serves entries that name none
+    /// Only this package's entries; an entry without `package` takes this one
     #[arg(short, long, global = true, value_name = "NAME", help_heading = "Workspace")]
     pub package: Vec<String>,
 
@@ -30,7 +30,7 @@ pub struct Shared {
     /// Build every entry for this target
     #[arg(long, global = true, value_name = "TRIPLE", help_heading = "Build")]
     pub target: Option<String>,
-    /// Cargo's target folder; builds go under `zeroalloc/` in it
+    /// Cargo's target folder; builds go into a folder of their own in it
     #[arg(long, global = true, value_name = "FOLDER", help_heading = "Build")]
     pub target_dir: Option<PathBuf>,
     /// Require Cargo.lock to stay as it is

@@ -40,8 +40,8 @@ pub fn run_all(runner: &ProgramRunner<'_>, functions: &[&Function], counter: Cou
     runner.progress.step(
         "Scanning",
         &format!(
-            "the {} that can be watched, under {}",
-            counted(functions.len() as u64, "function"),
+            "{} under {}",
+            counted(functions.len() as u64, "watchable function"),
             counted(cases.len() as u64, noun)
         ),
     );

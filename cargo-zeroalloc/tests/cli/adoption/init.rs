@@ -96,9 +96,25 @@ fn the_workflow_runs_on_pushes_to_the_default_branch() {
         assert_has(&project.read(".github/workflows/zeroalloc.yml"), &[&format!("branches: [{branch}]")]);
         std::fs::remove_dir_all(project.path(".github")).unwrap();
     };
+    project.git(&["branch", "--move", "trunk"]);
+    assert_names("\"trunk\"");
     project.git(&["branch", "--move", "master"]);
     project.git(&["switch", "--create", "topic"]);
     assert_names("master");
     project.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/1.x"]);
     assert_names("\"1.x\"");
+}
+
+#[test]
+fn a_file_in_another_place_is_named_in_the_next_step_and_must_be_within_a_workflow_s_reach() {
+    let project = Project::library("");
+    project.init_git();
+    project
+        .run(&["init", "--config-file=../outside.toml", "--github"])
+        .exits(2)
+        .says(&["outside the repository"]);
+    assert!(!project.path("../outside.toml").exists() && !project.path(".github").exists());
+    let elsewhere = project.run(&["init", "--config-file=ci/hot.toml", "-p=sim", "-p=other"]).exits(0);
+    elsewhere.says(&["`cargo zeroalloc check --config-file ci/hot.toml`", "`-p other` has no effect"]);
+    project.run(&["init"]).exits(0).says(&["run `cargo zeroalloc check`"]);
 }

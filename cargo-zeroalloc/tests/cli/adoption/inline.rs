@@ -33,6 +33,15 @@ fn mistakes_with_watch_are_named_before_any_build() {
         (&["explain", "step", "--watch", "f"], "cannot be used with"),
         (&["check", "--watch", "f", "--run", "test", "--call", "f()"], "cannot be used with"),
         (&["check", "--watch", "f", "--archive", "a.tar"], "cannot be used with"),
+        (&["check", "--archive", "a.tar", "--realtime"], "cannot be used with"),
+        (&["prove", "--archive", "a.tar", "--warmup=0"], "cannot be used with"),
+        (&["check", "--archive", "a.tar", "--setup=a()"], "`--setup` has no effect beside `--archive`"),
+        (
+            &["--config-file=b", "check", "--archive=a.tar"],
+            "`--config-file` has no effect beside `--archive`",
+        ),
+        (&["--config-file=b", "check", "--watch= "], "`--config-file` has no effect beside `--watch`"),
+        (&["check", "--release"], "`release` is the default profile"),
         (&["check", "--watch", "f", "--test"], "--call"),
         (&["check", "--watch", "f", "--run", "test", "--setup", "a()"], "`setup` needs `call`"),
         (&["check", "--watch", " "], "`watch` is empty"),
@@ -43,6 +52,8 @@ fn mistakes_with_watch_are_named_before_any_build() {
     for (args, cause) in cases {
         project.run(args).exits(2).says(&[cause]);
     }
+    project.entries("[[entry]]\nname = 'step'\ncall = 'sim::step()'");
+    project.run(&["check", "--only=step"]).exits(2).says(&["no entry runs any"]);
     project.check(&["--watch", "A::f", "--run", "build"]).exits(2).assert_error("A::f", &["not `build`"]);
 }
 

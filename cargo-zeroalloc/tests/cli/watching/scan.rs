@@ -203,3 +203,19 @@ fn in_a_workspace_the_folder_or_a_flag_chooses_the_package() {
     assert_has(&project.read("zeroalloc.toml"), &["package = \"b\"", "watch = \"b::sum\"", "[\"tested\"]"]);
     assert_eq!(passing_entries(&project, &[]), 1);
 }
+
+#[test]
+fn the_command_for_one_function_has_the_settings_of_the_scan() {
+    let project = Project::library(
+        "pub fn tick() -> Option<Box<u8>> { cfg!(feature = \"log\").then(|| Box::new(1)) }
+        #[test] fn ticks() { std::hint::black_box(tick()); }",
+    );
+    project.write("Cargo.toml", project.read("Cargo.toml") + "[features]\nlog = []\n");
+    project.entries("[defaults]\nfeatures = ['log']");
+    project
+        .run(&["scan", "--run=test --lib"])
+        .exits(0)
+        .says(&["FUNCTION --features=log '--run=test --lib'`"]);
+    project.entries("[defaults]\nfeatures = ['log']\nenv = { LEVEL = 1 }");
+    project.run(&["scan", "--run=test --lib"]).exits(0).says(&["`explain` for an entry that watches it"]);
+}
