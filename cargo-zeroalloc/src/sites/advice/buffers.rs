@@ -1,6 +1,7 @@
 //! Advice on a buffer of the user's own, from what became of it.
 
-use super::{Advice, Evidence, returns_memory, short_name};
+use super::fate::returns_memory;
+use super::{Advice, Evidence, short_name};
 use crate::report::Frame;
 use crate::sites::names::last_segment;
 use crate::support::text::{counted, size};
@@ -60,11 +61,10 @@ pub fn built_for_caller(evidence: &Evidence<'_>) -> Option<Advice> {
     let callers = &evidence.site.stack[evidence.site.frame + 1..];
     let user = callers.iter().find(frees_it).filter(|_| evidence.is_temporary());
     let way = match (user.and_then(|user| Some((short_name(&user.function), user.place()?))), name) {
-        (Some((user, place)), "FromIterator") => {
-            format!(
-                "`{user}` has it collected at {place}, and drops it again. Consume the iterator there, or else keep one value and refill it"
-            )
-        }
+        (Some((user, place)), "FromIterator") => format!(
+            "`{user}` has it collected at {place}, and drops it again. Consume the iterator there, or else keep \
+             one value and refill it"
+        ),
         (Some((user, place)), _) => format!(
             "`{user}` has it made at {place}, and drops it again. Keep one value there, and change it in place"
         ),

@@ -114,7 +114,7 @@ fn a_file_in_another_place_is_named_in_the_next_step_and_must_be_within_a_workfl
         .exits(2)
         .says(&["outside the repository"]);
     assert!(!project.path("../outside.toml").exists() && !project.path(".github").exists());
-    let elsewhere = project.run(&["init", "--config-file=ci/hot.toml", "-p=sim", "-p=other"]).exits(0);
+    let elsewhere = project.run(&["--config-file=ci/hot.toml", "init", "-p=sim", "-p=other"]).exits(0);
     elsewhere.says(&["`cargo zeroalloc check --config-file ci/hot.toml`", "`-p other` has no effect"]);
     project.run(&["init"]).exits(0).says(&["run `cargo zeroalloc check`"]);
 }
