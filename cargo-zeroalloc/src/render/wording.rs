@@ -181,7 +181,8 @@ pub fn lifetime(site: &Site) -> Option<String> {
             )
         }
         (Some(held), _) => format!("this site holds {held} more after the last call than before the first"),
-        (None, _) if site.temporary > 0 => {
+        // The first release has no `last_call`, and took every resized block for a freed one.
+        (None, _) if site.temporary > 0 && site.last_call.is_some() => {
             let share = if site.temporary > site.allocs / 2 { "most" } else { "some" };
             format!("{share} of its blocks are freed within the same call, and the rest outlive it")
         }

@@ -154,7 +154,10 @@ fn a_site_without_a_line_shows_its_file() {
 fn a_block_says_what_holds_for_only_some_of_its_sites() {
     let in_closure =
         with(site("sim::step::{{closure}}", 1, 100), json!({ "thread": "other", "temporary": 0 }));
-    let text = human(&failing(json!({ "sites": [site("sim::step", 1, 200), in_closure] })));
+    let of_first_release = human(&failing(json!({ "sites": [site("sim::step", 1, 200), in_closure] })));
+    assert!(!of_first_release.contains("freed within"), "{of_first_release}");
+    let with_history = with(site("sim::step", 1, 200), json!({ "last_call": 100 }));
+    let text = human(&failing(json!({ "sites": [with_history, in_closure] })));
     assert_once(&text, &["partly on another thread in `sim::step` and `sim::step::{{closure}}`"]);
     assert_once(&text, &["most of its blocks are freed within the same call"]);
 }
