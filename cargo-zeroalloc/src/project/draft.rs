@@ -95,9 +95,8 @@ impl Draft {
         if self.project.workspace.members().len() > 1 {
             flags.extend(build.package.as_ref().map(|package| format!("--package={}", package.value)));
         }
-        flags.extend(build.features.iter().map(|feature| format!("--features={}", feature.value)));
+        flags.extend(super::flags::of_build(build));
         flags.extend((build.profile != "release").then(|| format!("--profile={}", build.profile)));
-        flags.extend(build.target.as_ref().map(|target| format!("--target={target}")));
         flags.extend(
             entry.run().map(Run::to_string).filter(|run| run != "test").map(|run| format!("--run={run}")),
         );

@@ -1,6 +1,7 @@
 //! What to measure: the file's entries, and the workspace that holds their code.
 
 mod draft;
+pub mod flags;
 mod lockfile;
 mod partition;
 mod run_targets;

@@ -1,5 +1,6 @@
 //! The command line that measures one test, benchmark or program of an entry again.
 
+use crate::project;
 use crate::report::Settings;
 use crate::runner::programs::Case;
 use crate::suite::Suite;
@@ -29,10 +30,7 @@ pub fn command(suite: &Suite, entry: &Entry, run: &Run, case: &Case<'_>, setting
 fn inline_entry(entry: &Entry, run: &Run, case: &Case<'_>, settings: &Settings) -> Vec<String> {
     let (build, mut flags) = (&entry.build, Vec::new());
     flags.extend(settings.package.iter().map(|package| format!("--package={package}")));
-    flags.extend(build.features.iter().map(|feature| format!("--features={}", feature.value)));
-    flags.extend(build.all_features.then(|| "--all-features".to_owned()));
-    flags.extend((!build.default_features).then(|| "--no-default-features".to_owned()));
-    flags.extend(build.target.iter().map(|triple| format!("--target={triple}")));
+    flags.extend(project::flags::of_build(build));
     if !matches!(build.profile.as_str(), "release" | "bench") {
         flags.push(format!("--profile={}", build.profile));
     }
